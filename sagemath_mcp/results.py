@@ -1,0 +1,194 @@
+"""What the Executor returns. `to_dict()` of each is the matching MCP tool's result."""
+
+from dataclasses import dataclass, field, is_dataclass
+from typing import Any
+
+
+def plain(value: Any) -> Any:
+    """Turn records into what JSON can hold, without the fields that don't apply."""
+    if isinstance(value, Result):
+        return value.to_dict()
+    if is_dataclass(value):
+        return {name: plain(item) for name, item in vars(value).items() if item is not None}
+    return [plain(item) for item in value] if isinstance(value, tuple) else value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Error:
+    kind: str
+    type: str
+    message: str
+    line: int | None = None
+    hint: str | None = None
+    traceback: str | None = None
+    limit: str | None = None
+    truncated: bool = False
+
+
+_ERROR_TYPES = {
+    "timeout": "TimeoutError",
+    "cancelled": "CancelledError",
+    "limit": "LimitError",
+    "crash": "WorkerError",
+    "invalid": "ValidationError",
+    "busy": "BusyError",
+    "unavailable": "StartupError",
+}
+
+
+class Failure(Exception):
+    """Carries an Error up to where it becomes a result."""
+
+    def __init__(
+        self,
+        kind: str,
+        message: str,
+        *,
+        type: str = "",
+        hint: str | None = None,
+        limit: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.error = Error(
+            kind=kind,
+            type=type or _ERROR_TYPES[kind],
+            message=encodable(message),
+            hint=hint,
+            limit=limit,
+        )
+
+
+def encodable(text: str) -> str:
+    """Spell out lone surrogates, which UTF-8 can't carry."""
+    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    error: Error | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"ok": self.ok, **plain(self)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Image:
+    mime_type: str
+    path: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionState:
+    name: str
+    state: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobState:
+    id: str
+    state: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Outcome):
+    result: str | None = None
+    type: str | None = None
+    notes: tuple[str, ...] = ()
+    session: SessionState | None = None
+    job: JobState | None = None
+    images: tuple[Image, ...] = ()
+    latex: str | None = None
+    latex_error: str | None = None
+    latex_truncated: bool | None = None  # None when LaTeX was not asked for.
+    result_chars: int = 0
+    result_truncated: bool = False
+    elapsed_seconds: float = 0.0
+    queue_seconds: float = 0.0
+    stdout_bytes: int = 0
+    stdout_truncated: bool = False
+    stderr_bytes: int = 0
+    stderr_truncated: bool = False
+    stdout: str = ""
+    stderr: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        # Clients cut a long result at its end, so the streams come last.
+        fields: dict[str, Any] = {"ok": self.ok}
+        if self.job is None or self.job.state == "finished":
+            fields.update(result=self.result, type=self.type)
+        for name, value in vars(self).items():
+            if name == "latex" and self.latex_truncated is not None:
+                fields[name] = value
+            elif value is not None and (value or name != "images"):
+                fields[name] = plain(value)
+        return fields
+
+
+@dataclass(frozen=True, kw_only=True)
+class Info(Outcome):
+    sage_version: str | None = None
+    sage_executable: str | None = None
+    server_version: str
+    limits: dict[str, float] = field(default_factory=dict)
+    protections: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Match:
+    name: str
+    signature: str
+    summary: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Help(Outcome):
+    documentation: str | None = None
+    documentation_truncated: bool | None = None
+    matches: tuple[Match, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variable:
+    name: str
+    type: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionSummary:
+    name: str
+    state: str
+    age_seconds: float
+    idle_seconds: float
+    calls: int
+    memory_mb: float
+    cwd: str | None = None
+    variables: tuple[Variable, ...] | None = None  # None when they could not be read.
+    variable_count: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionList(Outcome):
+    sessions: tuple[SessionSummary, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobSummary:
+    id: str
+    state: str
+    code: str
+    elapsed_seconds: float
+    session: str | None = None
+    outcome: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobList(Outcome):
+    jobs: tuple[JobSummary, ...] = ()
+
+
+def outcome_of(result: Result) -> str:
+    return result.error.kind if result.error else "ok"

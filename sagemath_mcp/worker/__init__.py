@@ -1,0 +1,1 @@
+"""All that runs inside Sage's Python: standard library and Sage only, Python 3.9 and later."""
