@@ -1,0 +1,1 @@
+"""What other processes can see of an Executor: a live socket, and the history."""

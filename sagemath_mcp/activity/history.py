@@ -1,0 +1,205 @@
+"""Finished calls, in one SQLite database that every front end writes and the TUI reads."""
+
+import contextlib
+import json
+import logging
+import os
+import sqlite3
+import threading
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ..events import CallFinished, Event
+from ..results import outcome_of, plain
+
+SCHEMA_VERSION = 1
+MAX_CALLS = 10_000
+MAX_BYTES = 100 << 20
+
+_BATCH_SECONDS = 0.25
+_MAX_UNWRITTEN = 500
+LOCK_SECONDS = 1.0
+
+_SCHEMA = """
+    CREATE TABLE calls (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        id TEXT NOT NULL UNIQUE,
+        at REAL NOT NULL,
+        client TEXT NOT NULL,
+        session TEXT NOT NULL,
+        outcome TEXT NOT NULL,
+        truncated INTEGER NOT NULL,
+        queue_seconds REAL NOT NULL,
+        start_seconds REAL NOT NULL,
+        evaluation_seconds REAL NOT NULL,
+        formatting_seconds REAL NOT NULL,
+        code_start TEXT NOT NULL,
+        answer_start TEXT NOT NULL,
+        record TEXT NOT NULL  -- JSON: call, result, phases
+    )
+"""
+
+
+class Summary(NamedTuple):
+    """Enough of a call to list it, without decoding its record."""
+
+    id: str
+    at: float
+    client: str
+    session: str
+    outcome: str
+    truncated: bool
+    queue_seconds: float
+    start_seconds: float
+    evaluation_seconds: float
+    formatting_seconds: float
+    code_start: str
+    answer_start: str
+
+
+COLUMNS = ", ".join(Summary._fields)
+
+
+def summarize(event: CallFinished) -> Summary:
+    call, result, phases = event.call, event.result, event.phases
+    cut = result.result_truncated or result.stdout_truncated or result.stderr_truncated
+    answer = f"{result.error.type}: {result.error.message}" if result.error else result.result
+    return Summary(
+        call.id,
+        call.at,
+        call.client,
+        call.session,
+        outcome_of(result),
+        bool(cut or result.latex_truncated or (result.error and result.error.truncated)),
+        phases.queue,
+        phases.start,
+        phases.evaluation,
+        phases.formatting,
+        call.code[:2000],
+        (answer or "")[:200],
+    )
+
+
+class HistoryError(Exception):
+    """The database can't be used. It is left as it is."""
+
+
+def database_path(home: Path) -> Path:
+    return home / "history.sqlite"
+
+
+def is_ready(database: sqlite3.Connection) -> bool:
+    """Say whether the database has our schema, or else is empty; refuse anything else."""
+    version, tables = database.execute(
+        "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
+    ).fetchone()
+    if version > SCHEMA_VERSION:
+        raise HistoryError(f"it has format {version}, from a newer release")
+    if version != SCHEMA_VERSION and tables:
+        raise HistoryError("it is another program's database")
+    return bool(version == SCHEMA_VERSION)
+
+
+class HistoryWriter:
+    """Writes in a thread of its own, so that no call waits for the disk or for a lock."""
+
+    def __init__(self, home: Path) -> None:
+        self._path = database_path(home)
+        self._unwritten: deque[CallFinished] = deque(maxlen=_MAX_UNWRITTEN)
+        self._has_work, self._is_closing = threading.Event(), threading.Event()
+        self._thread: threading.Thread | None = None
+        self._has_warned = False
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, CallFinished):
+            self._unwritten.append(event)
+            self._has_work.set()
+            if self._thread is None:
+                thread = threading.Thread(target=self._run, name="history", daemon=True)
+                thread.start()
+                self._thread = thread
+
+    def close(self) -> None:
+        self._is_closing.set()
+        self._has_work.set()
+        if self._thread:
+            self._thread.join(3 * LOCK_SECONDS)
+
+    def _run(self) -> None:
+        database = None
+        batch: list[CallFinished] = []
+        is_last = False
+        while not is_last:
+            self._has_work.wait()
+            self._is_closing.wait(_BATCH_SECONDS)
+            self._has_work.clear()
+            is_last = self._is_closing.is_set()
+            while self._unwritten:
+                batch.append(self._unwritten.popleft())
+            try:
+                database = database or self._connect()
+                _insert(database, batch)
+                batch = []
+            except (sqlite3.Error, OSError, HistoryError) as error:
+                # A lock may pass, so those calls go with the next batch.
+                batch = batch[-_MAX_UNWRITTEN:] if "locked" in str(error) else []
+                if not self._has_warned:
+                    self._has_warned = True
+                    logging.getLogger(__name__).warning(
+                        "Calls are not being saved to %s: %s", self._path, error
+                    )
+        if database:
+            database.close()
+
+    def _connect(self) -> sqlite3.Connection:
+        self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        # Closing any descriptor of the file would drop this process's locks on it, so only create.
+        with contextlib.suppress(FileExistsError):
+            os.close(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+        database = sqlite3.connect(self._path, timeout=LOCK_SECONDS, isolation_level=None)
+        try:
+            if not is_ready(database):
+                with _transaction(database):
+                    if not is_ready(database):
+                        database.execute(_SCHEMA)
+                        database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+            with contextlib.suppress(
+                sqlite3.OperationalError
+            ):  # Another writer is switching it now.
+                database.execute("PRAGMA journal_mode = WAL")
+            database.execute("PRAGMA synchronous = NORMAL")
+        except BaseException:
+            database.close()
+            raise
+        return database
+
+
+@contextlib.contextmanager
+def _transaction(database: sqlite3.Connection) -> Iterator[None]:
+    database.execute("BEGIN IMMEDIATE")
+    with database:
+        yield
+
+
+def _insert(database: sqlite3.Connection, batch: list[CallFinished]) -> None:
+    rows = [(*summarize(event), json.dumps(plain(event), ensure_ascii=False)) for event in batch]
+    places = ", ".join("?" * (len(Summary._fields) + 1))
+    with _transaction(database):
+        is_ready(database)  # A newer release may have migrated it meanwhile.
+        database.executemany(
+            f"INSERT OR IGNORE INTO calls ({COLUMNS}, record) VALUES ({places})", rows
+        )
+        database.execute(
+            "DELETE FROM calls WHERE number <= (SELECT max(number) FROM calls) - ?", (MAX_CALLS,)
+        )
+        used = (
+            "SELECT (page_count - freelist_count) * page_size "
+            "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        )
+        oldest = "DELETE FROM calls WHERE number = (SELECT min(number) FROM calls)"
+        while (
+            database.execute(used).fetchone()[0] > MAX_BYTES and database.execute(oldest).rowcount
+        ):
+            pass

@@ -1,0 +1,79 @@
+"""Read a worker's stdout and stderr, keep a prefix of each, and count the rest."""
+
+import asyncio
+import codecs
+import contextlib
+import os
+from collections.abc import Callable
+
+_CHUNK = 1 << 16
+_MAX_PIPE_CHUNKS = 17  # A pipe holds at most 1 MiB; a child that goes on writing must not keep us.
+
+
+class Capture:
+    def __init__(self, max_bytes: int) -> None:
+        self.total_bytes = 0
+        self.on_text: Callable[[str], None] | None = None
+        self._max_bytes = max_bytes
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._pieces: list[str] = []
+
+    @property
+    def truncated(self) -> bool:
+        return self.total_bytes > self._max_bytes
+
+    @property
+    def text(self) -> str:
+        self._pieces = ["".join(self._pieces)]
+        return self._pieces[0]
+
+    def feed(self, data: bytes) -> None:
+        room = self._max_bytes - self.total_bytes
+        self.total_bytes += len(data)
+        if room > 0:
+            self._keep(self._decoder.decode(data[:room]))
+
+    def end(self) -> None:
+        if not self.truncated:  # Otherwise the cap itself cut the last character.
+            self._keep(self._decoder.decode(b"", final=True))
+
+    def _keep(self, text: str) -> None:
+        if text:
+            self._pieces.append(text)
+            if self.on_text:
+                self.on_text(text)
+
+
+class Stream:
+    """A pipe. In a session it lasts, and what arrives between two calls goes to the second."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self.capture = Capture(max_bytes)
+        self._descriptor, self.far_end = os.pipe()
+        os.set_blocking(self._descriptor, False)
+        self._loop = asyncio.get_running_loop()
+        self._loop.add_reader(self._descriptor, self._read)
+
+    def _read(self) -> bool:
+        with contextlib.suppress(BlockingIOError):
+            if data := os.read(self._descriptor, _CHUNK):
+                self.capture.feed(data)
+                return True
+            self._loop.remove_reader(self._descriptor)
+        return False
+
+    def take(self) -> Capture:
+        """Finish the current capture with all that was written so far, and begin another."""
+        for _ in range(_MAX_PIPE_CHUNKS):
+            if self._descriptor < 0 or not self._read():
+                break
+        capture, self.capture = self.capture, Capture(self._max_bytes)
+        capture.end()
+        return capture
+
+    def close(self) -> None:
+        if self._descriptor >= 0:
+            self._loop.remove_reader(self._descriptor)
+            os.close(self._descriptor)
+            self._descriptor = -1

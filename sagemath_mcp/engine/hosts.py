@@ -1,0 +1,105 @@
+"""Where a call runs: a worker of its own, or a session (see session.py)."""
+
+import asyncio
+import contextlib
+import itertools
+import os
+from typing import Protocol
+
+from ..results import SessionState
+from .tasks import Tasks
+from .template import Template
+from .workspace import Workspace
+
+_MAX_NAMED_FILES = 8
+_REPLY_SECONDS = 0.002  # Let the reply out before the next fork takes a core.
+
+Farewell = tuple[SessionState | None, list[str]]
+
+
+class Host(Protocol):
+    cwd: str
+
+    async def acquire(self) -> Workspace:
+        """Return a workspace whose worker is waiting for a request."""
+
+    async def commit(self, *, wait: bool, has_threads: bool) -> None:
+        """The code ended by itself. With `wait`, return only once its effects are safe."""
+
+    async def abort(self, *, undoes_call: bool) -> None:
+        """End the worker, and all that it did since the last commit."""
+
+    async def release(self, returned_files: set[str], is_abandoned: bool) -> Farewell:
+        """The call is over. Return the session's state, and notes.
+
+        `returned_files` came back as pictures. Nobody reads the result of an abandoned call.
+        """
+
+
+class FreshHost:
+    def __init__(self, template: Template, tasks: Tasks, cwd: str) -> None:
+        self.cwd = cwd
+        self._template, self._tasks = template, tasks
+        self._workspace: Workspace | None = None
+
+    async def acquire(self) -> Workspace:
+        if self._workspace:  # It died before it was given the code.
+            self._tasks.start(self._workspace.destroy())
+            self._workspace = None
+        self._workspace = await self._template.take()
+        return self._workspace
+
+    async def commit(self, *, wait: bool, has_threads: bool) -> None:
+        pass
+
+    async def abort(self, *, undoes_call: bool) -> None:
+        if self._workspace:
+            await self._workspace.process.stop()
+
+    async def release(self, returned_files: set[str], is_abandoned: bool) -> Farewell:
+        workspace = self._workspace
+        if workspace is None:
+            return None, []
+        asyncio.get_running_loop().call_later(_REPLY_SECONDS, self._template.refill)
+        has_descendants = True
+        with contextlib.suppress(OSError):
+            has_descendants = bool(workspace.descendants())
+        workspace.process.kill()
+        if not has_descendants and _remove_if_empty(workspace):
+            self._tasks.start(workspace.destroy())  # The reply needn't wait for the exit.
+            return None, []
+        await workspace.process.stop()
+        notes = _discarded(workspace.working_folder, returned_files, bool(self.cwd))
+        await workspace.destroy()
+        return None, notes
+
+
+def _remove_if_empty(workspace: Workspace) -> bool:
+    try:
+        os.rmdir(os.path.join(workspace.folder, "tmp"))
+        os.rmdir(workspace.working_folder)
+    except OSError:
+        return False
+    return True
+
+
+def _discarded(folder: str, returned_files: set[str], has_cwd: bool) -> list[str]:
+    if has_cwd or os.path.islink(folder):
+        return []
+    paths = (
+        os.path.relpath(os.path.join(parent, name), folder)
+        for parent, _, names in itertools.islice(os.walk(folder), 200)
+        for name in sorted(names)
+    )
+    lost = list(
+        itertools.islice((p for p in paths if p not in returned_files), _MAX_NAMED_FILES + 1)
+    )
+    if not lost:
+        return []
+    names = ", ".join(map(repr, lost[:_MAX_NAMED_FILES])) + (
+        " and more" * (len(lost) > _MAX_NAMED_FILES)
+    )
+    return [
+        f"Discarded with the call's temporary folder: {names}. To keep files, pass `cwd` or save "
+        "to an absolute path."
+    ]
