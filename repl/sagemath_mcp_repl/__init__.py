@@ -1,0 +1,1 @@
+"""The REPL: try code exactly as an MCP client would run it."""

@@ -1,0 +1,71 @@
+"""The command line. Each command is imported only when it runs, to start quickly."""
+
+import argparse
+import importlib
+import logging
+import sys
+
+from .. import __version__
+
+CLIENTS = ("claude-desktop", "claude-code", "cursor", "vscode", "codex", "gemini")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="sagemath-mcp",
+        description="SageMath for AI clients and people. Without a command, the stdio MCP server.",
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    parser.set_defaults(module="sagemath_mcp.cli.serve")
+    commands = parser.add_subparsers(metavar="COMMAND")
+
+    def command(name: str, summary: str, module: str = "") -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary)
+        added.description = summary[0].upper() + summary[1:] + "."
+        added.set_defaults(module=module or f"sagemath_mcp.cli.{name}")
+        return added
+
+    command("serve", "run the stdio MCP server")
+    run = command("run", "run one piece of Sage code")
+    run.epilog = "Exit status: 0 if the call succeeded, 1 if it failed, 2 for usage or set-up."
+    source = run.add_mutually_exclusive_group(required=True)
+    source.add_argument("code", nargs="?", help="the code, or - to read it from stdin")
+    source.add_argument("-f", "--file", help="read the code from a file")
+    run.add_argument("--json", action="store_true", help="print the result object")
+    run.add_argument("--images", metavar="DIR", help="copy the pictures into this folder")
+    repl = command(
+        "repl", "try code at a prompt, exactly as a client would run it", "sagemath_mcp_repl.main"
+    )
+    repl.add_argument("--session", metavar="NAME", default="", help="begin in this session")
+    repl.add_argument("--vi", action="store_true", help="use vi keys, not emacs keys")
+    for each in (run, repl):
+        each.add_argument("--timeout", type=float, metavar="SECONDS", help="default: 30")
+        each.add_argument("--latex", action="store_true", help="also give the value's LaTeX")
+        each.add_argument("--cwd", metavar="DIR", help="work in this folder, not a temporary one")
+        each.add_argument(
+            "--install-sage", action="store_true", help="install a private Sage if none is found"
+        )
+    command("tui", "watch and control what every client is running", "sagemath_mcp_tui.main")
+    command("setup", "install a private Sage, if none is found")
+    command("doctor", "check the installation, and say how to mend it")
+    command("config", "print an MCP client's configuration").add_argument("client", choices=CLIENTS)
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    logging.basicConfig(format="sagemath-mcp: %(message)s")
+    from ..settings import ConfigurationError
+    from .usage import UsageError
+
+    try:
+        status: int = importlib.import_module(arguments.module).main(arguments)
+    except (UsageError, ConfigurationError) as error:
+        print(f"sagemath-mcp: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        sys.stdout = None  # Or Python would try to flush it again at exit.
+        return 141
+    return status

@@ -1,0 +1,69 @@
+"""`config`: print a client's configuration. It goes to stdout, and where to put it to stderr."""
+
+import argparse
+import contextlib
+import json
+import os
+import sys
+
+from ..locate import SageNotFound, find_sage
+from ..settings import PREFIX, Settings
+
+_PLACES = {
+    "claude-desktop": (
+        "claude_desktop_config.json (Settings > Developer > Edit Config; on macOS it is in "
+        "~/Library/Application Support/Claude)"
+    ),
+    "claude-code": ".mcp.json in your project (keep it out of Git), or ~/.claude.json",
+    "cursor": "~/.cursor/mcp.json",
+    "vscode": ".vscode/mcp.json (keep it out of Git), or the file of `MCP: Open User Configuration`",
+    "codex": "~/.codex/config.toml",
+    "gemini": "~/.gemini/settings.json",
+}
+
+
+def main(arguments: argparse.Namespace) -> int:
+    command, *rest = _command()
+    environment = _environment()
+    server = {"command": command, "args": rest, **({"env": environment} if environment else {})}
+    print(f"Merge this into {_PLACES[arguments.client]}, and restart the client.", file=sys.stderr)
+    if "SAGE_EXECUTABLE" not in environment:
+        print(SageNotFound(), file=sys.stderr)
+    if arguments.client == "codex":
+        print(f"[mcp_servers.sagemath]\ncommand = {_toml(command)}\nargs = {_toml(rest)}")
+        print("tool_timeout_sec = 150\n\n[mcp_servers.sagemath.env]")
+        print(*(f"{name} = {_toml(value)}" for name, value in environment.items()), sep="\n")
+    elif arguments.client == "vscode":
+        print(json.dumps({"servers": {"sagemath": {"type": "stdio", **server}}}, indent=2))
+    else:
+        print(json.dumps({"mcpServers": {"sagemath": server}}, indent=2))
+    return 0
+
+
+def _toml(value: str | list[str]) -> str:
+    return json.dumps(value, ensure_ascii=False)  # JSON's strings and lists are TOML's too.
+
+
+def _command() -> list[str]:
+    if launcher := os.environ.get(PREFIX + "LAUNCHER"):
+        return [launcher, "serve"]
+    if os.path.basename(sys.argv[0]) == "sagemath-mcp":
+        return [os.path.abspath(sys.argv[0]), "serve"]
+    return [sys.executable, "-m", "sagemath_mcp", "serve"]
+
+
+def _environment() -> dict[str, str]:
+    """Clients start a server with little more than HOME and a short PATH."""
+    settings = Settings()
+    environment = {
+        name: value
+        for name, value in sorted(os.environ.items())
+        if name.startswith(PREFIX) and name != PREFIX + "LAUNCHER" and value
+    }
+    if PREFIX + "HOME" in environment:
+        environment[PREFIX + "HOME"] = str(settings.home)
+    if PREFIX + "PYTHON" in environment:
+        environment[PREFIX + "PYTHON"] = sys.executable
+    with contextlib.suppress(SageNotFound):
+        environment["SAGE_EXECUTABLE"] = find_sage(settings)
+    return environment

@@ -1,0 +1,135 @@
+"""`doctor`: check the installation, and say how to mend each fault."""
+
+import argparse
+import importlib.metadata
+import os
+import platform
+import sys
+import tempfile
+
+from ..activity.history import HistoryError
+from ..activity.history_reader import HistoryReader
+from ..executor import Executor
+from ..results import Error
+from ..settings import KEYS, PREFIX, ConfigurationError, Settings, variable_of
+from ..text import duration, printable
+from ..worker import confine
+from .usage import run_until_signal
+
+
+class _Report:
+    def __init__(self) -> None:
+        self.has_failed = False
+
+    def ok(self, topic: str, finding: str) -> None:
+        print(f"ok    {topic}: {printable(finding)}", flush=True)
+
+    def fault(self, topic: str, finding: str, remedy: str, *, is_fatal: bool = False) -> None:
+        self.has_failed |= is_fatal
+        lines = [f"{'FAIL' if is_fatal else 'warn'}  {topic}: {finding}", *filter(None, [remedy])]
+        print(printable("\n      ".join(lines)), flush=True)
+
+    def error(self, topic: str, error: Error, remedy: str, *, is_fatal: bool = False) -> None:
+        finding = f"{error.type}: {error.message[-600:]}"
+        self.fault(topic, finding, (not is_fatal and error.hint) or remedy, is_fatal=is_fatal)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    report = _Report()
+    _check_python(report)
+    try:
+        settings = Settings()
+    except ConfigurationError as error:
+        report.fault("Settings", str(error), "Correct or remove that setting.", is_fatal=True)
+        return 1
+    _check_variables(report)
+    _check_home(report, settings)
+    _check_sandbox(report, settings)
+    return run_until_signal(_check_sage(report, settings)) or int(report.has_failed)
+
+
+def _check_python(report: _Report) -> None:
+    try:
+        packages = ("mcp", "textual", "rich", "prompt-toolkit")
+        versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
+        report.ok("Python", f"{platform.python_version()} at {sys.executable}, with {versions}")
+    except importlib.metadata.PackageNotFoundError as error:
+        report.fault("Python", str(error), "Run `pip install -r requirements.lock`.", is_fatal=True)
+
+
+def _check_variables(report: _Report) -> None:
+    known = {*map(variable_of, KEYS), *(PREFIX + name for name in ("HOME", "PYTHON", "LAUNCHER"))}
+    if unknown := [name for name in os.environ if name.startswith(PREFIX) and name not in known]:
+        report.fault("Settings", f"{', '.join(unknown)} has no effect.", "Check its spelling.")
+    else:
+        report.ok("Settings", "valid")
+
+
+def _check_home(report: _Report, settings: Settings) -> None:
+    home = settings.home
+    try:
+        home.mkdir(0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=home).close()
+        stored = len(HistoryReader(home).new_summaries())
+    except OSError as error:
+        remedy = (
+            "Calls work, but history and the TUI don't. Set SAGEMATH_MCP_HOME to a writable folder."
+        )
+        report.fault("Home folder", f"{home} is not writable: {error.strerror}", remedy)
+    except HistoryError as error:
+        report.fault("Home folder", str(error), "Move that file away, and a new history begins.")
+    else:
+        if home.stat().st_mode & 0o077:
+            report.fault(
+                "Home folder", f"other users can look into {home}", "Run `chmod 700` on it."
+            )
+        else:
+            report.ok("Home folder", f"{home}, with {stored:,} calls in its history")
+
+
+def _check_sandbox(report: _Report, settings: Settings) -> None:
+    is_strict = settings.sandbox == "strict"
+    if obstacle := confine.obstacle():
+        remedy = "Use a newer Linux kernel, or leave SAGEMATH_MCP_SANDBOX off."
+        report.fault("Sandbox", f"strict mode can't work: {obstacle}", remedy, is_fatal=is_strict)
+    else:
+        mode = "strict" if is_strict else "off; SAGEMATH_MCP_SANDBOX=strict is available"
+        report.ok("Sandbox", f"{mode} (Landlock ABI {confine.landlock_abi()})")
+
+
+class _ColdExecutor(Executor):
+    _warm = False
+
+
+async def _check_sage(report: _Report, settings: Settings) -> int:
+    async with _ColdExecutor(settings) as sage:
+        info = await sage.info()
+        if info.error:
+            remedy = "Check that `sage -c 'print(1)'` works, or run `sagemath-mcp setup`."
+            report.error(
+                "Sage", info.error, remedy * (info.error.type == "StartupError"), is_fatal=True
+            )
+            return 0
+        report.ok("Sage", f"{info.sage_version} at {info.sage_executable}")
+        checks = (
+            ("A call", "1/3 + 1/6", "1/2", "Reinstall Sage."),
+            ("Pictures", "plot(sin)", None, "Install matplotlib and Pillow in Sage."),
+            ("3D pictures", "sphere()", None, "Install tachyon, Sage's ray tracer."),
+            (
+                "Cython",
+                "cython('def twice(int n): return 2*n')\ntwice(21)",
+                "42",
+                "cython(...) needs a C compiler and Sage's headers. The Sage from conda-forge has both.",
+            ),
+        )
+        for topic, code, expected, remedy in checks:
+            result = await sage.execute(code, timeout_seconds=min(90, settings.max_timeout_seconds))
+            is_fatal = topic == "A call"
+            if result.error:
+                report.error(topic, result.error, remedy, is_fatal=is_fatal)
+            elif result.result == expected if expected else result.images:
+                report.ok(topic, f"worked, in {duration(result.elapsed_seconds)}")
+            else:
+                finding = result.stderr[-600:].strip() or f"gave {result.result}"
+                report.fault(topic, finding, remedy, is_fatal=is_fatal)
+    return 0

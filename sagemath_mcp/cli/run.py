@@ -1,0 +1,99 @@
+"""`run`: one call."""
+
+import argparse
+import dataclasses
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from ..frontend import FrontEndExecutor
+from ..results import Image, Result
+from ..scripts import decode_script
+from ..settings import Settings
+from ..text import printable
+from .usage import UsageError, run_until_signal
+
+
+def main(arguments: argparse.Namespace) -> int:
+    code = _read_code(arguments)
+    if arguments.install_sage:
+        from .setup import ensure_sage
+
+        ensure_sage(Settings())
+    if arguments.images:
+        try:
+            os.makedirs(arguments.images, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"--images {arguments.images}: {error.strerror}") from None
+    return run_until_signal(_run(code, arguments))
+
+
+def _read_code(arguments: argparse.Namespace) -> str:
+    if arguments.file is None and arguments.code != "-":
+        return str(arguments.code)
+    name = "stdin" if arguments.file in (None, "-") else arguments.file
+    try:
+        return decode_script(
+            sys.stdin.buffer.read() if name == "stdin" else Path(name).read_bytes()
+        )
+    except OSError as error:
+        raise UsageError(f"{name}: {error.strerror}") from None
+    except ValueError as error:
+        raise UsageError(f"{name}: {error}.") from None
+
+
+async def _run(code: str, arguments: argparse.Namespace) -> int:
+    async with FrontEndExecutor("run", warm=False) as executor:
+        result = await executor.execute(
+            code,
+            timeout_seconds=arguments.timeout,
+            include_latex=arguments.latex,
+            cwd=os.path.abspath(arguments.cwd) if arguments.cwd else "",
+        )
+        if arguments.images:
+            result = _copy_images(result, Path(arguments.images).absolute())
+        elif result.images and not Path(result.images[0].path).is_relative_to(
+            executor.settings.home
+        ):
+            note = "The pictures are removed at exit, as no history is kept. Use --images DIR."
+            result = dataclasses.replace(result, notes=(*result.notes, note))
+        if arguments.json:
+            print(json.dumps(result.to_dict(), indent=2), flush=True)
+        else:
+            _print(result)
+    if result.error is None:
+        return 0
+    return 2 if result.error.kind in ("invalid", "unavailable") else 1
+
+
+def _copy_images(result: Result, folder: Path) -> Result:
+    copies, notes = [], list(result.notes)
+    for image in result.images:
+        try:
+            copies.append(
+                Image(mime_type=image.mime_type, path=str(shutil.copy(image.path, folder)))
+            )
+        except OSError as error:
+            copies.append(image)
+            notes.append(f"A picture could not be copied to {folder}: {error}")
+    return dataclasses.replace(result, images=tuple(copies), notes=tuple(notes))
+
+
+def _print(result: Result) -> None:
+    remarks = [result.stderr]
+    if error := result.error:
+        remarks += [error.traceback or f"{error.type}: {error.message}"]
+        remarks += [f"Hint: {error.hint}"] if error.hint else []
+    remarks += [f"No LaTeX: {result.latex_error}"] if result.latex_error else []
+    remarks += ["Note: The LaTeX was cut."] if result.latex_truncated else []
+    remarks += [f"Note: {note}" for note in result.notes]
+    remarks += [f"Picture: {image.path}" for image in result.images]
+    for stream, texts in (
+        (sys.stdout, [result.stdout, result.result, result.latex]),
+        (sys.stderr, remarks),
+    ):
+        for text in filter(None, texts):
+            shown = printable(text) if stream.isatty() else text
+            print(shown.removesuffix("\n"), file=stream, flush=True)

@@ -1,0 +1,26 @@
+"""`serve`: the stdio MCP server."""
+
+import argparse
+import gc
+import sys
+
+from ..frontend import FrontEndExecutor
+from .usage import run_until_signal
+
+
+def main(arguments: argparse.Namespace) -> int:
+    if sys.stdin.isatty():
+        print(
+            "sagemath-mcp: waiting for an MCP client on stdin. See --help for more.",
+            file=sys.stderr,
+        )
+    return run_until_signal(_serve())
+
+
+async def _serve() -> int:
+    gc.disable()  # Until the SDK is loaded: its import makes many objects, and no garbage.
+    async with FrontEndExecutor("MCP client") as executor:
+        from ..server import serve  # This takes a second, in which Sage is already starting.
+
+        await serve(executor)
+    return 0

@@ -1,0 +1,31 @@
+"""What the commands share."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable, Sequence
+
+
+class UsageError(Exception):
+    """Ends a command with its message and status 2."""
+
+
+def run_until_signal(
+    work: Awaitable[int], signals: Sequence[int] = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+) -> int:
+    """Run the work. A signal cancels it, so that its clean-up runs."""
+
+    async def main() -> int:
+        task = asyncio.ensure_future(work)
+        received: list[int] = []
+
+        def on_signal(number: int) -> None:
+            if not received:
+                task.cancel()
+            received.append(number)
+
+        for number in signals:
+            asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
+        await asyncio.wait([task])
+        return 128 + received[0] if received and task.cancelled() else task.result()
+
+    return asyncio.run(main())

@@ -1,0 +1,1 @@
+"""The Textual app: a live view of every Executor, and of the history."""
