@@ -1,5 +1,6 @@
 """The Executor as our own front ends use it: with history, a client's name, events and editing aids."""
 
+from .engine import request
 from .engine.channel import Garbage, list_of, required
 from .events import Subscriber
 from .executor import Executor
@@ -17,6 +18,18 @@ class FrontEndExecutor(Executor):
     @property
     def settings(self) -> Settings:
         return self._settings
+
+    @property
+    def default_timeout(self) -> float:
+        return request.default_timeout(self._settings)
+
+    def validate(self, **arguments: object) -> None:
+        """Raise the Failure that `execute` would give for these arguments, without a call."""
+        request.validate({"code": "pass", **arguments}, self._settings)
+
+    def session_folders(self) -> dict[str, str]:
+        """Map each open session to the `cwd` that it began with."""
+        return {name: session.cwd for name, session in self._engine.sessions.by_name.items()}
 
     def name_client(self, client: str) -> None:
         client = encodable(client[:80])

@@ -1,0 +1,79 @@
+"""Commands that read and write files."""
+
+import os
+import shutil
+from pathlib import Path
+
+from sagemath_mcp.scripts import decode_script
+
+from ..journal import snippet
+from ..shell import CommandError, Shell
+
+
+def unquoted(typed: str) -> str:
+    """A path is the rest of the line. Quotes are not needed, but terminals add them to a drop."""
+    if "\0" in typed:
+        raise CommandError("A path can't hold a NUL.")
+    return typed[1:-1] if len(typed) > 2 and typed[0] == typed[-1] in "'\"" else typed
+
+
+def _regular_path(shell: Shell, typed: str) -> Path:
+    path = shell.path(unquoted(typed))
+    if os.path.exists(path) and not path.is_file():  # A pipe or a device could block for ever.
+        raise CommandError(f"{path} is not a regular file.")
+    return path
+
+
+async def load(shell: Shell, typed: str) -> None:
+    path = _regular_path(shell, typed)
+    try:
+        code = decode_script(path.read_bytes())
+    except OSError as error:
+        raise CommandError(f"{path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise CommandError(f"{path}: {error}.") from None
+    await shell.run(code)
+
+
+async def save(shell: Shell, typed: str) -> None:
+    entries = shell.journal.entries(shell.options.session)
+    if not entries:
+        raise CommandError("No entry has succeeded here yet, so there is nothing to save.")
+    path = await write(shell, typed, snippet(entries) + "\n")
+    count = "1 entry" if len(entries) == 1 else f"{len(entries)} entries"
+    shell.display.remark(f"Saved {count} in {path}.")
+
+
+async def edit(shell: Shell, _: str) -> None:
+    await shell.dialogue.edit(shell.last.code if shell.last else "")
+
+
+async def write(shell: Shell, typed: str, text: str) -> Path:
+    path = _regular_path(shell, typed)
+    try:
+        if not os.path.lexists(path):
+            _create(path, text)
+        elif await shell.dialogue.confirm(f"{path} exists. Overwrite it?"):
+            _replace(Path(os.path.realpath(path)), text)
+        else:
+            raise CommandError(f"{path} exists, and was left as it is.")
+    except OSError as error:
+        raise CommandError(f"{path}: {error.strerror}.") from None
+    return path
+
+
+def _create(path: Path, text: str) -> None:
+    with path.open("x", encoding="utf-8") as file:
+        file.write(text)
+
+
+def _replace(path: Path, text: str) -> None:
+    """The old file stays whole if the new one can't be written."""
+    draft = path.with_name(f".sagemath-mcp-{os.urandom(4).hex()}")
+    try:
+        _create(draft, text)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

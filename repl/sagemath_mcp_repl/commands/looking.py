@@ -1,0 +1,74 @@
+"""Commands that only look: none of them makes a call."""
+
+import json
+
+from sagemath_mcp.results import Failure
+from sagemath_mcp.tools import tool_result
+
+from ..shell import CommandError, Shell
+
+
+async def documentation(shell: Shell, query: str) -> None:
+    session = shell.options.session
+    is_open = session in shell.executor.session_folders()
+    answer = await shell.executor.help(query, session=session if is_open else "")
+    if answer.error:
+        raise Failure(answer.error.kind, answer.error.message, type=answer.error.type)
+    if answer.documentation:
+        cut = "\n\n[Cut here, as it is for a client.]" if answer.documentation_truncated else ""
+        await shell.dialogue.page(answer.documentation + cut)
+    elif answer.matches:
+        shell.display.remark(f"{query!r} is not a name here. The best matches:")
+        for match in answer.matches:
+            shell.display.say(match.name + match.signature, "cyan")
+            shell.display.say(f"    {match.summary}")
+    else:
+        raise CommandError(f"Nothing in Sage's documentation matches {query!r}.")
+
+
+async def info(shell: Shell, _: str) -> None:
+    answer = await shell.executor.info()
+    if error := answer.error:
+        raise Failure(error.kind, error.message, type=error.type, hint=error.hint)
+    shell.display.table(
+        [
+            ("sage", f"{answer.sage_version} at {answer.sage_executable}"),
+            ("server", answer.server_version),
+            *((key, f"{value:,}") for key, value in answer.limits.items()),
+        ]
+    )
+    for protection in answer.protections:
+        shell.display.say(f"- {protection}")
+
+
+async def variables(shell: Shell, _: str) -> None:
+    name = shell.options.session
+    if not name:
+        raise CommandError("A fresh call keeps no variables. :session NAME begins a session.")
+    sessions = (await shell.executor.list_sessions()).sessions
+    session = next((each for each in sessions if each.name == name), None)
+    if session and session.variables is None:
+        raise CommandError(f"The variables of {name!r} can't be read now; it is {session.state}.")
+    if not (session and session.variables):
+        return shell.display.remark(f"Session {name!r} has no variables yet.")
+    shell.display.table([(variable.name, variable.type) for variable in session.variables])
+    if more := (session.variable_count or 0) - len(session.variables):
+        shell.display.remark(f"... and {more:,} more.")
+
+
+async def raw(shell: Shell, _: str) -> None:
+    result = shell.last_entry().result
+    reply = tool_result(result)
+    text = json.dumps(reply, indent=2)
+    if result.images:
+        await shell.dialogue.page(text)
+    else:
+        shell.display.code(text, "json")
+    size = len(json.dumps(reply, ensure_ascii=False, separators=(",", ":")).encode())
+    characters = len(reply["content"][0]["text"])
+    shell.display.remark(f"{size:,} bytes as sent; the text block has {characters:,} characters.")
+
+
+async def preparse(shell: Shell, code: str) -> None:
+    python = await shell.executor.preparse(code or shell.last_entry().code)
+    shell.display.code(python.strip("\n"), "python")

@@ -1,0 +1,88 @@
+"""Turn what was tried step by step into the single call that a client would make."""
+
+import json
+import re
+from typing import Any
+
+from sagemath_mcp.results import Result
+from sagemath_mcp.text import duration, one_line
+
+from ..journal import Entry, snippet
+from ..shell import CommandError, Shell
+from . import files
+
+_TIMES = re.compile(r"(?m)^(?:CPU|Wall) time: .*\n")
+
+
+def _as_one_call(shell: Shell) -> tuple[list[Entry], dict[str, Any]]:
+    options = shell.options
+    entries = shell.journal.entries(options.session)
+    if not entries:
+        raise CommandError("No entry has succeeded here yet.")
+    entries = list(entries) if options.session else entries[-1:]  # Fresh calls stand alone.
+    arguments = {
+        "code": snippet(entries),
+        "timeout_seconds": options.timeout_seconds,
+        "include_latex": options.include_latex,
+    }
+    return entries, arguments | ({"cwd": shell.folder} if shell.folder else {})
+
+
+async def check(shell: Shell, _: str) -> None:
+    entries, arguments = _as_one_call(shell)
+    shell.journal.is_paused = True
+    try:
+        result = await shell.calls.execute(**arguments)
+    finally:
+        shell.journal.is_paused = False
+    shell.display.result(result, arguments["code"])
+    subject = "the entry" if len(entries) == 1 else f"the {len(entries)} entries"
+    if difference := _difference(entries, result):
+        shell.has_failed = True
+        shell.display.say(f"Not the same: as one fresh call, {subject} {difference}.", "bold red")
+    else:
+        extent = ", as far as it was kept" if result.result_truncated else ""
+        shell.display.say(
+            f"Same result{extent}: {subject} ran as one fresh call, in "
+            f"{duration(result.elapsed_seconds)} of {shell.options.timeout_seconds:g} s.",
+            "green",
+        )
+
+
+def _difference(entries: list[Entry], fresh: Result) -> str:
+    last = entries[-1].result
+    if fresh.error:
+        return f"failed with {fresh.error.type}"
+    if (fresh.result, fresh.result_chars) != (last.result, last.result_chars):
+        return f"gave {_value(fresh)} instead of {_value(last)}"
+    if fresh.type != last.type:
+        return f"gave a {fresh.type} instead of a {last.type}"
+    for stream in ("stdout", "stderr"):
+        flag = f"{stream}_truncated"
+        if getattr(fresh, flag) and not any(getattr(entry.result, flag) for entry in entries):
+            return f"passed the cap on {stream}"
+    printed, expected = _TIMES.sub("", fresh.stdout), _TIMES.sub("", last.stdout)
+    if not fresh.stdout_truncated and not printed.endswith(expected):
+        return "printed something else at the end"
+    if len(fresh.images) < len(last.images):
+        return "returned fewer pictures"
+    return ""
+
+
+def _value(result: Result) -> str:
+    if result.result is None:
+        return "no value"
+    return one_line(result.result, 60) + ("..." if result.result_chars > 60 else "")
+
+
+async def export(shell: Shell, typed: str) -> None:
+    arguments = _as_one_call(shell)[1]
+    shell.executor.validate(**arguments)
+    call = {"name": "sage_execute", "arguments": arguments}
+    # One line, as the stdio transport needs it.
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
+    if typed:
+        path = await files.write(shell, typed, request + "\n")
+        shell.display.remark(f"Saved the request in {path}.")
+    else:
+        shell.display.code(request, "json")

@@ -1,0 +1,145 @@
+"""Completions and signatures. Sage is asked in the background, so typing never waits for it."""
+
+import asyncio
+import keyword
+import os
+import re
+from collections.abc import Iterable
+
+from prompt_toolkit.application import get_app
+from prompt_toolkit.buffer import Buffer, CompletionState
+from prompt_toolkit.completion import Completion
+
+from sagemath_mcp.results import Match
+from sagemath_mcp.text import one_line
+from sagemath_mcp.worker import lexer
+
+from .calls import job_number
+from .commands import COMMANDS
+from .entries import code_of, is_command
+from .shell import Shell
+
+_PAUSE_SECONDS = 0.15  # Each question forks Sage, so ask only when the typing pauses.
+_DOTTED_NAME = re.compile(r"(?:(?<![\w.])|(?<=\.\.))[^\W\d]\w*(?:\.[^\W\d]\w*)*\.?\Z")
+
+
+def name_before_cursor(text: str) -> str:
+    """Return the dotted name being typed; none in a string or a comment, or after `f(x).`."""
+    found = _DOTTED_NAME.search(lexer.mask(code_of(text))[-200:])
+    return found[0] if found else ""
+
+
+def enclosing_call(text: str) -> str:
+    masked = lexer.mask(code_of(text))
+    opened: list[int] = []
+    for bracket in re.finditer(r"[()]", masked):
+        opened = [*opened, bracket.start()] if bracket[0] == "(" else opened[:-1]
+    return name_before_cursor(masked[: opened[-1]]) if opened else ""
+
+
+class Assistant:
+    """prompt-toolkit's own completer drops a Tab that comes while it is still asking."""
+
+    def __init__(self, shell: Shell) -> None:
+        self._shell = shell
+        self.signature = ""
+        self._answers: dict[str, asyncio.Task[list[Match]]] = {}
+        self._pending: asyncio.Task[None] | None = None
+
+    def reset(self) -> None:
+        """An entry may change what names mean."""
+        for answer in self._answers.values():
+            answer.cancel()
+        self._answers, self.signature = {}, ""
+
+    def on_change(self, buffer: Buffer) -> None:
+        self._start(buffer, offers=False)
+
+    def on_insert(self, buffer: Buffer) -> None:
+        self._start(buffer, offers=True)
+
+    def on_tab(self, buffer: Buffer) -> None:
+        self._start(buffer, offers=True, inserts=True)
+
+    def _start(self, buffer: Buffer, *, offers: bool, inserts: bool = False) -> None:
+        if self._pending:
+            self._pending.cancel()
+        self._pending = get_app().create_background_task(self._assist(buffer, offers, inserts))
+
+    async def _assist(self, buffer: Buffer, offers: bool, inserts: bool) -> None:
+        await asyncio.sleep(0 if inserts else _PAUSE_SECONDS)
+        document = buffer.document
+        text = document.text_before_cursor
+        if offers and (inserts or is_command(text) or len(name_before_cursor(text)) > 1):
+            completions = await self.completions(text)
+            if buffer.document == document and completions:
+                _offer(buffer, completions, inserts)
+                get_app().invalidate()
+        self.signature = await self.signature_at(text)
+        get_app().invalidate()
+
+    async def completions(self, text: str) -> list[Completion]:
+        if is_command(text) and not code_of(text):
+            return self._for_command(text.lstrip())
+        name = name_before_cursor(text)
+        if not name:
+            return []
+        start = name.rpartition(".")[2]
+        found = [(match.name, match.signature) for match in await self._ask(name)]
+        return _starting_with(start, found + [(w, "") for w in keyword.kwlist if name == start])
+
+    async def signature_at(self, text: str) -> str:
+        name = enclosing_call(text)
+        for match in await self._ask(name) if name and not keyword.iskeyword(name) else ():
+            if match.name == name.rpartition(".")[2] and match.signature:
+                return one_line(name + match.signature)
+        return ""
+
+    async def _ask(self, name: str) -> list[Match]:
+        if name not in self._answers:
+            asking = self._shell.executor.complete(name, self._shell.options.session)
+            self._answers[name] = asyncio.create_task(asking)
+        return await asyncio.shield(self._answers[name])
+
+    def _for_command(self, text: str) -> list[Completion]:
+        name, space, start = text[1:].partition(" ")
+        if not space:
+            return _starting_with(text, ((f":{n}", each.summary) for n, each in COMMANDS.items()))
+        shell, start = self._shell, start.lstrip()
+        kind = COMMANDS[name].argument.strip("[]") if name in COMMANDS else ""
+        if kind in ("FILE", "FOLDER"):
+            return self._for_path(start, only_folders=kind == "FOLDER")
+        choices = {
+            "on|off": dict.fromkeys(("on", "off"), ""),
+            "NAME": shell.executor.session_folders(),
+            "JOB": {job_number(id): code for id, code in shell.calls.job_code.items()},
+        }
+        return _starting_with(start, choices.get(kind, {}).items())
+
+    def _for_path(self, typed: str, *, only_folders: bool) -> list[Completion]:
+        folder, start = os.path.split(typed)
+        try:
+            with os.scandir(self._shell.path(folder)) as found:
+                names = sorted(item.name + "/" * item.is_dir() for item in found)
+        except (OSError, ValueError):
+            return []
+        names = [name for name in names if name.endswith("/") or not only_folders]
+        return _starting_with(start, ((name, "") for name in names if start or name[0] != "."))
+
+
+def _starting_with(start: str, choices: Iterable[tuple[str, str]]) -> list[Completion]:
+    return [
+        Completion(name, -len(start), one_line(name), one_line(detail, 70))
+        for name, detail in dict(choices).items()
+        if name.startswith(start)
+    ]
+
+
+def _offer(buffer: Buffer, completions: list[Completion], inserts: bool) -> None:
+    typed = -completions[0].start_position
+    texts = [completion.text for completion in completions]
+    common = os.path.commonprefix(texts)  # noqa: RUF071 (these are names, not paths)
+    if inserts and len(common) > typed:
+        buffer.insert_text(common[typed:], fire_event=len(completions) > 1)
+    elif len(completions) > 1 or len(common) > typed:
+        buffer.complete_state = CompletionState(buffer.document, completions)

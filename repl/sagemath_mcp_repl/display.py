@@ -1,0 +1,134 @@
+"""Everything that is printed. Text from users or from Sage is never read as escapes or markup."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TextIO
+
+from sagemath_mcp.results import Error, Result, encodable
+from sagemath_mcp.text import printable
+
+from . import pictures
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_ERASE_TO_END = "\x1b[K"
+_SAVE_CURSOR, _RESTORE_CURSOR = "\x1b7", "\x1b8"
+
+
+def _safe(text: str) -> str:
+    return printable(encodable(text))
+
+
+class Display:
+    """Values and output go to `out`, and remarks about them to `err`."""
+
+    def __init__(self, out: TextIO, err: TextIO, *, styled: bool) -> None:
+        self.is_terminal = styled and out.isatty() and os.environ.get("TERM") != "dumb"
+        self._out, self._err = out, out if self.is_terminal else err
+        self._open_lines: dict[TextIO, str] = {}  # What was written since the last line end.
+        self._has_status = False
+        self._console: Console | None = None
+
+    def say(self, text: str, style: str = "") -> None:
+        self._line(self._out, (text, style))
+
+    def remark(self, text: str, style: str = "dim", *, label: str = "") -> None:
+        parts = [(f"{label}: ", style), (text, "")] if label else [(text, style)]
+        self._line(self._err, *parts)
+
+    def problem(self, text: str) -> None:
+        self.remark(text, "bold red", label="Error")
+
+    def table(self, rows: Sequence[Sequence[str]]) -> None:
+        widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+        for first, *others in rows:
+            rest = "".join(map(str.ljust, others, widths[1:])).rstrip()
+            self._line(self._out, (first.ljust(widths[0] if rest else 0), "cyan"), (rest, ""))
+
+    def code(self, text: str, language: str) -> None:
+        if not self.is_terminal:
+            return self.say(text)
+        from rich.syntax import Syntax
+
+        highlighted = Syntax("", language, theme="ansi_dark").highlight(_safe(text))
+        highlighted.rstrip()
+        self.end_lines()
+        self._rich().print(highlighted)
+
+    def stream(self, name: str, text: str) -> None:
+        file, style = (self._out, "") if name == "stdout" else (self._err, "yellow")
+        self.status("")
+        self._write(file, (text, style))
+        self._open_lines[file] = (self._open_lines.get(file, "") + _safe(text)).rpartition("\n")[2]
+
+    def status(self, text: str) -> None:
+        """Show a passing word just after the cursor, where the next output replaces it."""
+        if not self.is_terminal or not (text or self._has_status):
+            return
+        from rich.cells import cell_len
+
+        console, line = self._rich(), self._open_lines.get(self._out, "")
+        room = -cell_len(line.expandtabs()) % console.width if line else console.width
+        self._has_status = bool(text) and room > 1
+        if room > 1:
+            self._out.write(_SAVE_CURSOR)
+            self._write(self._out, ((" " * bool(line) + text)[: room - 1], "dim"))
+            self._out.write(_ERASE_TO_END + _RESTORE_CURSOR)
+            self._out.flush()
+
+    def end_lines(self) -> None:
+        self.status("")
+        open_lines, self._open_lines = self._open_lines, {}
+        for file, line in open_lines.items():
+            self._write(file, ("\n" if line else "", ""))
+
+    def result(self, result: Result, code: str) -> None:
+        """Show all but the output, which came as a stream."""
+        self.end_lines()
+        if result.result is not None:
+            self.say(result.result, "bold")
+        if result.latex:
+            self.say(result.latex, "magenta")
+        for image in result.images:
+            if self.is_terminal:
+                self._out.write(pictures.inline(image.path, os.environ))
+            self.remark(image.path, "blue", label="Picture")
+        if result.error:
+            self.error(result.error, is_one_line="\n" not in code.strip())
+        if result.latex_error:
+            self.remark(result.latex_error, "yellow", label="No LaTeX")
+        for note in [*result.notes, *["The LaTeX was cut."] * bool(result.latex_truncated)]:
+            self.remark(note, "yellow", label="Note")
+
+    def error(self, error: Error, *, is_one_line: bool = True) -> None:
+        frames = (error.traceback or "").rpartition(f"\n{error.type}")[0] or error.traceback
+        if frames and not (is_one_line and frames.count('\n  File "') <= 1):
+            self.remark(frames)
+        place = f" on line {error.line}" if error.line else ""
+        message = f": {error.message}" if error.message else ""
+        self._line(self._err, (error.type, "bold red"), (place, "red"), (message, ""))
+        if error.truncated:
+            self.remark("The error's text was cut.", "yellow", label="Note")
+        if error.hint:
+            self.remark(error.hint, "cyan", label="Hint")
+
+    def _line(self, file: TextIO, *parts: tuple[str, str]) -> None:
+        self.end_lines()
+        self._write(file, *parts, ("\n", ""))
+
+    def _write(self, file: TextIO, *parts: tuple[str, str]) -> None:
+        if self.is_terminal and any(style for _, style in parts):
+            from rich.text import Text
+
+            self._rich().print(Text.assemble(*((_safe(t), style) for t, style in parts)), end="")
+        else:
+            file.write("".join(_safe(text) for text, _ in parts))
+            file.flush()
+
+    def _rich(self) -> "Console":
+        if self._console is None:
+            from rich.console import Console
+
+            self._console = Console(file=self._out, soft_wrap=True, highlight=False)
+        return self._console

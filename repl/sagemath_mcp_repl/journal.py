@@ -1,0 +1,103 @@
+"""The entries that succeeded, and the single snippet that they add up to."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sagemath_mcp.events import CallFinished, Event
+from sagemath_mcp.results import Result
+from sagemath_mcp.worker import lexer, paste
+
+_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
+_MISSING_NAME = re.compile(r"name '(\w+)' is not defined")
+_BINDINGS = re.compile(
+    r"""(?mx) \b(?:def|class|as)\ +(\w+) | ^\s*for\b(.*?)\bin\b | \bimport\b(.*)
+    | (?:^|[;:]) ([^;:\n]*?) (?<![=!<>])=(?!=) | \.<([\w, ]*)>"""
+)
+_BRACKETS = re.compile(r"(?<=[\w\])])(?:\([^()]*\)|\[[^\[\]]*\])")
+_SYMBOLS = re.compile(r"""\b(?:var|function)\(((?:\s*['"][\w, ]*['"],?)+)""")
+_LAST_VALUE = re.compile(r"(?<![\w.])_(?!\w)")
+_TIMER = re.compile(r"\s*(?:%time\s+|time\s+(?=\w))?")
+
+
+class Entry(NamedTuple):
+    code: str
+    result: Result
+
+
+class Journal:
+    def __init__(self) -> None:
+        self._entries: dict[str, list[Entry]] = {}  # By session; fresh calls have the empty name.
+        self._origins: dict[str, str] = {}
+        self.is_paused = False  # While a call that is no entry runs in the foreground.
+
+    def entries(self, session: str) -> list[Entry]:
+        return self._entries.get(session, [])
+
+    def forget(self, session: str) -> None:
+        self._entries.pop(session, None)
+        self._origins = {name: home for name, home in self._origins.items() if home != session}
+
+    def origin(self, name_error: str) -> tuple[str, str] | None:
+        """Return the name that is missing and the session that set it, if an entry did."""
+        missing = _MISSING_NAME.search(name_error)
+        if missing and missing[1] in self._origins:
+            return missing[1], self._origins[missing[1]]
+        return None
+
+    def on_event(self, event: Event) -> None:
+        """Events come in the order in which a session ran its calls, jobs included."""
+        if not isinstance(event, CallFinished) or (self.is_paused and not event.call.background):
+            return
+        session, result = event.call.session, event.result
+        if result.session and result.session.state in ("new", "lost"):
+            self.forget(session)
+        if result.ok:
+            code = paste.clean(event.call.code)[0]
+            self._entries.setdefault(session, []).append(Entry(code, result))
+            self._origins.update(dict.fromkeys(names_set_by(code), session))
+            if result.result is not None:
+                self._origins["_"] = session
+
+
+def names_set_by(code: str) -> set[str]:
+    """A guess from the text, since Sage's syntax is not Python's. It only decides on a hint."""
+    masked = lexer.mask(code)
+    for _ in range(4):  # Arguments and indexes set nothing.
+        masked = _BRACKETS.sub("", masked)
+    targets = [*map("".join, _BINDINGS.findall(masked)), *_SYMBOLS.findall(code)]
+    return set(_NAME.findall(" ".join(targets)))
+
+
+def snippet(entries: Sequence[Entry]) -> str:
+    """Join entries into code that does in one call, or as a file, what they did one by one."""
+    pieces: list[str] = []
+    needs_value = False
+    for code, result in reversed(entries):
+        piece = re.sub(r"\A\s*%%time[ \t]*\n", "", code).strip()  # It can only start a call.
+        mentions_value = _mentions_last_value(piece)
+        if result.result is not None:
+            piece = _keep_value(piece) if needs_value else piece
+            needs_value = False
+        needs_value |= mentions_value
+        pieces.append(piece)
+    return "\n".join(filter(None, reversed(pieces)))
+
+
+def _mentions_last_value(code: str) -> bool:
+    fields = [code[start:end] for found in lexer.literals(code) for start, end in found.fields]
+    return any(map(_LAST_VALUE.search, [lexer.mask(code), *fields]))
+
+
+def _keep_value(code: str) -> str:
+    """Assign the last expression to `_`, which a file never does, nor a call after `for _ in`."""
+    lines = list(lexer.logical_lines(code))
+    texts = [line.text for line in lines]
+    index = max(index for index, line in enumerate(lines) if line.masked.strip())
+    text, masked = texts[index], lines[index].masked
+    if "?" in masked:
+        return code
+    timer = _TIMER.match(masked, masked.rfind(";") + 1)
+    assert timer is not None
+    texts[index] = f"{text[: timer.end()]}_ = {text[timer.end() :]}"
+    return "\n".join(texts)

@@ -1,0 +1,78 @@
+"""The keys that differ from prompt-toolkit's emacs and vi keys."""
+
+from collections.abc import Awaitable, Callable
+
+from prompt_toolkit.application import get_app
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.enums import DEFAULT_BUFFER
+from prompt_toolkit.filters import (
+    Condition,
+    emacs_mode,
+    has_focus,
+    has_selection,
+    vi_navigation_mode,
+)
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+
+from .completion import Assistant
+from .entries import INDENT, is_complete, next_indent
+
+
+def _is_in_margin(buffer: Buffer) -> bool:
+    return not buffer.document.current_line_before_cursor.strip(" ")
+
+
+def _add_line(buffer: Buffer) -> None:
+    buffer.insert_text("\n" + next_indent(buffer.document.text_before_cursor))
+
+
+def bindings(assistant: Assistant, edit: Callable[[Buffer], Awaitable[None]]) -> KeyBindings:
+    keys = KeyBindings()
+    editing = has_focus(DEFAULT_BUFFER) & ~has_selection
+    typing = editing & ~vi_navigation_mode
+
+    @Condition
+    def is_indented() -> bool:
+        buffer = get_app().current_buffer
+        return _is_in_margin(buffer) and buffer.document.cursor_position_col > 0
+
+    @keys.add("enter", filter=editing)
+    def run_or_continue(event: KeyPressEvent) -> None:
+        buffer = event.current_buffer
+        is_at_end = "\n" not in buffer.document.text_after_cursor.rstrip()
+        if buffer.complete_state and buffer.complete_state.current_completion:
+            buffer.complete_state = None
+        elif vi_navigation_mode() or (is_at_end and is_complete(buffer.text)):
+            buffer.text = buffer.text.rstrip()
+            buffer.validate_and_handle()
+        else:
+            _add_line(buffer)
+
+    @keys.add("c-o", filter=typing)
+    @keys.add("escape", "enter", filter=typing & emacs_mode)
+    def add_line(event: KeyPressEvent) -> None:
+        _add_line(event.current_buffer)
+
+    @keys.add("tab", filter=typing)
+    def complete_or_indent(event: KeyPressEvent) -> None:
+        buffer = event.current_buffer
+        if buffer.complete_state:
+            buffer.complete_next()
+            if len(buffer.complete_state.completions) == 1:
+                buffer.complete_state = None
+        elif _is_in_margin(buffer):
+            buffer.insert_text(INDENT)
+        else:
+            assistant.on_tab(buffer)
+
+    @keys.add("backspace", filter=typing & is_indented)
+    def dedent(event: KeyPressEvent) -> None:
+        buffer = event.current_buffer
+        buffer.delete_before_cursor((buffer.document.cursor_position_col - 1) % len(INDENT) + 1)
+
+    @keys.add("c-x", "c-e", filter=editing & emacs_mode)
+    @keys.add("v", filter=editing & vi_navigation_mode)
+    async def open_editor(event: KeyPressEvent) -> None:
+        await edit(event.current_buffer)
+
+    return keys

@@ -1,0 +1,59 @@
+"""`repl`: open an Executor, and feed it entries from a terminal or a pipe."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+
+from sagemath_mcp.cli.usage import UsageError, run_until_signal
+from sagemath_mcp.frontend import FrontEndExecutor
+from sagemath_mcp.results import Failure
+from sagemath_mcp.settings import Settings
+
+from .display import Display
+from .shell import Options, Shell
+
+
+def main(arguments: argparse.Namespace) -> int:
+    if sys.stdin is None or sys.stdout is None or sys.stderr is None:
+        raise UsageError("The REPL needs stdin, stdout and stderr to be open.")
+    settings = Settings()
+    if arguments.install_sage:
+        from sagemath_mcp.cli.setup import ensure_sage
+
+        ensure_sage(settings)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    signals = [signal.SIGTERM, signal.SIGHUP]
+    if not sys.stdin.isatty():
+        signals.append(signal.SIGINT)  # At a terminal it ends only the call.
+    return run_until_signal(_run(arguments, settings), signals)
+
+
+async def _run(arguments: argparse.Namespace, settings: Settings) -> int:
+    executor = FrontEndExecutor("repl", settings)
+    options = Options(
+        timeout_seconds=(
+            executor.default_timeout if arguments.timeout is None else arguments.timeout
+        ),
+        include_latex=arguments.latex,
+        session=arguments.session,
+        cwd=os.path.abspath(arguments.cwd) if arguments.cwd else "",
+    )
+    try:
+        executor.validate(**vars(options))
+    except Failure as refusal:
+        raise UsageError(refusal.error.message) from None
+    is_interactive = sys.stdin.isatty()
+    shell = Shell(executor, Display(sys.stdout, sys.stderr, styled=is_interactive), options)
+    async with executor:
+        # These are imported only now, so that Sage starts meanwhile.
+        if is_interactive:
+            from .terminal import Terminal
+
+            await Terminal(shell, vi=arguments.vi).run()
+            return 0
+        from .pipe import run_piped
+
+        return await run_piped(shell, sys.stdin.fileno())

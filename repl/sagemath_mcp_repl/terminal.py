@@ -1,0 +1,191 @@
+"""The loop at a terminal: prompt, then run the entry while watching the keys."""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+import shutil
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.application import create_app_session, in_terminal, run_in_terminal
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.document import Document
+from prompt_toolkit.input import create_input
+from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
+from prompt_toolkit.key_binding import KeyPress
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.output import create_output
+
+from sagemath_mcp.text import duration, printable
+
+from . import programs, prompt
+from .commands import handle
+from .completion import Assistant
+from .shell import CommandError, Dialogue, Shell
+
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_QUIET_SECONDS = 0.4  # A quick call shows no spinner.
+
+
+class _LogHandler(logging.Handler):
+    def __init__(self, announce: Callable[[str], None]) -> None:
+        super().__init__()
+        self._announce, self._loop = announce, asyncio.get_running_loop()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        """Records also come from threads."""
+        self._loop.call_soon_threadsafe(self._announce, f"Warning: {self.format(record)}")
+
+
+class Terminal(Dialogue):
+    def __init__(self, shell: Shell, *, vi: bool) -> None:
+        super().__init__(shell.display)
+        self._shell, self._vi = shell, vi
+        self._input, self._output = create_input(), create_output(always_prefer_tty=True)
+        self._assistant = Assistant(shell)
+        self._session: PromptSession[str] | None = None
+        self._draft = ""  # What the next prompt begins with.
+        self._news: list[str] = []
+        self._handling: asyncio.Task[None] | None = None
+        self._is_lent = False  # An editor, a pager or a question has the terminal.
+        shell.dialogue, shell.calls.announce = self, self._announce
+
+    async def run(self) -> None:
+        root = logging.getLogger()
+        handlers, root.handlers = root.handlers, [_LogHandler(self._announce)]
+        asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
+        try:
+            # Raw throughout, or keys typed between two prompts would be echoed and changed.
+            with create_app_session(self._input, self._output), self._input.raw_mode():
+                self._session = prompt.build(
+                    self._shell, self._assistant, self._edit_buffer, vi=self._vi
+                )
+                with contextlib.suppress(EOFError):
+                    while not self._shell.is_finished:
+                        await self._handle(await self._read(self._session))
+        finally:
+            root.handlers = handlers
+        self._tell_news()
+        if count := len(self._shell.calls.unfinished_jobs):
+            self.display.remark(f"Cancelling {count} unfinished job(s).")
+
+    async def _read(self, session: PromptSession[str]) -> str:
+        self._tell_news()
+        draft, self._draft = self._draft, ""
+        try:
+            return await session.prompt_async(
+                default=draft, handle_sigint=False, set_exception_handler=False
+            )
+        except KeyboardInterrupt:
+            return ""
+        finally:
+            self._assistant.reset()
+
+    async def _handle(self, entry: str) -> None:
+        if not entry:
+            return
+        task = self._handling = asyncio.create_task(handle(self._shell, entry))
+        began = time.monotonic()
+        try:
+            with self._keeping_keys():
+                for frame in itertools.cycle(_SPINNER):
+                    if (await asyncio.wait([task], timeout=0.1))[0]:
+                        break
+                    if self._is_lent:
+                        began = time.monotonic()
+                    elif (seconds := time.monotonic() - began) > _QUIET_SECONDS:
+                        activity = self._shell.calls.activity
+                        self.display.status(f"{frame} {duration(seconds)}  {activity}")
+        finally:
+            self._handling = None
+            task.cancel()
+            await asyncio.wait([task])
+        self.display.end_lines()
+        if task.cancelled():
+            self.display.remark("Interrupted.")
+        elif error := task.exception():  # A fault of ours must not cost the user's sessions.
+            logging.getLogger(__name__).error("The REPL failed on that entry.", exc_info=error)
+
+    @contextlib.contextmanager
+    def _keeping_keys(self) -> Iterator[None]:
+        """Act on Ctrl-C, and leave all other keys for the next prompt."""
+        kept: list[KeyPress] = []
+
+        def take(keys: list[KeyPress]) -> None:
+            for key in keys:
+                if key.key == Keys.ControlC:
+                    self._interrupt()
+                elif key.key != Keys.CPRResponse:
+                    kept.append(key)
+
+        take(get_typeahead(self._input))
+        self._mark_pastes(True)
+        try:
+            with self._input.attach(lambda: take(self._input.read_keys())):
+                yield
+        finally:
+            store_typeahead(self._input, kept)
+            self._mark_pastes(False)
+
+    def _mark_pastes(self, wanted: bool) -> None:
+        if self.display.is_terminal:
+            output = self._output
+            (output.enable_bracketed_paste if wanted else output.disable_bracketed_paste)()
+            output.flush()
+
+    def _interrupt(self) -> None:
+        if self._handling and not self._is_lent and not self._shell.calls.cancel_current():
+            self._handling.cancel()
+
+    def _announce(self, news: str) -> None:
+        """Show it above the prompt, or keep it until the next one."""
+        self._news.append(news)
+        if self._session and self._session.app.is_running and not self._session.app.is_done:
+            run_in_terminal(self._tell_news)
+
+    def _tell_news(self) -> None:
+        while self._news:
+            self.display.remark(self._news.pop(0), "yellow")
+
+    @contextlib.contextmanager
+    def _lent(self) -> Iterator[None]:
+        self.display.end_lines()
+        self._mark_pastes(False)
+        self._is_lent = True
+        try:
+            with self._input.detach(), self._input.cooked_mode():
+                yield
+        finally:
+            self._is_lent = False
+
+    async def confirm(self, question: str) -> bool:
+        with self._lent(), contextlib.suppress(EOFError, KeyboardInterrupt):
+            answer = await PromptSession[str]().prompt_async(
+                f"{printable(question)} [y/N] ", handle_sigint=False
+            )
+            return answer.strip().lower() in ("y", "yes")
+        return False
+
+    async def page(self, text: str) -> None:
+        columns, lines = shutil.get_terminal_size()
+        height = sum(len(line) // columns + 1 for line in text.split("\n"))
+        if sys.stdout.isatty() and height >= lines - 1:
+            with self._lent():
+                if await programs.page(printable(text)):
+                    return
+        self.display.say(text)
+
+    async def edit(self, text: str) -> None:
+        with self._lent():
+            self._draft = await programs.edit(text)
+
+    async def _edit_buffer(self, buffer: Buffer) -> None:
+        async with in_terminal():
+            try:
+                buffer.document = Document(await programs.edit(buffer.text))
+            except CommandError as error:
+                self.display.problem(str(error))
