@@ -1,0 +1,1 @@
+"""Widgets that draw the state, and the text they draw."""

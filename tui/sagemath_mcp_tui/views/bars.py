@@ -1,0 +1,68 @@
+"""The one-line bars: the status at the top, and the filter above the calls."""
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Input, Static
+
+from ..state.activity import Activity
+from ..state.calls import Filter
+from .lines import counted, label
+
+
+class Chip(Static):
+    """Text that may run an action when clicked. It is drawn again only when it changes."""
+
+    def __init__(self, id: str, action: str = "") -> None:
+        super().__init__(id=id)
+        self._action, self._shown = action, Content()
+
+    def show(self, *parts: str | tuple[str, str]) -> None:
+        content = Content.assemble(*parts)
+        if content.plain != self._shown.plain:
+            self._shown = content
+            self.update(content, layout=bool(self._action))  # The others have a fixed size.
+
+    async def on_click(self) -> None:
+        if self._action:
+            await self.run_action(f"screen.{self._action}")
+
+
+class StatusBar(Horizontal):
+    def compose(self) -> ComposeResult:
+        yield Static("SageMath MCP", id="brand")
+        yield Chip("totals")
+        yield Chip("following", "follow")
+
+    def draw(self, activity: Activity) -> None:
+        running, queued = len(activity.running()), len(activity.queued())
+        self.query_one("#totals", Chip).show(
+            (
+                counted(len(activity.executors), "executor"),
+                "" if activity.executors else "$text-muted",
+            ),
+            (f"  {running} running", "$primary" if running else "$text-muted"),
+            (f"  {queued} queued", "$warning" if queued else "$text-muted"),
+            (f"  {counted(len(activity.calls.by_id), 'call')}", "$text-muted"),
+        )
+        self.query_one("#following", Chip).show(
+            ("● following", "$success") if activity.is_following else ("‖ paused", "bold $warning")
+        )
+
+
+class FilterBar(Horizontal):
+    def compose(self) -> ComposeResult:
+        yield Static("/", id="slash")
+        box = Input(placeholder="filter by text", id="search", compact=True, select_on_focus=False)
+        box.cursor_blink = False
+        yield box
+        yield Chip("outcome", "cycle('outcome')")
+        yield Chip("client", "cycle('client')")
+
+    def draw(self, chosen: Filter) -> None:
+        for name, value in (("outcome", chosen.outcome), ("client", chosen.client)):
+            self.query_one(f"#{name}", Chip).show(
+                (name[0], "bold $primary"),
+                (f" {name}: ", "$text-muted"),
+                (label(value).text, "bold $warning") if value else ("all", "$text-muted"),
+            )

@@ -1,0 +1,153 @@
+"""Lines of styled text. Whatever a call or a client wrote becomes text, never markup or escapes."""
+
+import functools
+import math
+from collections.abc import Iterator, Sequence
+
+from pygments.lexers.python import PythonLexer
+from pygments.token import Token, is_token_subtype
+from rich.cells import chop_cells
+from rich.segment import Segment
+from rich.style import Style
+
+from sagemath_mcp.text import one_line, printable
+
+Line = list[Segment]
+
+MUTED = "bright_black"
+CUT = "✂"
+_MAX_HIGHLIGHTED_CHARS = 5000  # Lexing more would hold up a key.
+
+_OUTCOMES = {
+    "ok": ("✓", "green"),
+    "queued": ("○", MUTED),
+    "running": ("●", "blue"),
+    "timeout": ("◷", "yellow"),
+    "cancelled": ("⊘", MUTED),
+    "limit": ("▲", "yellow"),
+}
+_TOKENS = (
+    (Token.Comment, f"italic {MUTED}"),
+    (Token.Keyword, "magenta"),
+    (Token.Operator.Word, "magenta"),
+    (Token.Literal.String, "green"),
+    (Token.Literal.Number, "yellow"),
+    (Token.Name.Builtin, "cyan"),
+    (Token.Name.Exception, "cyan"),
+    (Token.Name.Function, "blue"),
+    (Token.Name.Class, "blue"),
+)
+_LEXER = PythonLexer()
+
+
+def safe(text: str) -> str:
+    return printable(text.replace("\r\n", "\n")).expandtabs(4)
+
+
+def span(text: str, style: str = "none") -> Segment:
+    """For our own words. Anyone else's go through `label`, `block` or `highlight`."""
+    return Segment(text, Style.parse(style))
+
+
+def label(text: str, style: str = "none") -> Segment:
+    return span(one_line(text).replace("\t", " "), style)
+
+
+def block(text: str, width: int, style: str = "none") -> list[Line]:
+    """Break text at the width, keeping its columns: it may be a matrix, or a megabyte."""
+    parsed = Style.parse(style)
+    pieces: list[str] = []
+    for line in safe(text).removesuffix("\n").split("\n"):
+        if not line.isascii():
+            pieces += chop_cells(line, width)
+        elif len(line) <= width:
+            pieces.append(line)
+        else:
+            pieces += (line[start : start + width] for start in range(0, len(line), width))
+    return [[Segment(piece, parsed)] for piece in pieces]
+
+
+def fold(line: Line, width: int) -> list[Line]:
+    length = Segment.get_line_length(line)
+    return list(Segment.divide(line, range(width, length + width, width))) or [[]]
+
+
+def flow(items: Sequence[Line], width: int, separator: str = " · ") -> list[Line]:
+    """Put items side by side, and start a new line where one doesn't fit."""
+    lines: list[Line] = []
+    for item in items:
+        joined = [*lines[-1], span(separator, MUTED), *item] if lines else []
+        if joined and Segment.get_line_length(joined) <= width:
+            lines[-1] = joined
+        else:
+            lines += fold(item, width)
+    return lines
+
+
+def prose(text: str, width: int, style: str = "none") -> list[Line]:
+    """Break text between words."""
+    if len(text) > _MAX_HIGHLIGHTED_CHARS:
+        return block(text, width, style)
+    paragraphs = (
+        [[span(word, style)] for word in line.split(" ")] for line in safe(text).split("\n")
+    )
+    return [line for words in paragraphs for line in flow(words, width, " ")]
+
+
+def _tokens(code: str) -> Iterator[Segment]:
+    for _, token, text in _LEXER.get_tokens_unprocessed(code[:_MAX_HIGHLIGHTED_CHARS]):
+        styles = (style for kind, style in _TOKENS if is_token_subtype(token, kind))
+        yield span(text, next(styles, "none"))
+    yield span(code[_MAX_HIGHLIGHTED_CHARS:])
+
+
+@functools.lru_cache(8)
+def highlight(code: str) -> list[Line]:
+    return list(Segment.split_lines(_tokens(safe(code).rstrip("\n"))))
+
+
+@functools.lru_cache(1024)
+def code_start(code: str) -> Line:
+    lines = highlight.__wrapped__(code[:200].strip())
+    joined: Line = []
+    for line in lines:
+        if line := [each for each in line if each.text]:
+            line[0] = Segment(line[0].text.lstrip(), line[0].style)
+            joined += [span(" ⏎ ", MUTED), *line] if joined else line
+    return joined
+
+
+def outcome(name: str) -> Segment:
+    """Each has a sign as well as a colour."""
+    sign, style = _OUTCOMES.get(name, ("✗", "red"))
+    return label(f"{sign} {name}", style)
+
+
+def bar(fraction: float, width: int, style: str) -> Line:
+    filled = round(min(max(fraction, 0), 1) * width)
+    return [span("━" * filled, style), span("┄" * (width - filled), MUTED)]
+
+
+def sparkline(seconds: Sequence[float]) -> str:
+    """On a log scale, since calls take from a millisecond to an hour."""
+    logs = [math.log(max(each, 1e-4)) for each in seconds]
+    low, extent = min(logs), max(max(logs) - min(logs), 1)
+    return "".join("▁▂▃▄▅▆▇█"[round((each - low) / extent * 7)] for each in logs)
+
+
+def memory(size: int) -> str:
+    return f"{size / 2**20:.0f} MB" if size < 1000 * 2**20 else f"{size / 2**30:.1f} GB"
+
+
+def brief(seconds: float) -> str:
+    """A clock for what is still going on, in at most six cells."""
+    seconds = max(seconds, 0)
+    if seconds < 100:
+        return f"{seconds:.1f}s"
+    if seconds < 3600:
+        return f"{int(seconds // 60)}m{int(seconds % 60):02}s"
+    return f"{int(seconds // 3600)}h{int(seconds % 3600 // 60):02}m"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
