@@ -23,6 +23,7 @@ from .workspace import Workspace
 
 _START_SECONDS = 300  # The first start of a new Sage compiles all its bytecode.
 _STABLE_SECONDS = 30
+_MAX_DEAD_SPARES = 16
 _MAX_BACKOFF_SECONDS = 10
 _TEMPLATE_OOM_SCORE = 300
 
@@ -92,9 +93,9 @@ class Template:
 
     async def take(self) -> Workspace:
         """Return a worker that has run nothing."""
-        while True:
-            is_new = not self._spares
-            spare = self._tasks.start(self._fork()) if is_new else self._spares.popleft()
+        for _ in range(_MAX_DEAD_SPARES):
+            spare = self._spares.popleft() if self._spares else self._tasks.start(self._fork())
+            is_old = spare.done()
             if not self._spares:
                 self.refill()  # Calls are coming faster than spares.
             try:
@@ -103,12 +104,13 @@ class Template:
                 self._spares.appendleft(spare)
                 raise
             except Failure:
-                if is_new:
-                    raise
-                continue
+                if is_old:
+                    continue  # Whatever was wrong then may have passed.
+                raise
             if not workspace.process.is_lost:
                 return workspace
             self._tasks.start(workspace.destroy())
+        raise Failure("unavailable", "A worker could not be started: each one ends at once.")
 
     def refill(self) -> None:
         wanted = min(self._settings.workers, 4) if self._warm else 0

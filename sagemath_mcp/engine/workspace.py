@@ -32,7 +32,7 @@ class Workspace:
         cls, template: Process, tree: Tree, folder: str, settings: Settings
     ) -> "Workspace":
         with contextlib.ExitStack() as undo, contextlib.ExitStack() as unsent:
-            undo.callback(folders.remove, folder)
+            undo.callback(_remove_if_bare, folder)
             for name in ("", "work", "tmp"):
                 os.mkdir(os.path.join(folder, name), 0o700)
             streams = []
@@ -99,9 +99,13 @@ class Workspace:
         self.stdout.close()
         self.stderr.close()
         self._close_terminals()
-        try:
-            for name in ("work", "tmp", ""):
-                with contextlib.suppress(FileNotFoundError):
-                    os.rmdir(os.path.join(self.folder, name))
-        except OSError:
+        if not _remove_if_bare(self.folder):
             await asyncio.to_thread(folders.remove, self.folder)
+
+
+def _remove_if_bare(folder: str) -> bool:
+    """The usual case needs neither a thread nor a descriptor."""
+    for name in ("work", "tmp", ""):
+        with contextlib.suppress(OSError):
+            os.rmdir(os.path.join(folder, name))
+    return not os.path.lexists(folder)

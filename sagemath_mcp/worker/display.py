@@ -36,6 +36,8 @@ class Display(BackendBase):  # type: ignore[misc]
         """Return the value's text; if it is a picture, add it to the gallery too."""
         self._gallery.add_if_picture(value)
         text: str = get_display_manager().displayhook(value)
+        if "<repr(" in text:
+            repr(value)  # The pretty printer hides a failure in the text. It should be an error.
         return text
 
     def _echo(self, value: object) -> None:

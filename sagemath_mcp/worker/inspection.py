@@ -11,6 +11,7 @@ import time
 from typing import Any
 
 from sage.misc.lazy_import import LazyImport
+from sage.structure.sage_object import SageObject
 
 from .protocol import Message
 
@@ -48,10 +49,14 @@ def unwrapped(value: Any) -> Any:
     return value._get_object() if type(value) is LazyImport else value
 
 
+def _is_function(value: object) -> bool:
+    return inspect.isroutine(value) and not isinstance(value, SageObject)
+
+
 def signature(value: Any) -> str:
     from sage.misc.sageinspect import sage_getdef
 
-    is_function = inspect.isroutine(value) or inspect.isclass(value)
+    is_function = _is_function(value) or inspect.isclass(value)
     if not is_function and (not callable(value) or hasattr(value, "parent")):
         return ""
     if inspect.isfunction(value) or inspect.ismethod(value):
@@ -74,7 +79,7 @@ def describe(name: str, value: Any, *, source: bool = False) -> str:
             return "\n\n".join([*parts, (inspect.getsource if is_plain else sage_getsource)(value)])
         except Exception:
             parts.append("Its source is not available.")
-    if not inspect.isroutine(value):
+    if not _is_function(value):
         with contextlib.suppress(Exception):
             if members := [member for member in dir(value) if not member.startswith("_")]:
                 parts.append("Methods and attributes: " + ", ".join(members))

@@ -60,6 +60,8 @@ class _Loop:
         self._runtime = runtime
         self._channel = channel
         self._read_positions: dict[int, int] = {}
+        self._forks: set[int] = set()
+        system.hide_from_wait(self._forks)
 
     def run(self) -> None:
         while True:
@@ -86,6 +88,7 @@ class _Loop:
             with contextlib.suppress(OSError):
                 channel.send({"type": "failed", "reason": f"fork failed: {error}"})
         if pid != 0:
+            self._forks.add(pid)
             channel.close()
             for descriptor in request["fds"]:
                 os.close(descriptor)
@@ -93,6 +96,7 @@ class _Loop:
         self._channel.close()
         self._channel = channel
         self._read_positions = positions
+        self._forks.clear()
         if request["role"] == "standby":
             random.setstate(python_random)  # Python reseeds in every fork.
         try:
@@ -123,6 +127,7 @@ class _Loop:
 
     def _reap(self, request: Message) -> None:
         status = None
+        self._forks.discard(request["pid"])
         with contextlib.suppress(ChildProcessError):
             status = os.waitstatus_to_exitcode(os.waitpid(request["pid"], 0)[1])
         self._channel.send({"type": "exit", "pid": request["pid"], "status": status})

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import errno
+import glob
 import os
 import sys
 
@@ -31,6 +33,25 @@ def adopt_orphans() -> None:
     """Keep every descendant in this process's tree, even one that detaches itself."""
     if LINUX:
         prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def hide_from_wait(own_forks: set[int]) -> None:
+    """A standby never ends, so code that waits until no child is left would wait for ever."""
+    waitpid = os.waitpid
+
+    def waitpid_without_ours(pid: int, options: int) -> tuple[int, int]:
+        lists = glob.glob("/proc/self/task/*/children") if pid == -1 else []
+        if lists and {int(word) for path in lists for word in _read(path).split()} <= own_forks:
+            raise ChildProcessError(errno.ECHILD, os.strerror(errno.ECHILD))
+        return waitpid(pid, options)
+
+    os.waitpid = waitpid_without_ours
+    os.wait = lambda: waitpid_without_ours(-1, 0)
+
+
+def _read(path: str) -> str:
+    with open(path) as file:
+        return file.read()
 
 
 def flush_c_streams() -> None:

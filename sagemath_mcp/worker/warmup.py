@@ -30,14 +30,15 @@ _AREAS = {
         binomial(19, 4); crt([2, 3], [17, 19]); Mod(5, 91)^-1; bernoulli(14); sigma(98); fibonacci(19)
         continued_fraction(77/130).convergents(); prime_range(98); is_prime(3^41 + 2); prime_pi(98)
         sqrt(98).n(digits=31); RealField(91)(1.25).exp(); CC(1, 7).sqrt(); CDF(1, 7)^2; RIF(7).log()
-        RBF(7).sqrt(); CBF(7).gamma(); Qp(17)(34/3).log(); QQbar(7).sqrt().minpoly(); AA(7).sqrt() > 2
+        RBF(7).sqrt(); CBF(7).gamma(); Qp(17)(35/3).log(); QQbar(7).sqrt().minpoly(); AA(7).sqrt() > 2
     """,
     "polynomials": """
-        for K in (ZZ, QQ, GF(19), GF(19^2, 'wa'), GF(2^7, 'wa'), RR, CC):
+        for K in (ZZ, QQ, GF(19), RR, CC):
             R.<wt> = K[]; f = (wt^3 + 7*wt + 1)*(wt - 1); shown(f, f.factor(), f.roots(), f // wt)
             if K.is_exact(): shown(f.gcd(wt^2 - 1), f.discriminant(), f.is_irreducible(), f / (wt + 7))
         R.<wt> = QQ[]; (wt^3 + 7*wt + 1).roots(QQbar); (1/(wt^2 - 49)).partial_fraction_decomposition()
         R.<wt> = QQ[[]]; (1 + 7*wt).log(); 1/(1 - 7*wt); cyclotomic_polynomial(19, 'wt')
+        for q in (19^2, 2^7, 19^9): K.<wa> = GF(q); shown(K, 1/wa + 7, wa.multiplicative_order())
         R.<wt> = LaurentPolynomialRing(QQ); (wt + 7/wt)^2
     """,
     "ideals": """
@@ -78,8 +79,8 @@ _AREAS = {
         QuadraticField(-79, 'wa').class_number(); CyclotomicField(19, 'wa').gen()^20
     """,
     "curves": """
-        E = EllipticCurve([0, 7, 0, -9, 1]); E; E.conductor(); E.j_invariant(); E.torsion_subgroup()
-        E.rank(); E.ap(19); 7*E(0, 1); E.anlist(9); E.integral_model().minimal_model()
+        E = EllipticCurve([0, -1, 1, -2, 2]); E; E.conductor(); E.j_invariant(); E.torsion_subgroup()
+        E.rank(); E.ap(19); 7*E(2, 1); E.anlist(9); E.integral_model().minimal_model()
         E = EllipticCurve(GF(1019), [7, 9]); E.order(); E.abelian_group(); 7*E(0, 3); E(0, 3).order()
     """,
     "modular forms": "ModularForms(19, 2).basis(); DirichletGroup(19).gens(); Gamma0(19).index()",

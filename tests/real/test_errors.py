@@ -1,0 +1,74 @@
+"""Errors point at the caller's own line, and hints are right or absent."""
+
+from sage_support import SageTest
+
+
+class Lines(SageTest):
+    def test_the_line_is_the_callers_and_shown_as_typed(self):
+        cases = {
+            "a = 2^2\nb = 1/(a - 4)": 2,
+            "a = 1 + \\\n  2\nb = 2^a/0": 3,
+            "a = 1 + \\\n  2^2/0": 2,
+            "R.<t> = QQ[]\nf(y) = y^2\nt^2/0": 3,
+            "sage: 2\n2\nsage: 3\n3\nsage: 2^2/0": 5,
+            "```\n[1..3][2^3]\n```": 2,
+            "def f(k):\n    return k^2/0\nf(1)": 2,
+            "v = [1,\n     2^2/0]": 2,
+            "s = '''\n\n'''\nmatrix([[2^0, 1], [1, 1]]).inverse()": 4,
+            "R.<t> = QQ[]\nt^2 +* 3": 2,
+            "a = 1\nb = (2^2\nc = 3": 2,
+            "a = 1\n  b = 2^2": 2,
+            "a = 1\ns = 'open^2": 2,
+            "print('not run')\nreturn 2^2": 2,
+        }
+        for code, line in cases.items():
+            with self.subTest(code=code):
+                result = self.client.run(code)
+                error = result["error"]
+                self.assertEqual((error["line"], result["stdout"]), (line, ""), error)
+                typed = code.split("\n")[line - 1].removeprefix("sage:").strip()
+                self.assertIn(f"\n    {typed}\n", error["traceback"])
+                self.assertNotRegex(error["traceback"], r"Integer\(\d|sagemath_mcp|__watchers__")
+
+
+class Hints(SageTest):
+    def test_hints_for_the_usual_mistakes(self):
+        cases = {
+            "diff(x*theta, x)": "var('theta')",
+            "factorail(5)": "`factorial`",
+            "factorint(12)": "`factor`",
+            "Integrate[x, x]": "integrate(",
+            "np.zeros(3)": "import numpy",
+            "A = matrix([[1]])\neigenvalues(A)": "A.eigenvalues()",
+            "charpoly_of_this(3)": "session",
+            "matrix([[1]]).eigenvals()": "`eigenvalues`",
+            "matrix([[1]]).determinent()": "`determinant`",
+            "graphs.PetersonGraph()": "`PetersenGraph`",
+            "3y + 1": "3*y",
+            "2(x + 1)": "star",
+            "v = 1..3": "[1..3]",
+            "solve(x^2 = 4, x)": "==",
+            "import json\njson.dumps([1.5])": "float(",
+            "import json\njson.dumps({1: 'a'})": "int(",
+            "sleep(0.01)": "float(",
+            "f'{2/3:.2f}'": "float(",
+            "len('ab').factor()": "ZZ(",
+            "n = 5\nn(pi)": "restore('n')",
+            "var('a')\nintegrate(exp(-a*x), x, 0, oo)": "assume(a > 0)",
+            "var('k')\nintegrate(x^k, x)": "assume(k > -1)",
+            "from sage.features import PythonModule\nPythonModule('absent_one').require()": "optional",
+            "import helpers": "cwd",
+            "open('data.csv')": "cwd",
+            "load('curves.sage')": "cwd",
+            "open('mine.sage', 'w').close()\nimport mine": "load('mine.sage')",
+        }
+        for code, mention in cases.items():
+            with self.subTest(code=code):
+                error = self.error(code)
+                self.assertIn(mention, error.get("hint", ""), error)
+
+    def test_no_hint_without_evidence(self):
+        cases = ("1/0", "(5).zzzzzz()", "[1][3]", "1 +", "1e5 +* 0x1f", "'a' + 1", "None.foo", "factor(0)")
+        for code in cases:
+            with self.subTest(code=code):
+                self.assertNotIn("hint", self.error(code))
