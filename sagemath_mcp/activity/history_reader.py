@@ -12,7 +12,7 @@ from ..events import CallFinished
 from .history import COLUMNS, LOCK_SECONDS, HistoryError, Summary, database_path, is_ready
 
 _RECORD = pydantic.TypeAdapter(CallFinished)
-_SUMMARIES = pydantic.TypeAdapter(list[Summary])
+_SUMMARY = pydantic.TypeAdapter(Summary)
 
 
 def _stamp(path: str) -> tuple[int, int, int] | None:
@@ -60,10 +60,11 @@ class HistoryReader:
             # Without the last row that was read, this may be a new database that counts from 1.
             rows = rows[1:] if rows and rows[0][:2] == self._last else self._query(sql, 0)
         self._last = rows[-1][:2] if rows else self._last
-        try:
-            return _SUMMARIES.validate_python([row[1:] for row in rows])
-        except pydantic.ValidationError:
-            raise HistoryError(f"{self._path} can't be read: a row is damaged") from None
+        summaries = []
+        for row in rows:
+            with contextlib.suppress(pydantic.ValidationError):  # SQLite keeps any value anywhere.
+                summaries.append(_SUMMARY.validate_python(row[1:]))
+        return summaries
 
     def record(self, call_id: str) -> CallFinished | None:
         rows = self._query("SELECT record FROM calls WHERE id = ?", call_id)

@@ -35,7 +35,7 @@ class Board(Screen[None]):
         self._executors = ExecutorTable(activity, "executors")
         self._queue = QueueTable(activity, "queue")
         self._workers = WorkerTable(activity, "workers")
-        self._calls = CallTable(activity, "calls")
+        self._calls = CallTable(activity, "calls", classes="")
         self._call_pane = Vertical(self._filters, self._calls, id="call-pane", classes="pane")
         self._detail, self._timings = Detail(activity, "detail"), Timings(activity, "timings")
         self._is_stale = asyncio.Event()
@@ -52,7 +52,6 @@ class Board(Screen[None]):
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
-        self._calls.remove_class("pane")
         self._tick = self.set_interval(_TICK_SECONDS, self.mark_stale, pause=True)
         self.run_worker(self._draw_frames())
         self.mark_stale()
@@ -82,7 +81,7 @@ class Board(Screen[None]):
         for table in (self._executors, self._queue, self._workers, self._calls):
             table.draw(now)
         self.draw_detail()
-        self._timings.draw()
+        self._timings.draw_soon()
         if self._tick:
             (self._tick.resume if activity.live else self._tick.pause)()
 

@@ -1,11 +1,12 @@
 """Lines of styled text. Whatever a call or a client wrote becomes text, never markup or escapes."""
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 
 from pygments.lexers.python import PythonLexer
-from pygments.token import Token, is_token_subtype
+from pygments.token import Token, _TokenType, is_token_subtype
 from rich.cells import chop_cells
 from rich.segment import Segment
 from rich.style import Style
@@ -94,10 +95,15 @@ def prose(text: str, width: int, style: str = "none") -> list[Line]:
     return [line for words in paragraphs for line in flow(words, width, " ")]
 
 
+@functools.cache
+def _style_of(token: _TokenType) -> str:
+    return next((style for kind, style in _TOKENS if is_token_subtype(token, kind)), "none")
+
+
 def _tokens(code: str) -> Iterator[Segment]:
-    for _, token, text in _LEXER.get_tokens_unprocessed(code[:_MAX_HIGHLIGHTED_CHARS]):
-        styles = (style for kind, style in _TOKENS if is_token_subtype(token, kind))
-        yield span(text, next(styles, "none"))
+    tokens = _LEXER.get_tokens_unprocessed(code[:_MAX_HIGHLIGHTED_CHARS])
+    for style, run in itertools.groupby(tokens, lambda token: _style_of(token[1])):
+        yield span("".join(text for _, _, text in run), style)
     yield span(code[_MAX_HIGHLIGHTED_CHARS:])
 
 

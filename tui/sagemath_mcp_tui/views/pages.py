@@ -6,21 +6,20 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.geometry import Size
-from textual.scroll_view import ScrollView
-from textual.strip import Strip
 
 from sagemath_mcp.text import duration
 
 from ..state import timings
 from ..state.activity import Activity
 from .describe import describe, describe_summary
+from .line_view import LineView, Shown
 from .lines import MUTED, Line, bar, counted, flow, label, outcome, prose, span, sparkline
-from .table import scroll_now
 
+_TIMINGS_SECONDS = 0.4
 _ROOMY_LINES = 14  # A shorter pane leaves out the blank lines between sections.
 
 
-class Page(ScrollView, can_focus=True):
+class Page(LineView):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("k", "scroll_up", show=False),
         Binding("j", "scroll_down", show=False),
@@ -29,8 +28,7 @@ class Page(ScrollView, can_focus=True):
     ]
 
     def __init__(self, activity: Activity, id: str) -> None:
-        super().__init__(id=id, classes="pane")
-        self.activity = activity
+        super().__init__(activity, id)
         self.lines: list[Line] = []
         self._drawn: object = None
 
@@ -47,14 +45,11 @@ class Page(ScrollView, can_focus=True):
         self._drawn = (source, self.size)
         lines = make(max(self.size.width - 2, 10))  # Leave room for the scroll bar.
         self.lines = lines if self.size.height >= _ROOMY_LINES else list(filter(None, lines))
-        self.virtual_size = Size(0, len(self.lines))
-        self.refresh()
+        self.set_length(len(self.lines))
         return True
 
-    def render_line(self, y: int) -> Strip:
-        index = round(self.scroll_y) + y
-        line = self.lines[index] if index < len(self.lines) else []
-        return Strip(line).adjust_cell_length(self.size.width).apply_style(self.rich_style)
+    def visible_lines(self, top: int, size: Size) -> list[Shown]:
+        return [Shown(line) for line in self.lines[top : top + size.height]]
 
 
 class Detail(Page):
@@ -73,7 +68,7 @@ class Detail(Page):
             top = self.max_scroll_y
         elif is_new or (self._was_live and is_at_end):
             top = 0  # The answer is at the top.
-        scroll_now(self, top)
+        self.show_from(top)
         self._call_id, self._was_live = call_id, is_live
         if is_new:
             self.border_title = Content(f"Detail · {label(call_id).text}" if call_id else "Detail")
@@ -95,12 +90,20 @@ class Detail(Page):
 
 class Timings(Page):
     BORDER_TITLE = "Timings"
+    _is_due = False
+
+    def draw_soon(self) -> None:
+        """Figures that changed with every frame would be costly, and unreadable."""
+        if not self._is_due:
+            self._is_due = True
+            self.set_timer(_TIMINGS_SECONDS, self.draw)
 
     def draw(self) -> None:
-        calls = self.activity.calls
+        calls, self._is_due = self.activity.calls, False
         if self.size.width:
             recent, counts = timings.recent(calls.shown), +calls.shown_outcomes
             if self.show((recent, counts), self._lines):
+                self.show_from(self.scroll_y)
                 window = f" · last {counted(len(recent), 'call')}" if recent else ""
                 if self.border_title != f"Timings{window}":
                     self.border_title = f"Timings{window}"

@@ -9,10 +9,9 @@ from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.message import Message
-from textual.scroll_view import ScrollView
-from textual.strip import Strip
 
 from ..state.activity import Activity
+from .line_view import LineView, Shown
 from .lines import MUTED, Line, span
 
 
@@ -38,21 +37,15 @@ class Chosen(Message):
     opens: bool = False
 
 
-def scroll_now(view: ScrollView, top: float) -> None:
-    """Scroll in this frame. The bar is told too, since it may not have appeared yet."""
-    view.scroll_target_y = view.scroll_y = top
-    view.vertical_scrollbar.position = view.scroll_y
-
-
 def _fit(cell: Line, width: int, is_number: bool) -> Line:
+    """Pad or cut the cell to its width, and add the gap to the next."""
     room = width - Segment.get_line_length(cell)
     if room < 0:
-        return [*Segment.adjust_line_length(cell, width - 1), span("…", MUTED)]
-    return [span(" " * room), *cell] if is_number else [*cell, span(" " * room)]
+        return [*Segment.adjust_line_length(cell, width - 1), span("… ", MUTED)]
+    return [span(" " * room), *cell, span(" ")] if is_number else [*cell, span(" " * (room + 1))]
 
 
-class Table(ScrollView, Generic[Row], can_focus=True):
-    COMPONENT_CLASSES: ClassVar[set[str]] = {"table--cursor"}
+class Table(LineView, Generic[Row]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)", show=False),
         Binding("down,j", "move(1)", show=False),
@@ -63,9 +56,8 @@ class Table(ScrollView, Generic[Row], can_focus=True):
     ]
     COLUMNS: ClassVar[tuple[Column, ...]]
 
-    def __init__(self, activity: Activity, id: str) -> None:
-        super().__init__(id=id, classes="pane")
-        self.activity = activity
+    def __init__(self, activity: Activity, id: str, classes: str = "pane") -> None:
+        super().__init__(activity, id, classes)
         self.now = 0.0
         self.rows: Sequence[Row] = ()
         self._revealed: str | None = None
@@ -93,41 +85,31 @@ class Table(ScrollView, Generic[Row], can_focus=True):
         """Take the rows as they are now. The top row stays put, unless the cursor has moved."""
         top = round(self.scroll_y)
         top_id = self.rows[top].id if top < len(self.rows) else None
-        had_rows, self.rows, self.now = bool(self.rows), self.current_rows(), now
-        if not (had_rows or self.rows):
-            return
-        self.virtual_size = Size(0, len(self.rows) + 1)
+        self.rows, self.now = self.current_rows(), now
+        self.set_length(len(self.rows) + 1)
         top = moved if (moved := self.index_of(top_id)) is not None else top
         cursor = self.index_of(self.cursor_id())
         if cursor is not None and self.cursor_id() != self._revealed:
             top = min(max(top, cursor - self.page_rows + 1), cursor)
         self._revealed = None if cursor is None else self.cursor_id()
-        scroll_now(self, top)
-        self.refresh()
+        self.show_from(top)
 
     def on_resize(self) -> None:
         self._revealed = None
         self.draw(self.now)
 
-    def render_line(self, y: int) -> Strip:
-        width, style = self.scrollable_content_region.width, self.rich_style
-        index = round(self.scroll_y) + y - 1
-        line: Line = []
+    def visible_lines(self, top: int, size: Size) -> list[Shown]:
         if not self.rows:
             lines = self.placeholder()
-            y -= max(self.size.height - len(lines), 0) // 2
-            if 0 <= y < len(lines):
-                margin = (width - max(map(Segment.get_line_length, lines))) // 2
-                line = [span(" " * margin), *lines[y]]
-        elif y == 0:
-            line = self._lay_out(" ", [[span(c.title, MUTED)] for c in self.COLUMNS], width)
-        elif index < len(self.rows):
-            row = self.rows[index]
-            is_cursor = row.id == self.cursor_id()
-            line = self._lay_out("▌" if is_cursor else " ", self.cells(row), width)
-            if is_cursor:
-                style = self.get_component_rich_style("table--cursor")
-        return Strip(line).adjust_cell_length(width).apply_style(style)
+            margin = span(" " * ((size.width - max(map(Segment.get_line_length, lines))) // 2))
+            above = [Shown([])] * ((size.height - len(lines)) // 2)
+            return above + [Shown([margin, *line]) for line in lines]
+        titles = [[span(column.title, MUTED)] for column in self.COLUMNS]
+        shown, cursor_id = [Shown(self._lay_out(" ", titles, size.width))], self.cursor_id()
+        for row in self.rows[top : top + self.page_rows]:
+            mark = "▌" if row.id == cursor_id else " "
+            shown.append(Shown(self._lay_out(mark, self.cells(row), size.width), mark != " "))
+        return shown
 
     def _lay_out(self, mark: str, cells: Sequence[Line], width: int) -> Line:
         shown = [pair for pair in zip(self.COLUMNS, cells, strict=True) if pair[0].needs <= width]
@@ -135,7 +117,7 @@ class Table(ScrollView, Generic[Row], can_focus=True):
         share = max(spare // sum(not column.width for column, _ in shown), 4)
         line = [span(mark, "blue")]
         for column, cell in shown:
-            line += [*_fit(cell, column.width or share, column.is_number), span(" ")]
+            line += _fit(cell, column.width or share, column.is_number)
         return line
 
     def choose(self, row: Row, *, opens: bool = False) -> None:

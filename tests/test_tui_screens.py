@@ -1,0 +1,192 @@
+"""What the TUI shows of made-up events, on a clock that stands still.
+
+After a deliberate change, `UPDATE_SNAPSHOTS=1 pytest tests/test_tui_screens.py` rewrites the screens.
+"""
+
+import dataclasses
+import logging
+import os
+
+from sagemath_mcp.events import CallOutput, CallSampled, CallStarted
+from sagemath_mcp.results import Error
+from sagemath_mcp_tui.state.calls import Calls
+from sagemath_mcp_tui.state.records import Records
+from support import ROOT
+from test_tui_support import NOW, SMALL, WIDE, AppTest, executor, finished, queued
+
+UPDATES = bool(os.environ.get("UPDATE_SNAPSHOTS"))
+
+ERROR = Error(
+    kind="code", type="ZeroDivisionError", message="division by zero", line=2, hint="Test n."
+)
+BUSY = (
+    executor(),
+    executor("r", "repl", "warming"),
+    finished(1, "1/3 + 1/6", result="1/2", latex=r"\frac{1}{2}", type="sage.Rational"),
+    finished(2, "def f(n):\n    return 1/n\nf(0)", error=ERROR, client="repl"),
+    finished(
+        3, "spam()", seconds=2, stdout="x" * 80_000, stdout_bytes=2_400_113, stdout_truncated=True
+    ),
+    finished(4, "factor(2^997 - 1)", error="timeout", seconds=30),
+    queued(5, "search(10^9)", session="work", at=NOW - 16),
+    CallStarted(id="e-5", at=NOW - 15),
+    CallSampled(id="e-5", pid=4321, cpu_percent=99, memory_bytes=200 << 20),
+    CallOutput(id="e-5", stream="stdout", text="tried 1000\ntried 2000\n"),
+    queued(6, "E.rank()", background=True, at=NOW - 3),
+)
+
+
+class ScreenTest(AppTest):
+    def showing(self, *events, size=WIDE):
+        return self.tui(*events, size=size, clock=lambda: NOW)
+
+    async def assertScreen(self, name):
+        path = ROOT / "tests" / "snapshots" / f"{name}.txt"
+        if UPDATES:
+            await self.pilot.pause(0.5)
+            path.write_text(self.text(), encoding="utf-8")
+        expected = path.read_text(encoding="utf-8")
+        await self.until(lambda: self.text() == expected, f"{path.name} to match")
+
+    def style_of(self, text):
+        calls = self.app.screen.query_one("#calls").region
+        parts = (part for strip in self.strips() for part in strip.crop(calls.x, calls.right))
+        return next(part.style for part in parts if text in part.text)
+
+    def row_of(self, text):
+        return next(y for y, line in enumerate(self.text("calls").split("\n")) if text in line)
+
+    async def test_empty(self):
+        async with self.showing(size=SMALL):
+            await self.assertScreen("empty")
+            for key in "xryep":
+                await self.press(key)
+            await self.says("No call is selected")
+
+    async def test_wide(self):
+        async with self.showing(*BUSY):
+            await self.press("up")
+            await self.assertScreen("wide_running")
+            await self.press("home", "down")
+            await self.assertScreen("wide_error")
+
+    async def test_small(self):
+        async with self.showing(*BUSY, size=SMALL):
+            await self.press("home")
+            await self.assertScreen("small_result")
+            await self.press("t")
+            await self.assertScreen("small_timings")
+            await self.press("down", "down", "enter")
+            await self.assertScreen("small_truncated")
+            await self.press("end")
+            await self.sees("cut here: 80,000 of 2,400,113 bytes")
+            await self.press("question_mark")
+            await self.sees("cancel the queued or running call")
+
+    async def test_a_tiny_terminal_is_survived(self):
+        async with self.showing(*BUSY, size=(20, 6)):
+            await self.press("up", "enter", "escape", "t", "slash", "x", "escape")
+            await self.pilot.resize_terminal(*WIDE)
+            await self.sees("tried 2000", "detail")
+
+    async def test_light_and_dark(self):
+        async with self.showing(*BUSY):
+            for key, is_light in (("f", False), ("d", True)):
+                await self.press(key)
+                style = self.style_of("◷ timeout")
+                ink, paper = sum(style.color.triplet), sum(style.bgcolor.triplet)
+                self.assertGreater(paper - ink if is_light else ink - paper, 300)
+
+    async def test_without_colour_the_selection_is_reversed(self):
+        os.environ["NO_COLOR"] = "1"
+        async with self.showing(*BUSY):
+            await self.press("up", "up")
+            self.assertTrue(self.style_of("◷ timeout").reverse)
+            self.assertFalse(self.style_of("✓ ok").reverse)
+            styles = {part.style for strip in self.strips() for part in strip if part.style}
+            colours = {colour for style in styles for colour in (style.color, style.bgcolor)}
+            self.assertEqual([colour for colour in colours if colour and not colour.is_default], [])
+
+    async def test_the_selection_stays_put_as_rows_arrive_and_leave(self):
+        async with self.showing():
+            self.activity.calls = Calls(capacity=100)
+            await self.send(*map(finished, range(100)))
+            await self.sees("<99>", "detail")
+            await self.press("up", "up")
+            row = self.row_of("f(97)")
+            await self.send(*map(finished, range(100, 140)))
+            self.assertEqual((self.row_of("f(97)"), self.row_of("▌")), (row, row))
+            self.assertIn("<97>", self.text("detail"))
+            self.assertIn("paused", self.text())
+            await self.press("f")
+            await self.sees("f(139)", "calls")
+            await self.send(finished(140))
+            await self.sees("<140>", "detail")
+            self.assertEqual(self.row_of("▌"), self.row_of("f(140)"))
+
+    async def test_filters(self):
+        def shown():
+            return [call.id for call in self.activity.calls.shown]
+
+        async with self.showing(*BUSY, size=SMALL):
+            await self.press("slash", *"zerodiv", "enter")
+            await self.sees("Calls · 1 of 6")
+            self.assertEqual(shown(), ["e-2"])
+            await self.press("escape", "o", "o")
+            self.assertEqual(shown(), ["e-2", "e-4"])
+            await self.click_on("client: all")
+            self.assertEqual(shown(), ["e-4"])
+            await self.press("slash", "q")
+            await self.sees("No call matches")
+            await self.press("escape")
+            self.assertEqual(len(shown()), 6)
+
+    async def test_the_mouse(self):
+        async with self.showing(*BUSY):
+            await self.click_on("search(10^9)")
+            await self.sees("tried 2000", "detail")
+            await self.click_on("Pause")
+            await self.sees("following")
+            await self.click_on("warming")
+            await self.sees("client: repl")
+            await self.click_on("✗ code       ", times=2)
+            await self.until(lambda: "Workers" not in self.text(), "the whole screen")
+            self.assertIn("Hint: Test n.", self.text())
+
+    async def test_live_output_is_followed_until_the_user_scrolls(self):
+        def output(numbers):
+            return CallOutput(id="e-1", stream="stdout", text="".join(f"({n})\n" for n in numbers))
+
+        async with self.showing(queued(1), CallStarted(id="e-1", at=NOW), output(range(100))):
+            await self.sees("(99)", "detail")
+            await self.send(output(range(100, 200)))
+            await self.sees("(199)", "detail")
+            await self.press("tab", "home")
+            await self.send(output(range(200, 300)))
+            self.assertIn("(0)", self.text("detail"))
+
+    async def test_markup_and_escapes_stay_text(self):
+        odd, shown = "[b]\x1b[2J[/x]", r"[b]\x1b[2J[/x]"
+        error = Error(kind="code", type="E", message=odd, hint=odd, traceback=odd)
+        call = finished(1, odd, client=odd, error=error, stdout=odd, stderr=odd, notes=(odd,))
+        call = dataclasses.replace(call, call=dataclasses.replace(call.call, session=odd, cwd=odd))
+        waiting = queued(2, odd, client=odd)
+        async with self.showing(executor(client=odd), call, waiting, size=(160, 60)):
+            await self.press("c", "x")
+            await self.sees(f"{shown} will be told")
+            await self.press("n", "up", "r")
+            logging.getLogger("sagemath_mcp").warning("Beware %s", odd)
+            await self.sees(f"Beware {shown}")
+            await self.sees(f"client: {shown}")
+            self.assertEqual(self.text("detail").count(shown), 10)
+            for pane in ("executors", "queue", "calls"):
+                self.assertIn(shown, self.text(pane))
+            self.assertNotIn("\x1b", self.text())
+
+    async def test_a_call_whose_record_was_dropped_shows_its_start(self):
+        async with self.tui(history=False):
+            self.activity.records = Records(max_count=1)
+            await self.send(finished(1), finished(2))
+            await self.press("up", "e")
+            await self.sees("Only the start of this call", "detail")
+            await self.says("not kept")
