@@ -38,7 +38,7 @@ _AREAS = {
             if K.is_exact(): shown(f.gcd(wt^2 - 1), f.discriminant(), f.is_irreducible(), f / (wt + 7))
         R.<wt> = QQ[]; (wt^3 + 7*wt + 1).roots(QQbar); (1/(wt^2 - 49)).partial_fraction_decomposition()
         R.<wt> = QQ[[]]; (1 + 7*wt).log(); 1/(1 - 7*wt); cyclotomic_polynomial(19, 'wt')
-        for q in (19^2, 2^7, 19^9): K.<wa> = GF(q); shown(K, 1/wa + 7, wa.multiplicative_order())
+        for q in (19^2, 2^7, 19^9): wa = GF(q, 'wa').0; shown(1/wa + 7, wa.multiplicative_order())
         R.<wt> = LaurentPolynomialRing(QQ); (wt + 7/wt)^2
     """,
     "ideals": """

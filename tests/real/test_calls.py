@@ -71,6 +71,10 @@ class Isolation(SageTest):
             }
         )
 
+    def test_maxima_and_plotting_are_loaded_before_the_call(self):
+        names = "('sage.interfaces.maxima_lib', 'matplotlib.figure')"
+        self.assertEqual(self.value(f"[name in sys.modules for name in {names}]"), "[True, True]")
+
     def test_the_warm_up_leaves_no_trace(self):
         self.assertValues(
             {
