@@ -1,6 +1,7 @@
 """Everything that is printed. Text from users or from Sage is never read as escapes or markup."""
 
 import os
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
@@ -34,8 +35,13 @@ class Display:
         self._line(self._out, (text, style))
 
     def remark(self, text: str, style: str = "dim", *, label: str = "") -> None:
-        parts = [(f"{label}: ", style), (text, "")] if label else [(text, style)]
-        self._line(self._err, *parts)
+        label += ": " if label else ""
+        if self.is_terminal and "\n" not in text:  # Break prose between words, but never a path.
+            wrapper = textwrap.TextWrapper(
+                self._rich().width, label, break_long_words=False, break_on_hyphens=False
+            )
+            text = wrapper.fill(text).removeprefix(label)
+        self._line(self._err, (label, style), (text, "" if label else style))
 
     def problem(self, text: str) -> None:
         self.remark(text, "bold red", label="Error")

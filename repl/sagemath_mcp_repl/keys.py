@@ -1,7 +1,5 @@
 """The keys that differ from prompt-toolkit's emacs and vi keys."""
 
-from collections.abc import Awaitable, Callable
-
 from prompt_toolkit.application import get_app
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.enums import DEFAULT_BUFFER
@@ -18,6 +16,10 @@ from .completion import Assistant
 from .entries import INDENT, is_complete, next_indent
 
 
+class EditorWanted(Exception):
+    """Ends the prompt, which couldn't be cancelled while it lent the terminal to an editor."""
+
+
 def _is_in_margin(buffer: Buffer) -> bool:
     return not buffer.document.current_line_before_cursor.strip(" ")
 
@@ -26,7 +28,7 @@ def _add_line(buffer: Buffer) -> None:
     buffer.insert_text("\n" + next_indent(buffer.document.text_before_cursor))
 
 
-def bindings(assistant: Assistant, edit: Callable[[Buffer], Awaitable[None]]) -> KeyBindings:
+def bindings(assistant: Assistant) -> KeyBindings:
     keys = KeyBindings()
     editing = has_focus(DEFAULT_BUFFER) & ~has_selection
     typing = editing & ~vi_navigation_mode
@@ -72,7 +74,8 @@ def bindings(assistant: Assistant, edit: Callable[[Buffer], Awaitable[None]]) ->
 
     @keys.add("c-x", "c-e", filter=editing & emacs_mode)
     @keys.add("v", filter=editing & vi_navigation_mode)
-    async def open_editor(event: KeyPressEvent) -> None:
-        await edit(event.current_buffer)
+    def open_editor(event: KeyPressEvent) -> None:
+        event.app.erase_when_done = True
+        event.app.exit(exception=EditorWanted())
 
     return keys

@@ -1,11 +1,9 @@
 """The `sage:` prompt and its toolbar."""
 
 import os
-from collections.abc import Awaitable, Callable
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
-from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.completion import DummyCompleter
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import InMemoryHistory
@@ -40,9 +38,7 @@ def status(shell: Shell) -> list[str]:
     return [*parts, ":help"]
 
 
-def build(
-    shell: Shell, assistant: Assistant, edit: Callable[[Buffer], Awaitable[None]], *, vi: bool
-) -> PromptSession[str]:
+def build(shell: Shell, assistant: Assistant, *, vi: bool) -> PromptSession[str]:
     def toolbar() -> StyleAndTextTuples:
         mode, *others = status(shell)
         if vi:
@@ -61,7 +57,7 @@ def build(
         multiline=True,
         prompt_continuation=lambda width, line, wraps: "" if wraps else "....: ",
         vi_mode=vi,
-        key_bindings=keys.bindings(assistant, edit),
+        key_bindings=keys.bindings(assistant),
         lexer=EntryLexer(),
         style=STYLE,
         include_default_pygments_style=False,

@@ -11,9 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.application import create_app_session, in_terminal, run_in_terminal
-from prompt_toolkit.buffer import Buffer
-from prompt_toolkit.document import Document
+from prompt_toolkit.application import create_app_session, run_in_terminal
 from prompt_toolkit.input import create_input
 from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
 from prompt_toolkit.key_binding import KeyPress
@@ -25,6 +23,7 @@ from sagemath_mcp.text import duration, printable
 from . import programs, prompt
 from .commands import handle
 from .completion import Assistant
+from .keys import EditorWanted
 from .shell import CommandError, Dialogue, Shell
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -61,9 +60,7 @@ class Terminal(Dialogue):
         try:
             # Raw throughout, or keys typed between two prompts would be echoed and changed.
             with create_app_session(self._input, self._output), self._input.raw_mode():
-                self._session = prompt.build(
-                    self._shell, self._assistant, self._edit_buffer, vi=self._vi
-                )
+                self._session = prompt.build(self._shell, self._assistant, vi=self._vi)
                 with contextlib.suppress(EOFError):
                     while not self._shell.is_finished:
                         await self._handle(await self._read(self._session))
@@ -81,6 +78,14 @@ class Terminal(Dialogue):
                 default=draft, handle_sigint=False, set_exception_handler=False
             )
         except KeyboardInterrupt:
+            return ""
+        except EditorWanted:
+            session.app.erase_when_done = False
+            self._draft = session.default_buffer.text  # It stays if the editor fails.
+            try:
+                await self.edit(self._draft)
+            except CommandError as error:
+                self.display.problem(str(error))
             return ""
         finally:
             self._assistant.reset()
@@ -182,10 +187,3 @@ class Terminal(Dialogue):
     async def edit(self, text: str) -> None:
         with self._lent():
             self._draft = await programs.edit(text)
-
-    async def _edit_buffer(self, buffer: Buffer) -> None:
-        async with in_terminal():
-            try:
-                buffer.document = Document(await programs.edit(buffer.text))
-            except CommandError as error:
-                self.display.problem(str(error))
