@@ -240,8 +240,9 @@ class JobTest(ShellTest):
         self.assertRegex(await self.output(":jobs"), r"^1  cancelled")
 
     async def test_the_end_of_a_job_is_announced(self):
-        news = []
-        self.shell.calls.announce = news.append
         await self.enter("1 / 0", ":bg")
         await self.seen.until(lambda _: len(self.calls()) == 2)
-        self.assertEqual(news, ["Job 2 finished (code); :wait 2 shows it."])
+        news = self.shell.calls.news
+        self.assertEqual(list(news.values()), ["Job 2 ended (code); :wait 2 shows it."])
+        self.assertIn("ZeroDivisionError", await self.remarks(":wait 2"))
+        self.assertEqual(news, {})

@@ -30,7 +30,8 @@ class Calls:
         self.sage_state = "starting"
         self.unfinished_jobs: set[str] = set()
         self.job_code: dict[str, str] = {}
-        self.announce: Callable[[str], None] = lambda news: None
+        self.news: dict[str, str] = {}  # Of the jobs that ended unwatched, until it is told.
+        self.on_news: Callable[[], None] = lambda: None
         self._followed = ""  # The id of the call or job whose output is shown.
         self._is_queued = False
         self._output: list[CallOutput] = []
@@ -59,6 +60,7 @@ class Calls:
 
         so_far = await self._executor.wait_job(job_id, wait_seconds=0)
         self._followed = job_id
+        self.news.pop(job_id, None)
         self._output = [
             CallOutput(id=job_id, stream="stdout", text=so_far.stdout),
             CallOutput(id=job_id, stream="stderr", text=so_far.stderr),
@@ -119,4 +121,5 @@ class Calls:
                 self.unfinished_jobs.remove(call.id)
                 if call.id != self._followed:
                     number, outcome = job_number(call.id), outcome_of(event.result)
-                    self.announce(f"Job {number} finished ({outcome}); :wait {number} shows it.")
+                    self.news[call.id] = f"Job {number} ended ({outcome}); :wait {number} shows it."
+                    self.on_news()

@@ -48,14 +48,14 @@ class Terminal(Dialogue):
         self._assistant = Assistant(shell)
         self._session: PromptSession[str] | None = None
         self._draft = ""  # What the next prompt begins with.
-        self._news: list[str] = []
+        self._warnings: list[str] = []
         self._handling: asyncio.Task[None] | None = None
         self._is_lent = False  # An editor, a pager or a question has the terminal.
-        shell.dialogue, shell.calls.announce = self, self._announce
+        shell.dialogue, shell.calls.on_news = self, self._on_news
 
     async def run(self) -> None:
         root = logging.getLogger()
-        handlers, root.handlers = root.handlers, [_LogHandler(self._announce)]
+        handlers, root.handlers = root.handlers, [_LogHandler(self._warn)]
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
         try:
             # Raw throughout, or keys typed between two prompts would be echoed and changed.
@@ -146,15 +146,20 @@ class Terminal(Dialogue):
         if self._handling and not self._is_lent and not self._shell.calls.cancel_current():
             self._handling.cancel()
 
-    def _announce(self, news: str) -> None:
+    def _warn(self, warning: str) -> None:
+        self._warnings.append(warning)
+        self._on_news()
+
+    def _on_news(self) -> None:
         """Show it above the prompt, or keep it until the next one."""
-        self._news.append(news)
         if self._session and self._session.app.is_running and not self._session.app.is_done:
             run_in_terminal(self._tell_news)
 
     def _tell_news(self) -> None:
-        while self._news:
-            self.display.remark(self._news.pop(0), "yellow")
+        calls = self._shell.calls
+        for news in [*self._warnings, *calls.news.values()]:
+            self.display.remark(news, "yellow")
+        self._warnings, calls.news = [], {}
 
     @contextlib.contextmanager
     def _lent(self) -> Iterator[None]:
