@@ -153,9 +153,9 @@ class ExecutorTest(Scratch, unittest.IsolatedAsyncioTestCase):
 class RawServer:
     """The server, through launch.sh, driven by JSON lines without any SDK."""
 
-    def __init__(self, environment, client="raw client", *, reads=True):
+    def __init__(self, environment, client="raw client", *, reads=True, command=(LAUNCH,)):
         self.process = subprocess.Popen(
-            [LAUNCH], env=environment, cwd="/", stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            command, env=environment, cwd="/", stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
         self.messages = queue.Queue()
         self.notifications = []

@@ -49,10 +49,10 @@ _AREAS = {
     "linear algebra": """
         for K in (ZZ, QQ, GF(19), GF(2), RDF):
             A = matrix(K, [[7, 1, 0], [1, 9, 1], [0, 1, 13]]); v = vector(K, [1, 7, 9])
-            shown(A, A.det(), A^3, A.inverse(), A*v, A.solve_right(v), A.charpoly(), A.eigenvalues())
+            shown(A, A.det(), A^3, A.inverse(), A*v, A.solve_right(v), A.charpoly())
             if K.is_exact(): shown(A.rank(), A.echelon_form(), A[:2].right_kernel(), A.minpoly())
         A = matrix([[7, 1], [0, 9]]); A.smith_form(); A.LLL(); A.jordan_form(); A.eigenvectors_right()
-        A/7 + identity_matrix(2); [A, A]
+        A/7 + identity_matrix(2); [A, A]; A.eigenvalues(); A.change_ring(RDF).eigenvalues()
     """,
     "calculus": """
         ws = SR.var('ws'); f = ws^3*exp(7*ws) + cos(7*ws); diff(f, ws); expand((ws + 7)^3); f(ws=1.5)

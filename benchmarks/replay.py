@@ -1,0 +1,119 @@
+"""Replay a seeded sample of the installed Sage's documented examples through the Executor.
+
+An example counts if a plain Sage reproduces its documented output. Each docstring gets a session,
+and each example a call. Sage's own doctest checker compares. Exits non-zero if one disagrees for a
+cause that isn't listed in CAUSES, or if 2% of them get a note about a misleading answer.
+"""
+
+import argparse
+import asyncio
+import collections
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from common import Executor, Settings, scratch_home
+
+# Where the prompt differs from a bare exec() with Sage's doctest conventions: (cause, evidence).
+# The evidence is sought in the example, its documented output and our answer.
+CAUSES = ()
+
+MISLEADS = re.compile(r"^Lines? [\d, ]+( of an earlier call)?: (?!the value was not shown)")
+
+
+def in_plain_sage(sage, **request):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "request.json")
+        path.write_text(json.dumps(request))
+        environment = {
+            **os.environ,
+            "PATH": f"{Path(sage).parent}:{os.environ['PATH']}",
+            "REPLAY_REQUEST": str(path),
+            "REPLAY_SCRIPT": str(Path(__file__).with_name("replay_plain.py").resolve()),
+            "TMPDIR": folder,
+            "OMP_NUM_THREADS": "1",
+            "SAGE_BROWSER": "true",
+            "CYSIGNALS_CRASH_NDEBUG": "1",
+        }
+        boot = "import os; exec(open(os.environ['REPLAY_SCRIPT']).read(), {})"
+        subprocess.run(
+            [sage, "-c", boot], env=environment, cwd=folder, stdin=subprocess.DEVNULL, check=True
+        )
+        return json.loads(path.read_text())
+
+
+def as_answer(result):
+    error = result.error
+    exception = error and error.type + (f": {error.message}" if error.message else "")
+    value = "" if result.result is None else result.result + "\n"
+    return {"output": result.stdout + value, "exception": exception, "notes": result.notes}
+
+
+async def replay(docstrings, settings):
+    remaining = iter(docstrings)
+
+    async def work(executor, session):
+        for item in remaining:
+            await executor.execute("set_random_seed(0)", session=session)
+            item["answers"] = [
+                as_answer(await executor.execute(source, session=session, include_latex=False))
+                for source in item["sources"]
+            ]
+            await executor.close_session(session)
+
+    async with Executor(settings) as executor:
+        await asyncio.gather(*(work(executor, f"replay {n}") for n in range(settings.workers)))
+
+
+def report(docstrings):
+    total = noted = 0
+    causes = collections.Counter()
+    for item in docstrings:
+        columns = ("sources", "documented", "answers", "reproduces", "agrees")
+        for source, documented, answer, reproduces, agrees in zip(
+            *map(item.get, columns), strict=True
+        ):
+            total += reproduces
+            noted += reproduces and any(map(MISLEADS.search, answer["notes"]))
+            if reproduces and not agrees:
+                given = answer["exception"] or answer["output"]
+                evidence = "\n".join([*item["sources"], documented, given])
+                cause = next((text for text, sign in CAUSES if re.search(sign, evidence)), None)
+                causes[cause] += 1
+                print(f"--- {item['place']}: {cause or 'UNEXPLAINED'}\nsage: {source.strip()}")
+                print(f"documented: {documented[:400].strip()}\ngiven: {given[:400].strip()}")
+    print(f"\n{len(docstrings)} docstrings, {total} examples that plain Sage reproduces")
+    print(f"{total - causes.total()} agree; {noted} ({noted / total:.2%}) get a note")
+    for cause, count in causes.most_common():
+        print(f"{count} differ: {cause or 'UNEXPLAINED'}")
+    return causes[None] == 0 and noted < 0.02 * total
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--docstrings", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--strict", action="store_true", help="replay in the strict sandbox")
+    parser.add_argument(
+        "--sample", type=Path, help="keep plain Sage's pass in this file, or reuse it"
+    )
+    arguments = parser.parse_args()
+    with scratch_home() as sage:
+        if arguments.sample and arguments.sample.exists():
+            docstrings = json.loads(arguments.sample.read_text())
+        else:
+            docstrings = in_plain_sage(
+                sage, task="sample", count=arguments.docstrings, seed=arguments.seed
+            )
+            if arguments.sample:
+                arguments.sample.write_text(json.dumps(docstrings))
+        asyncio.run(replay(docstrings, Settings(sandbox="strict" if arguments.strict else "off")))
+        return 0 if report(in_plain_sage(sage, task="judge", docstrings=docstrings)) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,67 @@
+"""Installed from a wheel or a git URL, with pip or uv, all four front ends run outside the checkout."""
+
+import json
+import os
+import pty
+import select
+import subprocess
+import sys
+import unittest
+
+from external_support import ROOT, UV, new_folder, output_of, real_environment
+from support import RawServer
+
+
+class Installing(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        folder = new_folder()
+        output_of(sys.executable, "-m", "build", "--outdir", folder, ROOT)
+        (cls.wheel,) = folder.glob("*.whl")
+
+    def install(self, installer, source):
+        venv = new_folder() / "an environment"
+        pinned = ("--constraint", ROOT / "requirements.lock", source)
+        if installer == "uv":
+            output_of(UV, "venv", "--python", sys.executable, venv)
+            output_of(UV, "pip", "install", "--python", venv / "bin" / "python", *pinned)
+        else:
+            output_of(sys.executable, "-m", "venv", venv)
+            output_of(venv / "bin" / "python", "-m", "pip", "install", *pinned)
+        return str(venv / "bin" / "sagemath-mcp")
+
+    def check(self, installer, source):
+        program, environment = self.install(installer, source), real_environment()
+        del environment["SAGEMATH_MCP_PYTHON"]
+        self.assertEqual(output_of(program, "run", "1/3 + 1/6", env=environment), "1/2\n")
+        self.assertEqual(output_of(program, "repl", input="2^10\n", env=environment), "1024\n")
+        configured = json.loads(output_of(program, "config", "cursor", env=environment))["mcpServers"]["sagemath"]
+        with RawServer(environment, command=[configured["command"], *configured["args"]]) as server:
+            self.assertEqual(server.call(code="factor(91)")["result"], "7 * 13")
+        self.assertTuiShows(program, environment, b"factor")
+
+    def assertTuiShows(self, program, environment, text):
+        master, terminal = pty.openpty()
+        self.addCleanup(os.close, master)
+        environment = {**environment, "TERM": "xterm-256color", "COLUMNS": "120", "LINES": "40"}
+        with subprocess.Popen([program, "tui"], env=environment, stdin=terminal, stdout=terminal, stderr=terminal) as tui:
+            os.close(terminal)
+            screen = b""
+            try:
+                while text not in screen and select.select([master], [], [], 60)[0]:
+                    screen += os.read(master, 1 << 16)
+            finally:
+                tui.kill()
+        self.assertIn(text, screen)
+
+    def test_wheel_with_pip(self):
+        self.check("pip", self.wheel)
+
+    def test_wheel_with_uv(self):
+        self.check("uv", self.wheel)
+
+    def test_git_url_with_pip(self):
+        self.check("pip", f"git+{ROOT.as_uri()}")
+
+    def test_git_url_with_uv(self):
+        self.check("uv", f"git+{ROOT.as_uri()}")

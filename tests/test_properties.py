@@ -1,0 +1,134 @@
+"""Properties of the state table, the caps, the decoders and the lexer."""
+
+import contextlib
+import json
+import tempfile
+import unittest
+
+import support  # noqa: F401 - It puts the source on the path.
+from hypothesis import configuration, given, settings
+from hypothesis import strategies as st
+
+from sagemath_mcp import events
+from sagemath_mcp.activity import publisher, watcher
+from sagemath_mcp.engine import reply
+from sagemath_mcp.engine.capture import Capture
+from sagemath_mcp.engine.channel import Decoder, Garbage
+from sagemath_mcp.engine.job import Job
+from sagemath_mcp.engine.request import Request
+from sagemath_mcp.results import Failure, Result
+from sagemath_mcp.worker import lexer, paste
+
+_STORAGE = tempfile.TemporaryDirectory()
+configuration.set_hypothesis_home_dir(_STORAGE.name)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+
+any_text = st.text(st.characters() | st.characters(categories=["Cs"]), max_size=30)
+json_values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | any_text,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(any_text, inner, max_size=3),
+    max_leaves=5,
+)
+code_like = st.lists(st.sampled_from([*"()[]{}'\"#\\\n :!a", "f'", "'''", "sage: ", "....: "]), max_size=25).map("".join)
+
+
+def tearDownModule():
+    _STORAGE.cleanup()
+
+
+def chunks(data, cuts):
+    places = [0, *sorted(cut % (len(data) + 1) for cut in cuts), len(data)]
+    return [data[start:end] for start, end in zip(places, places[1:], strict=False)]
+
+
+def queued(code="1"):
+    return events.CallQueued(id="a-1", at=0, client="c", code=code, timeout_seconds=1, settings={})
+
+
+class JobStates(unittest.TestCase):
+    @seeded
+    @given(st.lists(st.sampled_from(["start", "stop", "answer"]), max_size=10))
+    def test_one_start_one_reason_and_one_answer_in_any_order(self, steps):
+        seen, bus = [], events.Events()
+        bus.subscribe(seen.append)
+        job = Job(Request("1", 1), queued(), bus)
+        steps = [*steps, "stop", "answer"]
+        for index, step in enumerate(steps):
+            arguments = {"start": [], "stop": [Failure("cancelled", str(index))], "answer": [Result(result=str(index))]}
+            getattr(job, step)(*arguments[step])
+        left_queue = next(index for index, step in enumerate(steps) if step != "answer")
+        answered = steps.index("answer", left_queue)
+        started = ["started"] if steps[left_queue] == "start" else []
+        self.assertEqual([event.kind for event in seen], ["queued", *started, "finished"])
+        self.assertEqual(job.result.result, str(answered))
+        first_stop = steps.index("stop")
+        self.assertEqual(job.stop_reason and str(job.stop_reason), str(first_stop) if first_stop < answered else None)
+
+
+class Caps(unittest.TestCase):
+    @seeded
+    @given(st.text(max_size=30), st.integers(1, 60), st.lists(st.integers(0, 200), max_size=6))
+    def test_the_longest_prefix_of_whole_characters_is_kept(self, text, cap, cuts):
+        capture, streamed = Capture(cap), []
+        capture.on_text = streamed.append
+        for chunk in chunks(text.encode(), cuts):
+            capture.feed(chunk)
+        capture.end()
+        fitting = [text[:end] for end in range(len(text) + 1) if len(text[:end].encode()) <= cap]
+        self.assertEqual((capture.text, "".join(streamed)), (fitting[-1], fitting[-1]))
+        self.assertEqual((capture.total_bytes, capture.truncated), (len(text.encode()), fitting[-1] != text))
+
+    @seeded
+    @given(st.text(max_size=30), st.integers(1, 30))
+    def test_a_result_is_flagged_exactly_when_cut(self, text, cap):
+        done = {"result": text[: cap + 1], "result_chars": len(text), "class_name": "str"}
+        fields = reply.value_or_error(done, cap)
+        self.assertEqual((fields["result"], fields["result_truncated"]), (text[:cap], len(text) > cap))
+
+
+class Decoders(unittest.TestCase):
+    @seeded
+    @given(st.lists(st.text(max_size=10), max_size=5), st.lists(st.integers(0, 500), max_size=6))
+    def test_worker_messages_survive_any_chunking(self, texts, cuts):
+        messages = [{"type": text} for text in texts]
+        data = b"".join(json.dumps(message, ensure_ascii=False).encode() + b"\n" for message in messages)
+        decoder = Decoder(100)
+        self.assertEqual([m for chunk in chunks(data, cuts) for m in decoder.feed(chunk)], messages)
+
+    @seeded
+    @given(st.binary(max_size=60) | json_values.map(lambda value: json.dumps(value).encode()))
+    def test_anything_else_is_garbage_and_nothing_worse(self, data):
+        with self.assertRaises(Garbage):
+            Decoder(40).feed(data + b"\n")
+        self.assertIsNone(watcher.decode(data))
+        self.assertIsNone(publisher.cancelled_id(data))
+
+    @seeded
+    @given(
+        st.dictionaries(
+            st.sampled_from("error message traceback hint line result result_chars class_name notes latex corrupt".split()),
+            any_text | json_values,
+        )
+    )
+    def test_what_is_accepted_from_a_worker_can_be_sent_to_a_client(self, message):
+        with contextlib.suppress(Garbage, Failure):
+            fields = {**reply.value_or_error(message, 10), **reply.latex(message, 10)}
+            result = Result(**fields, notes=tuple(reply.notes(message))).to_dict()
+            self.assertEqual(json.loads(json.dumps(result, ensure_ascii=False, allow_nan=False).encode()), result)
+
+    @seeded
+    @given(st.text(max_size=20), st.none() | st.text(max_size=20))
+    def test_socket_messages_round_trip_in_their_version_only(self, code, value):
+        event = events.CallFinished(call=queued(code), result=Result(result=value), phases=events.Phases())
+        line = publisher.encode(event)
+        self.assertEqual(watcher.decode(line), event)
+        self.assertIsNone(watcher.decode(line.replace(b'"version": 1', b'"version": 2', 1)))
+
+
+class Source(unittest.TestCase):
+    @seeded
+    @given(code_like)
+    def test_no_text_and_no_line_is_lost(self, code):
+        self.assertEqual(len(lexer.mask(code)), len(code))
+        self.assertEqual("\n".join(line.text for line in lexer.logical_lines(code)), code)
+        self.assertEqual(paste.clean(code)[0].count("\n"), code.count("\n"))
