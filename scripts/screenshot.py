@@ -3,6 +3,8 @@
 python scripts/screenshot.py
 """
 
+# mypy: allow-untyped-calls
+
 import asyncio
 import contextlib
 import re
@@ -48,6 +50,7 @@ def self_contained(svg: str) -> str:
     """Use the reader's own fonts, where Rich would fetch one, and keep leading spaces."""
     svg = re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL)
     svg = svg.replace("Fira Code, monospace", FONTS)
+    svg = svg.replace("font-size: 20px", "font-size: 20.26px")  # These fonts are a little narrower.
     return svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
 
 

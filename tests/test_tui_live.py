@@ -8,6 +8,7 @@ import sys
 
 import psutil
 
+import support  # noqa: F401 (it puts the packages on the path)
 from sagemath_mcp.activity.history import database_path
 from sagemath_mcp.frontend import FrontEndExecutor
 from sagemath_mcp.settings import Settings

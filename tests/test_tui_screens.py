@@ -7,6 +7,7 @@ import dataclasses
 import logging
 import os
 
+import support  # noqa: F401 (it puts the packages on the path)
 from sagemath_mcp.events import CallOutput, CallSampled, CallStarted
 from sagemath_mcp.results import Error
 from sagemath_mcp_tui.state.calls import Calls
@@ -140,6 +141,15 @@ class ScreenTest(AppTest):
             await self.sees("No call matches")
             await self.press("escape")
             self.assertEqual(len(shown()), 6)
+
+    async def test_the_filter_takes_keys_that_are_commands_elsewhere(self):
+        async with self.showing(*BUSY):
+            await self.press("slash", "1", "slash", "n", "enter")
+            self.assertEqual([call.id for call in self.activity.calls.shown], ["e-2"])
+
+    async def test_long_code_does_not_hide_the_answer(self):
+        async with self.showing(finished(1, "x = 1\n" * 50, result="the answer"), size=SMALL):
+            await self.sees("the answer", "detail")
 
     async def test_the_mouse(self):
         async with self.showing(*BUSY):

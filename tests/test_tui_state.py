@@ -7,6 +7,7 @@ import socket
 import sqlite3
 import unittest
 
+import support  # noqa: F401 (it puts the packages on the path)
 from sagemath_mcp.activity.address import reachable
 from sagemath_mcp.activity.history import HistoryError, database_path, summarize
 from sagemath_mcp.activity.history_reader import HistoryReader

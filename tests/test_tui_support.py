@@ -6,6 +6,7 @@ import os
 import time
 from unittest import mock
 
+import support  # noqa: F401 (it puts the packages on the path)
 from sagemath_mcp.activity.history import HistoryWriter
 from sagemath_mcp.events import CallFinished, CallQueued, ExecutorChanged, Phases
 from sagemath_mcp.results import Error, Result

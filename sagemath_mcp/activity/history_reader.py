@@ -40,6 +40,8 @@ class HistoryReader:
             ) as database:
                 return database.execute(sql, values).fetchall() if is_ready(database) else []
         except (sqlite3.Error, HistoryError) as error:
+            if "locked" in str(error):  # A lock passes without changing the files.
+                self._stamp = None
             raise HistoryError(f"{self._path} can't be read: {error}") from None
 
     def may_have_changed(self) -> bool:

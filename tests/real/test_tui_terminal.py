@@ -42,11 +42,7 @@ class TerminalTest(unittest.TestCase):
             self.fail(f"{error}:\n{self.tmux('capture-pane', '-p')}")
 
     def try_snippet(self, code):
-        self.tmux("send-keys", "n")
-        self.sees("New snippet")
-        self.tmux("send-keys", "-l", code)
-        self.sees(code)
-        self.tmux("send-keys", "Enter")
+        self.tmux("send-keys", "-l", f"n{code}\r")  # In one burst, as over a slow connection.
 
     def test_tui_watches_cancels_and_runs_again(self):
         tui = self.open_tui()

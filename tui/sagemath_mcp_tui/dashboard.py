@@ -20,13 +20,14 @@ from .views.lines import counted
 
 class Dashboard(Board):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("x", "cancel", "Cancel"),
+        # With priority, a key moves the focus before the keys typed after it are delivered.
+        Binding("x", "cancel", "Cancel", priority=True),
         Binding("r", "run_again", "Rerun"),
-        Binding("n", "snippet", "New"),
+        Binding("n", "snippet", "New", priority=True),
         Binding("y", "copy", "Copy"),
         Binding("e", "export", "Export"),
         Binding("f,space", "follow", "Pause"),
-        Binding("slash", "search", "Filter"),
+        Binding("slash", "search", "Filter", priority=True),
         Binding("t", "timings", "Timings"),
         Binding("question_mark", "help", "Help"),
         Binding("q", "app.quit", "Quit"),
@@ -95,7 +96,7 @@ class Dashboard(Board):
             self.activity.select(call_id)
         self.mark_stale()
 
-    def action_cancel(self) -> None:
+    async def action_cancel(self) -> None:
         live = self.activity.live.get(self.activity.selected or "")
         if live is None:
             self.app.notify("Select a queued or running call to cancel.", severity="warning")
@@ -105,7 +106,7 @@ class Dashboard(Board):
             if agreed and not self.feed.cancel(live.id):
                 self.app.notify("The call had already ended.", severity="warning")
 
-        self.app.push_screen(CancelDialog(live.call), on_answer)
+        await self.app.push_screen(CancelDialog(live.call), on_answer)
 
     def action_run_again(self) -> None:
         async def run_again(call_id: str) -> None:
@@ -113,7 +114,7 @@ class Dashboard(Board):
 
         self._attempt(run_again)
 
-    def action_snippet(self) -> None:
+    async def action_snippet(self) -> None:
         async def run(code: str) -> None:
             self._show_sent(await self.feed.runner.run(code))
 
@@ -122,7 +123,7 @@ class Dashboard(Board):
                 self._snippet = code
                 self.run_worker(run(code))
 
-        self.app.push_screen(SnippetDialog(self._snippet), on_answer)
+        await self.app.push_screen(SnippetDialog(self._snippet), on_answer)
 
     def action_copy(self) -> None:
         async def copy(call_id: str) -> None:

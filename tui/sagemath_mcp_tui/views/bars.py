@@ -1,6 +1,9 @@
 """The one-line bars: the status at the top, and the filter above the calls."""
 
+from typing import ClassVar
+
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Input, Static
@@ -50,10 +53,23 @@ class StatusBar(Horizontal):
         )
 
 
+class SearchBox(Input):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,down,up", "submit", "Keep the filter", key_display="enter"),
+        Binding("escape", "screen.back", "Clear it"),
+    ]
+
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        """Textual finds no character for this key, and would leave it to the screen."""
+        return key == "slash" or super().check_consume_key(key, character)
+
+
 class FilterBar(Horizontal):
     def compose(self) -> ComposeResult:
         yield Static("/", id="slash")
-        box = Input(placeholder="filter by text", id="search", compact=True, select_on_focus=False)
+        box = SearchBox(
+            placeholder="filter by text", id="search", compact=True, select_on_focus=False
+        )
         box.cursor_blink = False
         yield box
         yield Chip("outcome", "cycle('outcome')")

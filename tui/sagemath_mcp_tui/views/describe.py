@@ -17,19 +17,24 @@ from .lines import CUT, MUTED, Line, block, flow, fold, highlight, label, outcom
 _MAX_SHOWN_CHARS = 500_000  # Well above the default caps.
 
 
-def describe(summary: Summary, call: CallQueued, result: Result, width: int) -> list[Line]:
+def describe(
+    summary: Summary, call: CallQueued, result: Result, width: int, height: int
+) -> list[Line]:
     cuts = _cuts(call, result)
     lines = flow(list(_facts(summary, call)), width)
     for name, amount in cuts.items():
         lines += prose(f"{CUT} {name} cut: {amount}", width, "bold yellow")
     error = result.error
-    lines += _section("Code", _code(call.code, error.line if error else None, width), width)
+    code = _section("Code", _code(call.code, error.line if error else None, width), width)
+    answer: list[Line] = []
     if error:
         where = f"line {error.line}" if error.line else ""
-        lines += _section("Error", _error(error, width), width, where)
+        answer += _section("Error", _error(error, width), width, where)
     if result.result is not None:
         kind = (result.type or "").rpartition(".")[2]
-        lines += _section("Result", _text(result.result, cuts.get("result"), width), width, kind)
+        answer += _section("Result", _text(result.result, cuts.get("result"), width), width, kind)
+    # Long code must not push the answer out of sight.
+    lines += code + answer if len(lines) + len(code) + 2 < height else answer + code
     if result.latex:
         lines += _section("LaTeX", _text(result.latex, cuts.get("LaTeX"), width, "cyan"), width)
     elif result.latex_error:

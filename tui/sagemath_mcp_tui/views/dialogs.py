@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from rich.text import Text
-from textual import on
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
@@ -43,17 +43,36 @@ def _buttons(accept: str, decline: str) -> Horizontal:
     )
 
 
+class Editor(TextArea):
+    """It takes its keys in turn: a priority binding would overtake text that was typed before."""
+
+    async def on_key(self, event: events.Key) -> None:
+        is_block = "\n" in self.text or self.text.rstrip().endswith(":")
+        if event.key in ("ctrl+j", "shift+enter") or (event.key == "enter" and is_block):
+            self._add_line()
+        elif event.key in ("enter", "ctrl+r"):
+            await self.run_action("screen.run")
+        else:
+            return
+        event.prevent_default().stop()
+
+    def _add_line(self) -> None:
+        row, column = self.cursor_location
+        line = self.document[row][:column]
+        indent = len(line) - len(line.lstrip(" ")) + 4 * line.rstrip().endswith(":")
+        self.move_cursor((row, column))
+        self.insert("\n" + " " * indent)
+
+
 class SnippetDialog(ModalScreen[str]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "enter", priority=True),
-        Binding("ctrl+r", "run", priority=True),
-        Binding("ctrl+j,shift+enter", "new_line", priority=True),
+        Binding("ctrl+r", "run"),
         Binding("escape", "dismiss", priority=True),
     ]
 
     def __init__(self, code: str) -> None:
         super().__init__()
-        self._editor = TextArea(code, show_line_numbers=True, compact=True, tab_behavior="indent")
+        self._editor = Editor(code, show_line_numbers=True, compact=True, tab_behavior="indent")
         self._editor.cursor_blink = False
 
     def compose(self) -> ComposeResult:
@@ -66,25 +85,12 @@ class SnippetDialog(ModalScreen[str]):
             yield _buttons("Run (Ctrl+R)", "Close (Esc)")
 
     def on_mount(self) -> None:
+        self.set_focus(self._editor)
         self._editor.select_all()  # Typing replaces the last snippet, and an arrow key keeps it.
-
-    def action_enter(self) -> None:
-        code = self._editor.text
-        if "\n" in code or code.rstrip().endswith(":"):
-            self.action_new_line()
-        else:
-            self.action_run()
-
-    def action_new_line(self) -> None:
-        row, column = self._editor.cursor_location
-        line = self._editor.document[row][:column]
-        indent = len(line) - len(line.lstrip(" ")) + 4 * line.rstrip().endswith(":")
-        self._editor.move_cursor((row, column))
-        self._editor.insert("\n" + " " * indent)
 
     @on(Button.Pressed, "#accept")
     def action_run(self) -> None:
-        if self._editor.text.strip():
+        if self._editor.text.strip() and self.is_active:
             self.dismiss(self._editor.text)
 
 
@@ -114,7 +120,8 @@ class CancelDialog(ModalScreen[bool]):
 
     @on(Button.Pressed, "#accept")
     def action_accept(self) -> None:
-        self.dismiss(True)
+        if self.is_active:  # A repeated key may arrive after the dialog has gone.
+            self.dismiss(True)
 
 
 class HelpDialog(ModalScreen[None]):

@@ -54,6 +54,7 @@ def label(text: str, style: str = "none") -> Segment:
     return span(one_line(text).replace("\t", " "), style)
 
 
+@functools.lru_cache(8)
 def block(text: str, width: int, style: str = "none") -> list[Line]:
     """Break text at the width, keeping its columns: it may be a matrix, or a megabyte."""
     parsed = Style.parse(style)
@@ -65,12 +66,15 @@ def block(text: str, width: int, style: str = "none") -> list[Line]:
             pieces.append(line)
         else:
             pieces += (line[start : start + width] for start in range(0, len(line), width))
-    return [[Segment(piece, parsed)] for piece in pieces]
+    distinct = {piece: [Segment(piece, parsed)] for piece in set(pieces)}
+    return [distinct[piece] for piece in pieces]
 
 
 def fold(line: Line, width: int) -> list[Line]:
     length = Segment.get_line_length(line)
-    return list(Segment.divide(line, range(width, length + width, width))) or [[]]
+    if length <= width:
+        return [line]
+    return list(Segment.divide(line, range(width, length + width, width)))
 
 
 def flow(items: Sequence[Line], width: int, separator: str = " · ") -> list[Line]:
@@ -88,7 +92,7 @@ def flow(items: Sequence[Line], width: int, separator: str = " · ") -> list[Lin
 def prose(text: str, width: int, style: str = "none") -> list[Line]:
     """Break text between words."""
     if len(text) > _MAX_HIGHLIGHTED_CHARS:
-        return block(text, width, style)
+        return [*block(text, width, style)]
     paragraphs = (
         [[span(word, style)] for word in line.split(" ")] for line in safe(text).split("\n")
     )
@@ -104,7 +108,10 @@ def _tokens(code: str) -> Iterator[Segment]:
     tokens = _LEXER.get_tokens_unprocessed(code[:_MAX_HIGHLIGHTED_CHARS])
     for style, run in itertools.groupby(tokens, lambda token: _style_of(token[1])):
         yield span("".join(text for _, _, text in run), style)
-    yield span(code[_MAX_HIGHLIGHTED_CHARS:])
+    for start in range(
+        _MAX_HIGHLIGHTED_CHARS, len(code), 200
+    ):  # Folding one long span is quadratic.
+        yield span(code[start : start + 200])
 
 
 @functools.lru_cache(8)
@@ -142,6 +149,8 @@ def sparkline(seconds: Sequence[float]) -> str:
 
 
 def memory(size: int) -> str:
+    if size < 2**20:
+        return "<1 MB"
     return f"{size / 2**20:.0f} MB" if size < 1000 * 2**20 else f"{size / 2**30:.1f} GB"
 
 

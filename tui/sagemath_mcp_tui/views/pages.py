@@ -85,7 +85,10 @@ class Detail(Page):
             call, result = record.call, record.result
         else:
             return self.show(summary, lambda width: describe_summary(summary, width))
-        return self.show((summary, result), lambda width: describe(summary, call, result, width))
+        return self.show(
+            (summary, result),
+            lambda width: describe(summary, call, result, width, self.size.height),
+        )
 
 
 class Timings(Page):

@@ -114,7 +114,7 @@ class WorkerTable(Table[LiveCall]):
         style = "blue" if used < 0.6 else "yellow" if used < 0.85 else "red"
         limit = f"{timeout:g}s" if timeout < 1000 else brief(timeout)
         sample = row.sample
-        is_measured = sample and sample.memory_bytes
+        is_measured = sample and (sample.cpu_percent or sample.memory_bytes)
         return [
             [span(str(sample.pid) if sample else "–", MUTED)],
             [label(row.call.client)],
