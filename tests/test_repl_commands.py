@@ -167,6 +167,15 @@ class SnippetTest(ShellTest):
         self.assertEqual(request["method"], "tools/call")
         self.assertEqual((await call_tool(self.executor, **request["params"])).result, "42")
 
+    async def test_a_cancelled_check_gives_no_verdict(self):
+        await self.enter(":cd ~", f"if os.path.exists('seen'): {HANG}\nos.mkdir('seen')")
+        checking = asyncio.create_task(self.enter(":check"))
+        [pid] = await self.seen.hanging()
+        self.shell.calls.cancel_current()
+        printed, remarks = await checking
+        self.assertEqual(printed, f"pid {pid}\n")
+        self.assertIn("The check did not finish", remarks)
+
     async def test_check_is_no_entry(self):
         await self.enter("1", ":check", f":save {self.folder}/all.sage")
         self.assertEqual((self.folder / "all.sage").read_text(), "1\n")

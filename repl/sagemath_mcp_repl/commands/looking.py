@@ -1,6 +1,7 @@
 """Commands that only look: none of them makes a call."""
 
 import json
+import textwrap
 
 from sagemath_mcp.results import Failure
 from sagemath_mcp.tools import tool_result
@@ -18,10 +19,10 @@ async def documentation(shell: Shell, query: str) -> None:
         cut = "\n\n[Cut here, as it is for a client.]" if answer.documentation_truncated else ""
         await shell.dialogue.page(answer.documentation + cut)
     elif answer.matches:
-        shell.display.remark(f"{query!r} is not a name here. The best matches:")
+        shell.display.remark(f"The best matches for {query!r}:")
         for match in answer.matches:
             shell.display.say(match.name + match.signature, "cyan")
-            shell.display.say(f"    {match.summary}")
+            shell.display.say("    " + textwrap.shorten(match.summary, 76, placeholder=" ..."))
     else:
         raise CommandError(f"Nothing in Sage's documentation matches {query!r}.")
 

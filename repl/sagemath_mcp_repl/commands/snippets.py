@@ -36,6 +36,8 @@ async def check(shell: Shell, _: str) -> None:
     finally:
         shell.journal.is_paused = False
     shell.display.result(result, arguments["code"])
+    if result.error and result.error.kind in ("cancelled", "busy", "unavailable"):
+        raise CommandError("The check did not finish, so it says nothing about the entries.")
     subject = "the entry" if len(entries) == 1 else f"the {len(entries)} entries"
     if difference := _difference(entries, result):
         shell.has_failed = True
