@@ -31,7 +31,9 @@ async def compare(rounds, **cases):
 
 async def start(stack, **variables):
     home = tempfile.mkdtemp(dir=os.environ["HOME"])
-    named = {f"SAGEMATH_MCP_{key.upper()}": value for key, value in {"home": home, **variables}.items()}
+    named = {
+        f"SAGEMATH_MCP_{key.upper()}": value for key, value in {"home": home, **variables}.items()
+    }
     connection = await stack.enter_async_context(connect(OURS, **named))
     await connection.settle()
     return connection
@@ -45,13 +47,21 @@ async def features():
         strict = await start(stack, sandbox="strict")
         watched = await start(stack)
         home = Path(watched.environment["SAGEMATH_MCP_HOME"])
-        stack.callback(asyncio.create_task(Watcher(home, lambda *_: None, lambda _: None).run()).cancel)
-        servers = {"defaults": usual, "without_history": unseen, "with_history_and_a_watcher": watched}
+        stack.callback(
+            asyncio.create_task(Watcher(home, lambda *_: None, lambda _: None).run()).cancel
+        )
+        servers = {
+            "defaults": usual,
+            "without_history": unseen,
+            "with_history_and_a_watcher": watched,
+        }
         servers.update(without_caps=uncapped, strict=strict)
         print("A trivial call")
         await compare(100, **{name: lambda c=c: c.timed(*TRIVIAL) for name, c in servers.items()})
         print("A call long enough to be sampled")
-        await compare(15, defaults=lambda: usual.timed(*BUSY), without_caps=lambda: uncapped.timed(*BUSY))
+        await compare(
+            15, defaults=lambda: usual.timed(*BUSY), without_caps=lambda: uncapped.timed(*BUSY)
+        )
         await sessions(usual)
         await documentation(usual)
         await growth(usual)
@@ -73,7 +83,9 @@ async def sessions(connection):
     await compare(60, fresh=trivial(), in_a_session=trivial(session="small"))
     await compare(15, a_rollback=lambda: rollback("small"))
     await connection.call("state = [ZZ(3)^(5*10^4) + k for k in range(10^5)]", session="big")
-    await compare(15, with_1_GB_of_state=trivial(session="big"), a_rollback_of_it=lambda: rollback("big"))
+    await compare(
+        15, with_1_GB_of_state=trivial(session="big"), a_rollback_of_it=lambda: rollback("big")
+    )
     await compare(15, with_1_GB_and_LaTeX=lambda: connection.timed(*TRIVIAL, session="big"))
     await connection.session.call_tool("sage_session", {"action": "close", "name": "big"})
 
@@ -82,13 +94,17 @@ async def documentation(connection):
     async def ask(query):
         began = time.perf_counter()
         reply = await connection.session.call_tool("sage_help", {"query": query})
-        if not (reply.structured_content.get("matches") or reply.structured_content.get("documentation")):
+        if not (
+            reply.structured_content.get("matches") or reply.structured_content.get("documentation")
+        ):
             raise SystemExit(f"No help: {reply}")
         return 1000 * (time.perf_counter() - began)
 
     print("Help")
     await compare(1, the_first_search_which_builds_the_index=lambda: ask("elliptic curve rank"))
-    await compare(9, a_name=lambda: ask("graphs.PetersenGraph"), words=lambda: ask("smith normal form"))
+    await compare(
+        9, a_name=lambda: ask("graphs.PetersenGraph"), words=lambda: ask("smith normal form")
+    )
 
 
 async def growth(connection):
@@ -98,16 +114,30 @@ async def growth(connection):
         return 1000 * (time.perf_counter() - began) / count
 
     async def each_megabyte(count):
-        return await connection.timed(f"for _ in range({count}): os.write(1r, bytes(10r**6r));", None) / count
+        return (
+            await connection.timed(f"for _ in range({count}): os.write(1r, bytes(10r**6r));", None)
+            / count
+        )
 
     async def with_history(calls):
         for _ in range(calls):
             await connection.call("")  # Refused calls are stored too, and quickly made.
-        await compare(40, **{f"a trivial call after {calls} more in the history": lambda: connection.timed(*TRIVIAL)})
+        await compare(
+            40,
+            **{
+                f"a trivial call after {calls} more in the history": lambda: connection.timed(
+                    *TRIVIAL
+                )
+            },
+        )
 
     print("Ten times as much")
     await compare(3, each_of_25_queued_calls=lambda: each_of(25), each_of_250=lambda: each_of(250))
-    await compare(5, each_of_10_MB_printed=lambda: each_megabyte(10), each_of_100_MB=lambda: each_megabyte(100))
+    await compare(
+        5,
+        each_of_10_MB_printed=lambda: each_megabyte(10),
+        each_of_100_MB=lambda: each_megabyte(100),
+    )
     await with_history(0)
     await with_history(9000)
 

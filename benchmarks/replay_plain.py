@@ -107,8 +107,8 @@ def reproduce(examples):
 
 
 def sample(count, seed):
-    import sage.interfaces.maxima_lib  # noqa: F401 - Loaded once here, not in each fork.
-    import sage.repl.display.pretty_print  # noqa: F401
+    import sage.interfaces.maxima_lib
+    import sage.repl.display.pretty_print
 
     sage.all_cmdline.libgap(1)
     get_display_manager().switch_backend(BackendSimple())

@@ -15,7 +15,9 @@ _MARKS = (
 def decode_script(data: bytes) -> str:
     """Follow a byte order mark or a coding line, else expect UTF-8. Raises ValueError."""
     encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    if encoding is None and b"\0" in data[:2]:  # UTF-16 without its mark.
+    if (
+        encoding is None and b"\0" in data[:2] and data.count(0) > len(data) // 4
+    ):  # UTF-16 without its mark.
         encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
     if encoding is None:
         try:

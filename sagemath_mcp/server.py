@@ -25,7 +25,7 @@ _MAX_UNREAD_BYTES = 32 << 20
 _Context = ServerRequestContext[Any]
 
 
-def build(executor: FrontEndExecutor, wire: Wire | None) -> Server[Any]:
+def build(executor: FrontEndExecutor, wire: Wire) -> Server[Any]:
     tool_list = [types.Tool.model_validate(tool) for tool in schemas.tool_list(executor.settings)]
 
     async def note_client(context: _Context, parameters: object = None) -> None:
@@ -43,7 +43,7 @@ def build(executor: FrontEndExecutor, wire: Wire | None) -> Server[Any]:
         wants_progress = context.meta and context.meta.get("progress_token") is not None
         progress = asyncio.create_task(_report_progress(context)) if wants_progress else None
         try:
-            if wire and wire.unread_bytes > _MAX_UNREAD_BYTES:
+            if wire.unread_bytes > _MAX_UNREAD_BYTES:
                 refusal = Failure("busy", "The client has not read the earlier replies.")
                 outcome = Outcome(error=refusal.error)
             else:
@@ -78,11 +78,11 @@ async def _report_progress(context: _Context) -> None:
 
 async def serve(executor: FrontEndExecutor) -> None:
     """Serve until stdin ends."""
-    wire: Any = await Wire.claim()
+    wire: Any = Wire()  # It has as much of anyio's files as the SDK uses.
+    await wire.open()
     server = build(executor, wire)
     gc.freeze()  # A full collection of the SDK's objects would stall a call for 40 ms.
     gc.enable()
     async with stdio_server(wire, wire) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
-    if wire:
-        await wire.drain(0.5)
+    await wire.drain(0.5)

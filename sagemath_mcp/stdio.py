@@ -9,33 +9,43 @@ import contextlib
 import logging
 import os
 import stat
+import threading
 from collections.abc import AsyncIterator
 
 _MAX_LINE_BYTES = 64 << 20
 
 
 class Wire:
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.WriteTransport) -> None:
-        self._reader, self._writer = reader, writer
-
-    @classmethod
-    async def claim(cls) -> "Wire | None":
-        """Take over stdin and stdout if they are pipes. Stray prints then go to stderr."""
-        modes = [os.fstat(descriptor).st_mode for descriptor in (0, 1)]
-        is_one_socket = os.path.sameopenfile(0, 1)  # A pipe transport would take input for its end.
-        if is_one_socket or not all(stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) for mode in modes):
-            return None
-        loop = asyncio.get_running_loop()
-        reader = asyncio.StreamReader(_MAX_LINE_BYTES)
-        incoming, outgoing = os.fdopen(os.dup(0), "rb", 0), os.fdopen(os.dup(1), "wb", 0)
+    def __init__(self) -> None:
+        """Take over stdin and stdout. Stray prints then go to stderr."""
+        self._reader = asyncio.StreamReader(_MAX_LINE_BYTES)
+        self._writer: asyncio.WriteTransport | None = None
+        self._incoming, self._outgoing = os.fdopen(os.dup(0), "rb", 0), os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)
-        await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), incoming)
-        writer, _ = await loop.connect_write_pipe(asyncio.Protocol, outgoing)
-        return cls(reader, writer)
+
+    async def open(self) -> None:
+        loop = asyncio.get_running_loop()
+        ends = [os.fstat(file.fileno()) for file in (self._incoming, self._outgoing)]
+        are_pipes = all(stat.S_ISFIFO(end.st_mode) or stat.S_ISSOCK(end.st_mode) for end in ends)
+        # On one socket for both, the write transport would take any input for its end.
+        if are_pipes and not os.path.samestat(*ends):
+            await loop.connect_read_pipe(
+                lambda: asyncio.StreamReaderProtocol(self._reader), self._incoming
+            )
+            self._writer, _ = await loop.connect_write_pipe(asyncio.Protocol, self._outgoing)
+        else:  # A file can't be polled, and a terminal must not be left non-blocking.
+            threading.Thread(target=self._read_blocking, args=[loop], daemon=True).start()
+
+    def _read_blocking(self, loop: asyncio.AbstractEventLoop) -> None:
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            with contextlib.suppress(OSError):
+                while data := self._incoming.read(1 << 16):
+                    loop.call_soon_threadsafe(self._reader.feed_data, data)
+            loop.call_soon_threadsafe(self._reader.feed_eof)
 
     @property
     def unread_bytes(self) -> int:
-        return self._writer.get_write_buffer_size()
+        return self._writer.get_write_buffer_size() if self._writer else 0
 
     async def __aiter__(self) -> AsyncIterator[str]:
         while True:
@@ -51,7 +61,11 @@ class Wire:
             yield line.decode(errors="replace")
 
     async def write(self, text: str) -> None:
-        if not self._writer.is_closing():
+        if self._writer is None:
+            with contextlib.suppress(OSError):
+                self._outgoing.write(text.encode())
+                self._outgoing.flush()
+        elif not self._writer.is_closing():
             self._writer.write(text.encode())
 
     async def flush(self) -> None:

@@ -16,10 +16,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(ROOT), str(ROOT / "tui"), str(ROOT / "tests")]
 
+from support import RawServer, bare_environment  # noqa: E402
+
 from sagemath_mcp.locate import find_sage  # noqa: E402
 from sagemath_mcp.settings import Settings  # noqa: E402
 from sagemath_mcp_tui.app import SageApp  # noqa: E402
-from support import RawServer, bare_environment  # noqa: E402
 
 SIZE = (132, 38)
 FONTS = '"DejaVu Sans Mono", Menlo, Consolas, monospace'

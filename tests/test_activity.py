@@ -35,11 +35,15 @@ class Socket(ExecutorTest):
         call = asyncio.create_task(sage.execute(HANG))
         await self.seen.hanging()
         path, reader, writer = await self.connect(home)
-        self.assertEqual([p.stat().st_mode & 0o777 for p in (home, path.parent, path)], [0o700, 0o700, 0o600])
+        self.assertEqual(
+            [p.stat().st_mode & 0o777 for p in (home, path.parent, path)], [0o700, 0o700, 0o600]
+        )
         self.assertEqual((await self.next_event(reader, "executor"))["client"], "test")
         output = await self.next_event(reader, "output")
         self.assertTrue(output["text"].startswith("pid"))
-        writer.write(b"junk\n[]\n" + json.dumps({"version": 1, "cancel": output["id"]}).encode() + b"\n")
+        writer.write(
+            b"junk\n[]\n" + json.dumps({"version": 1, "cancel": output["id"]}).encode() + b"\n"
+        )
         self.assertFails(await call, "cancelled", "TUI")
         self.assertEqual((await self.next_event(reader, "finished"))["call"]["id"], output["id"])
 
@@ -75,7 +79,7 @@ class History(ExecutorTest):
         return [summary.code_start for summary in HistoryReader(self.home).new_summaries()]
 
     async def test_calls_are_stored_whole_and_privately(self):
-        (result,) = await self.store("print(\"'); DROP TABLE calls; --\"); 1/0")
+        (result,) = await self.store('print("\'); DROP TABLE calls; --"); 1/0')
         reader = HistoryReader(self.home)
         (summary,) = reader.new_summaries()
         self.assertEqual((summary.outcome, reader.record(summary.id).result), ("code", result))
@@ -93,7 +97,9 @@ class History(ExecutorTest):
         self.assertEqual(results[1].error.type, "ZeroDivisionError")
 
     async def test_several_processes_write_at_once(self):
-        runs = [subprocess.Popen([LAUNCH, "run", f"n = {n}"], env=self.environment) for n in range(5)]
+        runs = [
+            subprocess.Popen([LAUNCH, "run", f"n = {n}"], env=self.environment) for n in range(5)
+        ]
         self.assertEqual([await asyncio.to_thread(run.wait) for run in runs], [0] * 5)
         self.assertEqual(sorted(self.stored()), [f"n = {n}" for n in range(5)])
 
@@ -109,7 +115,9 @@ class History(ExecutorTest):
         before = self.path.read_bytes()
         with self.assertLogs("sagemath_mcp") as logs:
             results = await self.store("1", "2")
-        self.assertEqual(([result.result for result in results], self.path.read_bytes()), (["1", "2"], before))
+        self.assertEqual(
+            ([result.result for result in results], self.path.read_bytes()), (["1", "2"], before)
+        )
         self.assertEqual([mention in line for line in logs.output], [True])
 
     async def test_a_damaged_database(self):

@@ -21,6 +21,7 @@ class Run(Scratch, unittest.TestCase):
         cases = [
             (["print('a'); 6 * 7"], 0, "a\n42\n", ""),
             (["--latex", "1"], 0, "1\n\\mathrm{1}\n", ""),
+            (["-(1+2)"], 0, "-3\n", ""),
             (["1/0"], 1, "", "ZeroDivisionError"),
             (["--timeout", "0.3", "while True: pass"], 1, "", "TimeoutError"),
             (["--timeout", "nan", "1"], 2, "", "at most 120"),
@@ -35,11 +36,16 @@ class Run(Scratch, unittest.TestCase):
                 self.assertIn(stderr, done.stderr)
 
     def test_json_from_stdin(self):
-        self.assertEqual(json.loads(self.launch("run", "--json", "-", input="2 + 2").stdout)["result"], "4")
+        self.assertEqual(
+            json.loads(self.launch("run", "--json", "-", input="2 + 2").stdout)["result"], "4"
+        )
 
     def test_files_as_editors_save_them(self):
         saved = [
-            *("'é'".encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32")),
+            *(
+                "'é'".encode(name)
+                for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32")
+            ),
             "# coding: cp1252\n'é'\x1a".encode("cp1252"),
         ]
         for data in saved:
@@ -70,7 +76,9 @@ class Launcher(Scratch, unittest.TestCase):
         (self.folder / "bin" / "link").symlink_to(self.folder / "link")
         (self.folder / "json.py").write_text("raise SystemExit('imported from the working folder')")
         sage = write_fake_sage(self.folder / "my sage" / "sage")
-        done = self.launch("run", "1 + 1", launcher=str(self.folder / "bin" / "link"), SAGE_EXECUTABLE=sage)
+        done = self.launch(
+            "run", "1 + 1", launcher=str(self.folder / "bin" / "link"), SAGE_EXECUTABLE=sage
+        )
         self.assertEqual(done.stdout, "2\n", done.stderr)
 
     def test_an_unusable_python_is_named(self):
@@ -85,9 +93,14 @@ class Launcher(Scratch, unittest.TestCase):
         variables = {"SAGEMATH_MCP_PYTHON": "", "PATH": path, "PIP_NO_INDEX": "1"}
         command = [copy / "launch.sh", "--version"]
         environment = {**self.environment, **variables}
-        racers = [subprocess.Popen(command, env=environment, stdout=-1, stderr=-1, text=True) for _ in range(2)]
+        racers = [
+            subprocess.Popen(command, env=environment, stdout=-1, stderr=-1, text=True)
+            for _ in range(2)
+        ]
         outputs = [racer.communicate(timeout=PATIENCE) for racer in racers]
-        self.assertEqual([out for out, _ in outputs], [f"sagemath-mcp {sagemath_mcp.__version__}\n"] * 2)
+        self.assertEqual(
+            [out for out, _ in outputs], [f"sagemath-mcp {sagemath_mcp.__version__}\n"] * 2
+        )
         self.assertEqual(sum("creating" in err for _, err in outputs), 1)
         (copy / "requirements.lock").write_text("absent-package==1.0\n")
         done = self.launch("--version", launcher=command[0], **variables)
@@ -100,8 +113,10 @@ class Setup(Scratch, unittest.TestCase):
         """It makes the prefix that it is given, with the fake Sage in it."""
         tool = self.folder / "tools" / "micromamba"
         tool.parent.mkdir(exist_ok=True)
-        sage = write_fake_sage(self.folder / "packaged", 'case $2 in assert*) exit;; esac')
-        tool.write_text(f'#!/bin/sh\nPATH={os.defpath}\nmkdir -p "$4/bin"\ncp "{sage}" "$4/bin/sage"\n{last_step}\n')
+        sage = write_fake_sage(self.folder / "packaged", "case $2 in assert*) exit;; esac")
+        tool.write_text(
+            f'#!/bin/sh\nPATH={os.defpath}\nmkdir -p "$4/bin"\ncp "{sage}" "$4/bin/sage"\n{last_step}\n'
+        )
         tool.chmod(0o755)
         return {"SAGE_EXECUTABLE": "", "PATH": str(tool.parent)}
 

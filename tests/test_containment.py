@@ -52,14 +52,18 @@ class Caps(ExecutorTest):
     async def test_a_projects_folder_is_neither_counted_nor_cleaned(self):
         sage = await self.open(max_disk_mb=1)
         code = f"open('big', 'wb').write(bytes(3 << 20))\n{HANG}"
-        self.assertFails(await sage.execute(code, cwd=str(self.folder), timeout_seconds=1), "timeout")
+        self.assertFails(
+            await sage.execute(code, cwd=str(self.folder), timeout_seconds=1), "timeout"
+        )
         self.assertEqual((self.folder / "big").stat().st_size, 3 << 20)
 
     async def test_a_runaway_between_a_sessions_calls_is_stopped(self):
         sage = await self.open(max_memory_mb=60)
         os.mkfifo(gate := self.folder / "gate")
         code = f"import threading\ndef grow(): global held; open('{gate}').read(); held = b'x' * (100 << 20); threading.Event().wait()\n"
-        started = await sage.execute(code + "threading.Thread(target=grow).start(); os.getpid()", session="s")
+        started = await sage.execute(
+            code + "threading.Thread(target=grow).start(); os.getpid()", session="s"
+        )
         await asyncio.to_thread(gate.write_text, "")
         await eventually(lambda: not is_alive(int(started.result)), "the worker was killed")
         result = await sage.execute("'held' in globals()", session="s")
@@ -162,13 +166,18 @@ class Trouble(ExecutorTest):
         finally:
             resource.setrlimit(resource.RLIMIT_NOFILE, limits)
         self.assertFails(results[-2], "unavailable", "Too many open files")
-        self.assertEqual([r.error for r in results if r.error and r.error.kind != "unavailable"], [])
+        self.assertEqual(
+            [r.error for r in results if r.error and r.error.kind != "unavailable"], []
+        )
         self.assertEqual((await sage.execute("1")).result, "1")
 
     async def test_a_failed_fork_is_told_and_so_is_what_it_costs(self):
         sage = await self.open()
         await sage.execute("a = 1", session="s")
-        await sage.execute("def fail(): raise BlockingIOError(11, 'no more processes')\nos.fork = fail; a = 2", session="s")
+        await sage.execute(
+            "def fail(): raise BlockingIOError(11, 'no more processes')\nos.fork = fail; a = 2",
+            session="s",
+        )
         crashed = await sage.execute("os._exit(1)", session="s")
         self.assertRegex(" ".join(crashed.notes), r"no more processes.*last 1 finished call")
         self.assertEqual((await sage.execute("a", session="s")).result, "1")
@@ -218,4 +227,6 @@ class Strict(ExecutorTest):
         await sage.execute(f"os.chmod('{secret}', 0o666)")
         self.assertEqual(secret.stat().st_mode & 0o777, 0o600)
         self.assertFails(await sage.execute("1", cwd=str(self.folder)), "invalid", "SANDBOX_READ")
-        self.assertEqual((await sage.execute("[os.isatty(n) for n in os.openpty()]")).result, "[True, True]")
+        self.assertEqual(
+            (await sage.execute("[os.isatty(n) for n in os.openpty()]")).result, "[True, True]"
+        )

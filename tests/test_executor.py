@@ -26,7 +26,9 @@ class Calls(ExecutorTest):
         handlers = [signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGCHLD)]
         async with sagemath_mcp.Executor() as sage:
             result = await sage.execute("print('hi'); 6 * 7")
-            self.assertEqual([signal.getsignal(n) for n in (signal.SIGTERM, signal.SIGCHLD)], handlers)
+            self.assertEqual(
+                [signal.getsignal(n) for n in (signal.SIGTERM, signal.SIGCHLD)], handlers
+            )
         self.assertEqual((result.ok, result.result, result.stdout), (True, "42", "hi\n"))
         self.assertRaises(dataclasses.FrozenInstanceError, setattr, result, "result", "")
         self.assertFalse((self.home / "history.sqlite").exists())
@@ -41,13 +43,17 @@ class Calls(ExecutorTest):
     async def test_stdin_is_empty_and_the_environment_filtered(self):
         os.environ["API_TOKEN"] = "secret"
         sage = await self.open()
-        result = await sage.execute("sys.stdin.read(), 'API_TOKEN' in os.environ, 'HOME' in os.environ")
+        result = await sage.execute(
+            "sys.stdin.read(), 'API_TOKEN' in os.environ, 'HOME' in os.environ"
+        )
         self.assertEqual(result.result, "('', False, True)")
 
     async def test_events_tell_a_calls_life(self):
         sage = await self.open()
         await sage.execute("os.write(1, b'x')")
-        kinds = [event.kind for event in self.seen.events if event.kind not in ("executor", "sampled")]
+        kinds = [
+            event.kind for event in self.seen.events if event.kind not in ("executor", "sampled")
+        ]
         self.assertEqual(kinds, ["queued", "started", "output", "finished"])
 
     async def test_the_longest_code_arrives_whole(self):
@@ -84,7 +90,9 @@ class Calls(ExecutorTest):
             (self.home / "images" / f"20200101-{number:06}-old.png").touch()
         result = await (await self.open()).execute(f"picture({PNG})")
         kept = sorted((self.home / "images").iterdir())
-        self.assertEqual((len(kept), kept[0].name[9:15], str(kept[-1])), (500, "000001", result.images[0].path))
+        self.assertEqual(
+            (len(kept), kept[0].name[9:15], str(kept[-1])), (500, "000001", result.images[0].path)
+        )
 
 
 class Validation(ExecutorTest):
@@ -108,7 +116,9 @@ class Validation(ExecutorTest):
         ]
         for index, (arguments, mention) in enumerate(cases):
             with self.subTest(index):
-                self.assertFails(await sage.execute(**{"code": "1", **arguments}), "invalid", mention)
+                self.assertFails(
+                    await sage.execute(**{"code": "1", **arguments}), "invalid", mention
+                )
 
     async def test_a_bad_setting_fails_each_call(self):
         os.environ["SAGEMATH_MCP_WORKERS"] = "0"
@@ -198,7 +208,9 @@ class Faults(ExecutorTest):
     async def test_an_endless_flood_is_cut_and_counted(self):
         sage = await self.open(max_stream_bytes=10)
         await sage.info()
-        result = await sage.execute("while True: os.write(1, '€'.encode() * 9999)", timeout_seconds=1)
+        result = await sage.execute(
+            "while True: os.write(1, '€'.encode() * 9999)", timeout_seconds=1
+        )
         self.assertFails(result, "timeout")
         self.assertEqual((result.stdout, result.stdout_truncated), ("€€€", True))
         self.assertGreater(result.stdout_bytes, 10)
@@ -206,7 +218,10 @@ class Faults(ExecutorTest):
     async def test_a_result_too_big_for_the_channel_is_cut_not_lost(self):
         sage = await self.open(max_worker_json_bytes=10_000)
         result = await sage.execute("'x' * 15_000")
-        self.assertEqual((result.result_chars, result.result_truncated, result.latex_truncated), (15_002, True, True))
+        self.assertEqual(
+            (result.result_chars, result.result_truncated, result.latex_truncated),
+            (15_002, True, True),
+        )
 
     async def test_the_timeout_includes_waiting_for_sage(self):
         os.mkfifo(gate := self.folder / "gate")
@@ -217,7 +232,9 @@ class Faults(ExecutorTest):
         self.assertEqual((await sage.execute("1")).result, "1")
 
     async def test_a_sage_that_fails_to_start_is_quoted_and_tried_again_with_back_off(self):
-        write_fake_sage(Path(self.sage), f"echo >> '{self.folder}/starts'; echo 'no libgmp' >&2; exit 7")
+        write_fake_sage(
+            Path(self.sage), f"echo >> '{self.folder}/starts'; echo 'no libgmp' >&2; exit 7"
+        )
         sage = await self.open()
         for _ in range(50):
             result = await sage.execute("1")

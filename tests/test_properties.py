@@ -1,6 +1,7 @@
 """Properties of the state table, the caps, the decoders and the lexer."""
 
 import contextlib
+import itertools
 import json
 import tempfile
 import unittest
@@ -29,7 +30,9 @@ json_values = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(any_text, inner, max_size=3),
     max_leaves=5,
 )
-code_like = st.lists(st.sampled_from([*"()[]{}'\"#\\\n :!a", "f'", "'''", "sage: ", "....: "]), max_size=25).map("".join)
+code_like = st.lists(
+    st.sampled_from([*"()[]{}'\"#\\\n :!a", "f'", "'''", "sage: ", "....: "]), max_size=25
+).map("".join)
 
 
 def tearDownModule():
@@ -38,7 +41,7 @@ def tearDownModule():
 
 def chunks(data, cuts):
     places = [0, *sorted(cut % (len(data) + 1) for cut in cuts), len(data)]
-    return [data[start:end] for start, end in zip(places, places[1:], strict=False)]
+    return [data[start:end] for start, end in itertools.pairwise(places)]
 
 
 def queued(code="1"):
@@ -54,7 +57,11 @@ class JobStates(unittest.TestCase):
         job = Job(Request("1", 1), queued(), bus)
         steps = [*steps, "stop", "answer"]
         for index, step in enumerate(steps):
-            arguments = {"start": [], "stop": [Failure("cancelled", str(index))], "answer": [Result(result=str(index))]}
+            arguments = {
+                "start": [],
+                "stop": [Failure("cancelled", str(index))],
+                "answer": [Result(result=str(index))],
+            }
             getattr(job, step)(*arguments[step])
         left_queue = next(index for index, step in enumerate(steps) if step != "answer")
         answered = steps.index("answer", left_queue)
@@ -62,7 +69,10 @@ class JobStates(unittest.TestCase):
         self.assertEqual([event.kind for event in seen], ["queued", *started, "finished"])
         self.assertEqual(job.result.result, str(answered))
         first_stop = steps.index("stop")
-        self.assertEqual(job.stop_reason and str(job.stop_reason), str(first_stop) if first_stop < answered else None)
+        self.assertEqual(
+            job.stop_reason and str(job.stop_reason),
+            str(first_stop) if first_stop < answered else None,
+        )
 
 
 class Caps(unittest.TestCase):
@@ -76,14 +86,18 @@ class Caps(unittest.TestCase):
         capture.end()
         fitting = [text[:end] for end in range(len(text) + 1) if len(text[:end].encode()) <= cap]
         self.assertEqual((capture.text, "".join(streamed)), (fitting[-1], fitting[-1]))
-        self.assertEqual((capture.total_bytes, capture.truncated), (len(text.encode()), fitting[-1] != text))
+        self.assertEqual(
+            (capture.total_bytes, capture.truncated), (len(text.encode()), fitting[-1] != text)
+        )
 
     @seeded
     @given(st.text(max_size=30), st.integers(1, 30))
     def test_a_result_is_flagged_exactly_when_cut(self, text, cap):
         done = {"result": text[: cap + 1], "result_chars": len(text), "class_name": "str"}
         fields = reply.value_or_error(done, cap)
-        self.assertEqual((fields["result"], fields["result_truncated"]), (text[:cap], len(text) > cap))
+        self.assertEqual(
+            (fields["result"], fields["result_truncated"]), (text[:cap], len(text) > cap)
+        )
 
 
 class Decoders(unittest.TestCase):
@@ -91,7 +105,9 @@ class Decoders(unittest.TestCase):
     @given(st.lists(st.text(max_size=10), max_size=5), st.lists(st.integers(0, 500), max_size=6))
     def test_worker_messages_survive_any_chunking(self, texts, cuts):
         messages = [{"type": text} for text in texts]
-        data = b"".join(json.dumps(message, ensure_ascii=False).encode() + b"\n" for message in messages)
+        data = b"".join(
+            json.dumps(message, ensure_ascii=False).encode() + b"\n" for message in messages
+        )
         decoder = Decoder(100)
         self.assertEqual([m for chunk in chunks(data, cuts) for m in decoder.feed(chunk)], messages)
 
@@ -106,7 +122,9 @@ class Decoders(unittest.TestCase):
     @seeded
     @given(
         st.dictionaries(
-            st.sampled_from("error message traceback hint line result result_chars class_name notes latex corrupt".split()),
+            st.sampled_from(
+                "error message traceback hint line result result_chars class_name notes latex corrupt".split()
+            ),
             any_text | json_values,
         )
     )
@@ -114,12 +132,16 @@ class Decoders(unittest.TestCase):
         with contextlib.suppress(Garbage, Failure):
             fields = {**reply.value_or_error(message, 10), **reply.latex(message, 10)}
             result = Result(**fields, notes=tuple(reply.notes(message))).to_dict()
-            self.assertEqual(json.loads(json.dumps(result, ensure_ascii=False, allow_nan=False).encode()), result)
+            self.assertEqual(
+                json.loads(json.dumps(result, ensure_ascii=False, allow_nan=False).encode()), result
+            )
 
     @seeded
     @given(st.text(max_size=20), st.none() | st.text(max_size=20))
     def test_socket_messages_round_trip_in_their_version_only(self, code, value):
-        event = events.CallFinished(call=queued(code), result=Result(result=value), phases=events.Phases())
+        event = events.CallFinished(
+            call=queued(code), result=Result(result=value), phases=events.Phases()
+        )
         line = publisher.encode(event)
         self.assertEqual(watcher.decode(line), event)
         self.assertIsNone(watcher.decode(line.replace(b'"version": 1', b'"version": 2', 1)))

@@ -6,7 +6,6 @@ import stat
 import unittest
 
 from prompt_toolkit.document import Document
-
 from support import PNG, Scratch
 
 # isort: split

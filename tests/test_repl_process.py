@@ -12,7 +12,6 @@ import threading
 import unittest
 
 import psutil
-
 from support import HANG, LAUNCH, PATIENCE, PNG, ROOT, Scratch, is_alive
 
 COLOUR = re.compile(r"\x1b\[(?:\d+;)*[349][0-8](?:;\d+)*m")

@@ -3,13 +3,15 @@
 import json
 import os
 import signal
+import socket
+import subprocess
 import sys
 import unittest
 from pathlib import Path
 
 import jsonschema
 import psutil
-from support import HANG, PNG, RawServer, Scratch, is_alive, wait_until, write_fake_sage
+from support import HANG, LAUNCH, PNG, RawServer, Scratch, is_alive, wait_until, write_fake_sage
 
 
 class ServerTest(Scratch, unittest.TestCase):
@@ -19,7 +21,9 @@ class ServerTest(Scratch, unittest.TestCase):
     def start_hanging(self, server, code=HANG, **arguments):
         """Return the request's id and the worker's pid, once the code is running."""
         os.mkfifo(gate := self.folder / f"gate-{os.urandom(4).hex()}")
-        request = server.send(code=f"open('{gate}', 'w').write(str(os.getpid()))\n{code}", **arguments)
+        request = server.send(
+            code=f"open('{gate}', 'w').write(str(os.getpid()))\n{code}", **arguments
+        )
         return request, int(gate.read_text())
 
 
@@ -33,7 +37,13 @@ class Protocol(ServerTest):
         tools = server.reply(server.request("tools/list"))["result"]["tools"]
         self.assertEqual(
             {tool["name"]: tool["annotations"]["readOnlyHint"] for tool in tools},
-            {"sage_execute": False, "sage_help": True, "sage_session": False, "sage_job": False, "sage_info": True},
+            {
+                "sage_execute": False,
+                "sage_help": True,
+                "sage_session": False,
+                "sage_job": False,
+                "sage_info": True,
+            },
         )
         self.assertLess(len(json.dumps(tools)), 8000)
         for tool in tools:
@@ -72,20 +82,30 @@ class Protocol(ServerTest):
                 result = reply["structuredContent"]
                 jsonschema.validate(result, schemas[tool])
                 self.assertEqual(json.loads(reply["content"][0]["text"]), result)
-                self.assertEqual((result.get("error", {}).get("kind"), reply["isError"]), (kind, bool(kind)))
+                self.assertEqual(
+                    (result.get("error", {}).get("kind"), reply["isError"]), (kind, bool(kind))
+                )
 
     def test_the_answer_comes_before_the_streams(self):
         names = list(self.serve().call(code="1/0"))
-        self.assertEqual((names[:4], names[-2:]), (["ok", "result", "type", "error"], ["stdout", "stderr"]))
+        self.assertEqual(
+            (names[:4], names[-2:]), (["ok", "result", "type", "error"], ["stdout", "stderr"])
+        )
 
     def test_pictures_are_image_blocks(self):
         server = self.serve()
         block = server.reply(server.send(code=f"picture({PNG})"))["result"]["content"][1]
-        self.assertEqual((block["type"], block["mimeType"], block["data"][:5]), ("image", "image/png", "iVBOR"))
+        self.assertEqual(
+            (block["type"], block["mimeType"], block["data"][:5]), ("image", "image/png", "iVBOR")
+        )
 
     def test_progress_on_a_long_call(self):
         server = self.serve()
-        call = {"name": "sage_execute", "arguments": {"code": HANG}, "_meta": {"progressToken": "t"}}
+        call = {
+            "name": "sage_execute",
+            "arguments": {"code": HANG},
+            "_meta": {"progressToken": "t"},
+        }
         server.request("tools/call", call)
         server.receive()
         self.assertEqual(server.notifications[0]["params"]["progressToken"], "t")
@@ -126,7 +146,10 @@ class Protocol(ServerTest):
 class Ending(ServerTest):
     def assertNothingIsLeft(self, end):
         server = self.serve()
-        server.call(code="import subprocess; subprocess.Popen(['sleep', '300'], start_new_session=True)", session="idle")
+        server.call(
+            code="import subprocess; subprocess.Popen(['sleep', '300'], start_new_session=True)",
+            session="idle",
+        )
         self.start_hanging(server, "sum(range(10**15))", session="busy")
         self.start_hanging(server, "sum(range(10**15))")
         server.send(code="'queued'")
@@ -135,6 +158,16 @@ class Ending(ServerTest):
         server.process.wait(60)
         wait_until(lambda: not any(is_alive(process.pid) for process in processes), "all have gone")
         self.assertEqual(list((self.folder / "tmp").iterdir()), [])
+
+    def test_sigterm_while_stdin_and_stdout_are_one_socket(self):
+        ours, theirs = map(self.enterContext, socket.socketpair())
+        with subprocess.Popen(
+            [LAUNCH], env=self.environment, stdin=theirs, stdout=theirs
+        ) as server:
+            ours.sendall(b'{"jsonrpc": "2.0", "id": 7, "method": "ping"}\n')
+            self.assertEqual(json.loads(ours.recv(1000))["id"], 7)
+            server.terminate()
+            self.assertEqual(server.wait(60), 128 + signal.SIGTERM)
 
     def test_end_of_file(self):
         self.assertNothingIsLeft(lambda process: process.stdin.close())

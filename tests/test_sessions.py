@@ -79,10 +79,14 @@ class Sessions(ExecutorTest):
         for pid in (*child_pids(worker), worker):
             os.kill(pid, signal.SIGKILL)
         result = await self.here("print('ran')")
-        self.assertEqual((result.error.kind, result.session.state, result.stdout), ("crash", "lost", ""))
+        self.assertEqual(
+            (result.error.kind, result.session.state, result.stdout), ("crash", "lost", "")
+        )
 
     async def test_sessions_outlive_the_template(self):
-        await self.seen.until(lambda events: any(getattr(e, "template", "") == "ready" for e in events))
+        await self.seen.until(
+            lambda events: any(getattr(e, "template", "") == "ready" for e in events)
+        )
         template = int((await self.here("a = 1; os.getppid()")).result)
         os.kill(template, signal.SIGKILL)
         await eventually(lambda: not is_alive(template), "the template has gone")
@@ -90,7 +94,9 @@ class Sessions(ExecutorTest):
         self.assertEqual((await self.here("a")).result, "1")
 
     async def test_open_files_are_flushed_once_and_closed_at_the_end(self):
-        await self.here(f"import gzip; packed = gzip.open('{self.folder}/z', 'wt'); packed.write('z')")
+        await self.here(
+            f"import gzip; packed = gzip.open('{self.folder}/z', 'wt'); packed.write('z')"
+        )
         await self.here(f"file = open('{self.folder}/a', 'w'); file.write('one')")
         self.assertEqual((self.folder / "a").read_text(), "one")
         await self.here("os._exit(1)")
@@ -161,7 +167,9 @@ class Jobs(ExecutorTest):
         sage = await self.open()
         ids = [(await sage.execute(HANG, background=True)).job.id for _ in range(2)]
         (pid,) = await self.seen.hanging()
-        self.assertEqual([job.state for job in (await sage.list_jobs()).jobs], ["running", "queued"])
+        self.assertEqual(
+            [job.state for job in (await sage.list_jobs()).jobs], ["running", "queued"]
+        )
         self.assertEqual((await sage.execute("1")).result, "1")
         for job_id in reversed(ids):
             self.assertFails(await sage.cancel_job(job_id), "cancelled")

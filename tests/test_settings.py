@@ -12,11 +12,19 @@ class Sources(Scratch, unittest.TestCase):
         (self.home / "config.toml").write_text(text)
 
     def test_an_argument_then_the_environment_then_the_file_then_the_default(self):
-        self.write_config("\ufeffversion = 1\r\nworkers = 3\nmax_queue = 3\nmax_sessions = 3\nhistory = false")
+        self.write_config(
+            "\ufeffversion = 1\r\nworkers = 3\nmax_queue = 3\nmax_sessions = 3\nhistory = false"
+        )
         os.environ.update(SAGEMATH_MCP_WORKERS="4", SAGEMATH_MCP_MAX_QUEUE="4")
         settings = Settings(workers=5)
         self.assertEqual(
-            (settings.workers, settings.max_queue, settings.max_sessions, settings.history, settings.max_timeout_seconds),
+            (
+                settings.workers,
+                settings.max_queue,
+                settings.max_sessions,
+                settings.history,
+                settings.max_timeout_seconds,
+            ),
             (5, 4, 3, False, 120),
         )
 

@@ -7,13 +7,13 @@ import os
 import sys
 
 import psutil
-
 import support  # noqa: F401 (it puts the packages on the path)
+from support import HANG, PNG, RawServer, is_alive
+from test_tui_support import AppTest, finished, store
+
 from sagemath_mcp.activity.history import database_path
 from sagemath_mcp.frontend import FrontEndExecutor
 from sagemath_mcp.settings import Settings
-from support import HANG, PNG, RawServer, is_alive
-from test_tui_support import AppTest, finished, store
 
 
 class WatchingTest(AppTest):

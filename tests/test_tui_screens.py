@@ -8,12 +8,13 @@ import logging
 import os
 
 import support  # noqa: F401 (it puts the packages on the path)
+from support import ROOT
+from test_tui_support import NOW, SMALL, WIDE, AppTest, executor, finished, queued
+
 from sagemath_mcp.events import CallOutput, CallSampled, CallStarted
 from sagemath_mcp.results import Error
 from sagemath_mcp_tui.state.calls import Calls
 from sagemath_mcp_tui.state.records import Records
-from support import ROOT
-from test_tui_support import NOW, SMALL, WIDE, AppTest, executor, finished, queued
 
 UPDATES = bool(os.environ.get("UPDATE_SNAPSHOTS"))
 

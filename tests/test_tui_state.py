@@ -8,6 +8,9 @@ import sqlite3
 import unittest
 
 import support  # noqa: F401 (it puts the packages on the path)
+from support import HANG, ExecutorTest, Scratch, eventually
+from test_tui_support import NOW, executor, finished, queued, store
+
 from sagemath_mcp.activity.address import reachable
 from sagemath_mcp.activity.history import HistoryError, database_path, summarize
 from sagemath_mcp.activity.history_reader import HistoryReader
@@ -18,8 +21,6 @@ from sagemath_mcp_tui.state import timings
 from sagemath_mcp_tui.state.activity import Activity
 from sagemath_mcp_tui.state.calls import Calls, Filter
 from sagemath_mcp_tui.state.records import Records
-from support import HANG, ExecutorTest, Scratch, eventually
-from test_tui_support import NOW, executor, finished, queued, store
 
 
 def folded(*events):

@@ -7,12 +7,13 @@ import time
 from unittest import mock
 
 import support  # noqa: F401 (it puts the packages on the path)
+from support import PATIENCE, ExecutorTest
+
 from sagemath_mcp.activity.history import HistoryWriter
 from sagemath_mcp.events import CallFinished, CallQueued, ExecutorChanged, Phases
 from sagemath_mcp.results import Error, Result
 from sagemath_mcp.settings import Settings
 from sagemath_mcp_tui.app import SageApp
-from support import PATIENCE, ExecutorTest
 
 NOW = 1_750_000_000.0
 WIDE, SMALL = (130, 40), (80, 24)

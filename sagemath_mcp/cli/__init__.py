@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import logging
+import re
 import sys
 
 from .. import __version__
@@ -28,6 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     command("serve", "run the stdio MCP server")
     run = command("run", "run one piece of Sage code")
     run.epilog = "Exit status: 0 if the call succeeded, 1 if it failed, 2 for usage or set-up."
+    run._negative_number_matcher = re.compile(r"-[^-]")  # So that -1/3 is code, not an option.
     source = run.add_mutually_exclusive_group(required=True)
     source.add_argument("code", nargs="?", help="the code, or - to read it from stdin")
     source.add_argument("-f", "--file", help="read the code from a file")

@@ -7,6 +7,8 @@ import os
 from collections.abc import Callable
 
 _CHUNK = 1 << 16
+_SMALL_READ = 4096
+_GATHER_SECONDS = 0.002
 _MAX_PIPE_CHUNKS = 17  # A pipe holds at most 1 MiB; a child that goes on writing must not keep us.
 
 
@@ -53,15 +55,25 @@ class Stream:
         self._descriptor, self.far_end = os.pipe()
         os.set_blocking(self._descriptor, False)
         self._loop = asyncio.get_running_loop()
-        self._loop.add_reader(self._descriptor, self._read)
+        self._listen()
 
-    def _read(self) -> bool:
+    def _listen(self) -> None:
+        if self._descriptor >= 0:
+            self._loop.add_reader(self._descriptor, self._on_readable)
+
+    def _on_readable(self) -> None:
+        # Waking for each of a million small prints would slow the printer and fill a core.
+        if 0 < self._read() < _SMALL_READ:
+            self._loop.remove_reader(self._descriptor)
+            self._loop.call_later(_GATHER_SECONDS, self._listen)
+
+    def _read(self) -> int:
         with contextlib.suppress(BlockingIOError):
             if data := os.read(self._descriptor, _CHUNK):
                 self.capture.feed(data)
-                return True
+                return len(data)
             self._loop.remove_reader(self._descriptor)
-        return False
+        return 0
 
     def take(self) -> Capture:
         """Finish the current capture with all that was written so far, and begin another."""

@@ -126,7 +126,7 @@ def search(index: Path, query: str) -> tuple[Match, ...]:
         # A name that says nothing but the query's words is most likely the one.
         parts = _words(row[0].rpartition(".")[2])
         asked = [part for part in parts if any(part[:5] == word[:5] for word in words)]
-        return -row[3] * (1 + 0.5 * len(asked) / max(len(parts), 1))
+        return -row[3] * (1 + len(asked) / max(len(parts), 1)) * (1 + len(asked) / len(words) / 2)
 
     matches: list[Match] = []
     for name, signature, summary, _ in sorted(rows, key=rank):

@@ -190,6 +190,8 @@ class Template:
             name: os.environ[name] for name in _PASSED_VARIABLES.split() if name in os.environ
         }
         own = {"TMPDIR": self.folder, "SAGEMATH_MCP_BOOT": boot.__file__}
+        if self._settings.sandbox == "strict":
+            own["SAGEMATH_MCP_CONFINED"] = "1"
         environment = {"PATH": os.defpath, **passed, **_SET_VARIABLES, **own}
         log = Stream(100_000)
         try:

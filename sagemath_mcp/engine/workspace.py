@@ -14,6 +14,8 @@ from .tree import Tree
 
 WORKER_OOM_SCORE, STANDBY_OOM_SCORE = 1000, 700
 
+_REHEARSE_AFTER_MS = 30  # In a burst of calls, a rehearsal would only take a core from them.
+
 
 class Workspace:
     process: Process
@@ -54,7 +56,11 @@ class Workspace:
                 undo.callback(self._close_terminals)
             unsent.pop_all()
             self.process = await template.fork(
-                "worker", descriptors, folder=folder, confine=confine, rehearse=True
+                "worker",
+                descriptors,
+                folder=folder,
+                confine=confine,
+                rehearse_after_ms=_REHEARSE_AFTER_MS,
             )
             undo.pop_all()
         self.shared_bytes = usage.resident_bytes(template.sage_pid)

@@ -8,6 +8,7 @@ that returns the value and may report. A note that cries wolf is worse than none
 from __future__ import annotations
 
 import ast
+import contextlib
 import operator
 import re
 import sys
@@ -49,8 +50,9 @@ def _called_name(node: ast.AST) -> str:
 
 def _reporting_if(test: Callable[[Any], bool], site: Site, **details: object) -> Watcher:
     def watcher(value: object) -> object:
-        if test(value):
-            site.report(**details)
+        with contextlib.suppress(Exception):  # A note must never break the code that it watches.
+            if test(value):
+                site.report(**details)
         return value
 
     return watcher

@@ -37,7 +37,8 @@ _FOR_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _IOCTL_DEV
 
 _SYSTEM_PATHS = (
     "/usr /lib /lib32 /lib64 /bin /sbin /etc /var/cache/fontconfig /var/lib/texmf /dev/urandom "
-    "/dev/random /dev/zero /proc/cpuinfo /proc/meminfo /proc/stat /sys/devices/system/cpu"
+    "/dev/random /dev/zero /proc/cpuinfo /proc/meminfo /proc/stat /proc/self/maps "
+    "/sys/devices/system/cpu"
 )
 
 _active = False

@@ -105,7 +105,7 @@ class _Loop:
             channel.send({"type": "failed", "reason": f"{type(error).__name__}: {error}"})
             os._exit(1)
         channel.send({"type": "hello", "pid": os.getpid()})
-        if request.get("rehearse"):
+        if request["role"] == "worker":
             self._rehearse(request)
 
     def _take_role(self, request: Message) -> None:
@@ -138,6 +138,8 @@ class _Loop:
 
     def _rehearse(self, request: Message) -> None:
         """Take the page faults that follow a fork now, but give way to any request."""
+        if self._channel.has_request(within_ms=request.get("rehearse_after_ms", 0)):
+            return
         steps = self._runtime.rehearse()
         with contextlib.suppress(Exception):  # A session's code may have broken anything.
             while not self._channel.has_request():

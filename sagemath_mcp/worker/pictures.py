@@ -27,11 +27,13 @@ class Gallery:
         when_imported("matplotlib.pyplot", self._replace_pyplot_show)
         when_imported("matplotlib.figure", self._watch_savefig)
 
-    def open(self, request: Message, store: str, send: Callable[[Message], None]) -> None:
+    def open(
+        self, request: Message, folder: str, store: str, send: Callable[[Message], None]
+    ) -> None:
         self.notes = []
         self._send, self._store, self._pid = send, store, os.getpid()
         self._max_count, self._max_bytes = request["max_images"], request["max_image_bytes"]
-        self._folder = os.getcwd()
+        self._folder = folder
         self._is_project = bool(request["cwd"])
         self._seen: set[bytes] = set()
         self._left_out = 0

@@ -24,10 +24,10 @@ class Channel:
     def fileno(self) -> int:
         return self._socket.fileno()
 
-    def has_request(self) -> bool:
+    def has_request(self, within_ms: int = 0) -> bool:
         poller = select.poll()
         poller.register(self._socket, select.POLLIN)
-        return bool(self._buffer or poller.poll(0))
+        return bool(self._buffer or poller.poll(within_ms))
 
     def receive(self) -> Message | None:
         """Return the next request, with its descriptors under "fds", or None at end-of-file."""

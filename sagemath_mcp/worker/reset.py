@@ -67,6 +67,25 @@ def _stop_logging_gp(module: Any) -> None:
     module.gp._Expect__logfilename = None
 
 
+def use_as_home(folder: str) -> None:
+    """A confined worker can't reach the real one, where Maxima and matplotlib keep their caches."""
+    for name in ("HOME", "DOT_SAGE", "MAXIMA_USERDIR", "MPLCONFIGDIR", "XDG_CACHE_HOME"):
+        os.environ[name] = folder
+
+
+def build_gap_workspaces() -> None:
+    """GAP saves these at its first start, which a confined worker can't do."""
+    from sage.interfaces.gap import WORKSPACE, gap
+    from sage.libs.gap.libgap import libgap
+    from sage.libs.gap.saved_workspace import timestamp, workspace
+
+    if not workspace()[1]:
+        libgap(1)
+    if not os.path.exists(WORKSPACE) or os.path.getmtime(WORKSPACE) < timestamp():
+        gap(1)
+        interfaces.expect_quitall()
+
+
 def enter_folder(folder: str) -> None:
     """Change the working folder, for Maxima and GAP too: they remember the one they began in."""
     os.chdir(folder)

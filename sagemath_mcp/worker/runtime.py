@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import logging
 import os
 import sys
 import time
@@ -24,6 +25,9 @@ class SageRuntime:
         os.environ["PATH"] = os.pathsep.join([os.path.join(sys.prefix, "bin"), os.environ["PATH"]])
         sys.path[:] = [entry for entry in sys.path if entry not in ("", os.getcwd())]
         sys.argv[:] = [""]
+        # `sage -c` turns on INFO, and libraries' chatter would reach each call's stderr.
+        logging.root.handlers.clear()
+        logging.root.setLevel(logging.WARNING)
         if hasattr(sys, "set_int_max_str_digits"):
             sys.set_int_max_str_digits(0)
         self._namespace = prompt.new_namespace()
@@ -34,6 +38,9 @@ class SageRuntime:
         self._display = display.Display(self._gallery)
         prompt.install_commands(self._namespace, self._prompt_names, self._evaluator)
         prompt.mark_as_builtin(self._namespace, self._prompt_names)
+        if os.environ.pop("SAGEMATH_MCP_CONFINED", ""):
+            with warmup.optional("GAP's workspaces"):
+                reset.build_gap_workspaces()
         self._is_warm = False
         self._calls = 0
         self._value: object = None
@@ -56,6 +63,7 @@ class SageRuntime:
         reset.enter_folder(os.path.join(self._folder, "work"))
         reset.reseed()
         if request["confine"]:
+            reset.use_as_home(os.path.join(self._folder, "tmp"))
             confine.apply(self._folder, request["confine"], request["fds"].pop(0))
 
     def rehearse(self) -> Iterator[None]:
@@ -72,7 +80,7 @@ class SageRuntime:
         began = time.perf_counter()
         if self._calls == 1:
             self._begin_in(request["cwd"])
-        self._gallery.open(request, self._folder, send)
+        self._gallery.open(request, self._working_folder, self._folder, send)
         try:
             notes += prompt.reload_attached_files(self._namespace)
             value = self._evaluator.run(code, filename)

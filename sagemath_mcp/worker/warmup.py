@@ -125,25 +125,25 @@ def run(prompt_names: dict[str, Any], screen: display.Display) -> None:
                 display.latex_of(value)
 
     for name in _MODULES.split():
-        with _optional(name):
+        with optional(name):
             importlib.import_module(name)
     for area, code in _AREAS.items():
         namespace = {**prompt_names, "shown": shown}
         for statement in ast.parse(source.translate(paste.clean(code)[0]).python).body:
-            with _optional(area):
+            with optional(area):
                 if isinstance(statement, ast.Expr):
                     expression = compile(ast.Expression(statement.value), "<warm-up>", "eval")
                     if (value := eval(expression, namespace)) is not None and area != "plotting":
                         shown(value)
                 else:
                     exec(compile(ast.Module([statement], []), "<warm-up>", "exec"), namespace)
-    with _optional("errors"):
+    with optional("errors"):
         errors.describe(ValueError(), "", {}, in_session=False)
     expect_quitall()  # Forks must not share a child program.
 
 
 @contextlib.contextmanager
-def _optional(what: str) -> Iterator[None]:
+def optional(what: str) -> Iterator[None]:
     """A build may lack any part. The reason goes to the template's stderr."""
     try:
         with warnings.catch_warnings():

@@ -20,8 +20,16 @@ def output_of(*command, env=None, cwd=None, input=""):
     """Installers get this process's environment, which says how to reach the registries."""
     environment = env or {**os.environ, "UV_NO_CACHE": "1", "npm_config_cache": str(new_folder())}
     done = subprocess.run(
-        command, env=environment, cwd=cwd or new_folder(), input=input, capture_output=True, text=True, timeout=900
+        command,
+        env=environment,
+        cwd=cwd or new_folder(),
+        input=input,
+        capture_output=True,
+        text=True,
+        timeout=900,
     )
     if done.returncode != 0:
-        raise AssertionError(f"{command} exited with {done.returncode}:\n{done.stdout}{done.stderr[-3000:]}")
+        raise AssertionError(
+            f"{command} exited with {done.returncode}:\n{done.stdout}{done.stderr[-3000:]}"
+        )
     return done.stdout

@@ -9,7 +9,8 @@ from pathlib import Path
 from external_support import LAUNCH, UV, new_folder, output_of, real_environment
 
 HERE = Path(__file__).parent
-NODE_PACKAGES = ("@modelcontextprotocol/inspector", "@modelcontextprotocol/sdk")
+# Without a version, npm picks an inspector that is too old for --strict on Node.js 20.
+NODE_PACKAGES = ("@modelcontextprotocol/inspector@2.12.0", "@modelcontextprotocol/sdk")
 CALLS = [
     ("sage_execute", {"code": "a = 1/3", "session": "s"}),
     ("sage_execute", {"code": "a + 1/6", "session": "s"}),
@@ -30,12 +31,17 @@ class Clients(unittest.TestCase):
 
     def check_replies(self, *command):
         replies = json.loads(output_of(*command, LAUNCH, json.dumps(CALLS), env=real_environment()))
-        self.assertEqual([reply["isError"] for reply in replies], [False, False, True, True, False, False, False, True])
+        self.assertEqual(
+            [reply["isError"] for reply in replies],
+            [False, False, True, True, False, False, False, True],
+        )
         self.assertEqual(json.loads(replies[1]["content"][0]["text"])["result"], "1/2")
         self.assertEqual([block["type"] for block in replies[4]["content"]], ["text", "image"])
 
     def test_the_typescript_sdk(self):
-        self.check_replies(shutil.which("node"), shutil.copy(HERE / "typescript_client.mjs", self.packages))
+        self.check_replies(
+            shutil.which("node"), shutil.copy(HERE / "typescript_client.mjs", self.packages)
+        )
 
     def test_a_1x_python_sdk(self):
         python = new_folder() / "bin" / "python"
@@ -50,9 +56,23 @@ class Clients(unittest.TestCase):
         )
         environment["PATH"] += f":{Path(shutil.which('node')).parent}"
         environment["MCP_INSPECTOR_SECRET_STORE"] = "memory"
-        inspector = (self.packages / "node_modules/.bin/mcp-inspector", "--cli", "--config", config, "--server", "sage")
+        inspector = (
+            self.packages / "node_modules/.bin/mcp-inspector",
+            "--cli",
+            "--config",
+            config,
+            "--server",
+            "sage",
+        )
         listed = output_of(*inspector, "--method", "tools/list", "--strict", env=environment)
         self.assertEqual(len(json.loads(listed)["tools"]), 5)
-        call = ("--method", "tools/call", "--tool-name", "sage_execute", "--tool-arg", "code=1/3 + 1/6")
+        call = (
+            "--method",
+            "tools/call",
+            "--tool-name",
+            "sage_execute",
+            "--tool-arg",
+            "code=1/3 + 1/6",
+        )
         reply = json.loads(output_of(*inspector, *call, env=environment))
         self.assertEqual(reply["structuredContent"]["result"], "1/2")

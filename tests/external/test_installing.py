@@ -35,7 +35,9 @@ class Installing(unittest.TestCase):
         del environment["SAGEMATH_MCP_PYTHON"]
         self.assertEqual(output_of(program, "run", "1/3 + 1/6", env=environment), "1/2\n")
         self.assertEqual(output_of(program, "repl", input="2^10\n", env=environment), "1024\n")
-        configured = json.loads(output_of(program, "config", "cursor", env=environment))["mcpServers"]["sagemath"]
+        configured = json.loads(output_of(program, "config", "cursor", env=environment))[
+            "mcpServers"
+        ]["sagemath"]
         with RawServer(environment, command=[configured["command"], *configured["args"]]) as server:
             self.assertEqual(server.call(code="factor(91)")["result"], "7 * 13")
         self.assertTuiShows(program, environment, b"factor")
@@ -44,7 +46,9 @@ class Installing(unittest.TestCase):
         master, terminal = pty.openpty()
         self.addCleanup(os.close, master)
         environment = {**environment, "TERM": "xterm-256color", "COLUMNS": "120", "LINES": "40"}
-        with subprocess.Popen([program, "tui"], env=environment, stdin=terminal, stdout=terminal, stderr=terminal) as tui:
+        with subprocess.Popen(
+            [program, "tui"], env=environment, stdin=terminal, stdout=terminal, stderr=terminal
+        ) as tui:
             os.close(terminal)
             screen = b""
             try:

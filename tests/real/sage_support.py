@@ -11,10 +11,10 @@ import unittest
 from pathlib import Path
 
 from mcp import ClientSession, StdioServerParameters, stdio_client, types
+from support import LAUNCH, bare_environment, wait_until
 
 from sagemath_mcp.locate import find_sage
 from sagemath_mcp.settings import Settings
-from support import LAUNCH, bare_environment, wait_until
 
 PATIENCE = 300
 

@@ -1,9 +1,12 @@
 """Caps and strict mode, on real Sage."""
 
+import json
 import socket
+import subprocess
 from pathlib import Path
 
 from sage_support import Client, SageTest, new_folder
+from support import LAUNCH
 
 from sagemath_mcp.worker import confine
 
@@ -18,8 +21,12 @@ class Caps(SageTest):
         name = self.new_session()
         self.value("held = b'x' * (250 * 2^20)", session=name)
         result = self.client.run("more = [ZZ(3)^(10^6) + k for k in range(10^4)]", session=name)
-        self.assertEqual((result["error"]["limit"], result["session"]["state"]), ("memory", "rolled_back"))
-        self.assertEqual(self.value("len(held), 'more' in globals()", session=name), "(262144000, False)")
+        self.assertEqual(
+            (result["error"]["limit"], result["session"]["state"]), ("memory", "rolled_back")
+        )
+        self.assertEqual(
+            self.value("len(held), 'more' in globals()", session=name), "(262144000, False)"
+        )
 
     def test_forks_do_not_count_the_template(self):
         code = "@parallel(8)\ndef f(k): return len(factor(2^100 + k))\nlen(list(f([1..24])))"
@@ -59,12 +66,23 @@ class Strict(SageTest):
         result = self.client.run("plot(x).show()\nsphere()")
         self.assertEqual((len(result["images"]), result["stderr"]), (2, ""))
 
+    def test_without_a_warm_up_and_in_a_new_home(self):
+        environment = {**self.client.environment, "HOME": str(new_folder())}
+        code = "plot(x).show()\nintegrate(x, x), libgap(2)^2, gap('2+2'), maxima('2+2')"
+        command = [LAUNCH, "run", "--json", "--timeout", "120", code]
+        result = json.loads(subprocess.run(command, env=environment, capture_output=True).stdout)
+        self.assertEqual(
+            (result["result"], len(result["images"])), ("(1/2*x^2, 4, 4, 4)", 1), result
+        )
+
     def test_a_session_rolls_back_and_stays_confined(self):
         name = self.new_session()
         self.value("a = 5", session=name)
         self.error("os._exit(1r)", session=name)
         self.assertEqual(self.value("a + gp(1)", session=name), "6")
-        self.assertEqual(self.error(f"open('{self.secret}/file')", session=name)["type"], "PermissionError")
+        self.assertEqual(
+            self.error(f"open('{self.secret}/file')", session=name)["type"], "PermissionError"
+        )
 
     def test_listed_folders(self):
         self.assertEqual(self.value("open('file').read()", cwd=str(self.readable)), "'text'")

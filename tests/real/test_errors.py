@@ -68,7 +68,16 @@ class Hints(SageTest):
                 self.assertIn(mention, error.get("hint", ""), error)
 
     def test_no_hint_without_evidence(self):
-        cases = ("1/0", "(5).zzzzzz()", "[1][3]", "1 +", "1e5 +* 0x1f", "'a' + 1", "None.foo", "factor(0)")
+        cases = (
+            "1/0",
+            "(5).zzzzzz()",
+            "[1][3]",
+            "1 +",
+            "1e5 +* 0x1f",
+            "'a' + 1",
+            "None.foo",
+            "factor(0)",
+        )
         for code in cases:
             with self.subTest(code=code):
                 self.assertNotIn("hint", self.error(code))

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from sage_support import PATIENCE, new_folder, real_environment
-
 from support import LAUNCH, RawServer
 
 LIMITS = {

@@ -89,7 +89,13 @@ class Preparsing(SageTest):
 
 class PromptCommands(SageTest):
     def test_time(self):
-        for code in ("%time 2^5", "time 2^5", "%time R.<t> = QQ[]\n2^5", "%%time\na = 2\na^5", "if 1:\n  %time a = 32\na"):
+        for code in (
+            "%time 2^5",
+            "time 2^5",
+            "%time R.<t> = QQ[]\n2^5",
+            "%%time\na = 2\na^5",
+            "if 1:\n  %time a = 32\na",
+        ):
             with self.subTest(code=code):
                 result = self.client.run(code)
                 self.assertEqual(result["result"], "32", result)
@@ -104,7 +110,9 @@ class PromptCommands(SageTest):
 
     def test_load_preparses_as_a_call_does(self):
         path = new_folder() / "a.sage"
-        path.write_text("match 5:\n    case 1: r = 1\n    case 5: r = 2^5\ndef bad():\n    return 1/0\n")
+        path.write_text(
+            "match 5:\n    case 1: r = 1\n    case 5: r = 2^5\ndef bad():\n    return 1/0\n"
+        )
         self.assertEqual(self.value(f"load('{path}')\nr"), "32")
         error = self.error(f"load('{path}')\nbad()")
         self.assertEqual(error["line"], 2)
@@ -120,7 +128,12 @@ class PromptCommands(SageTest):
         )
 
     def test_what_needs_ipython_is_refused(self):
-        cases = {"1\n%timeit 1": "%timeit", "1\n!ls": "shell", "1\nfiles = !ls": "shell", "1\npreparser(False)": "preparser"}
+        cases = {
+            "1\n%timeit 1": "%timeit",
+            "1\n!ls": "shell",
+            "1\nfiles = !ls": "shell",
+            "1\npreparser(False)": "preparser",
+        }
         for code, mention in cases.items():
             with self.subTest(code=code):
                 error = self.error(code)
@@ -166,5 +179,7 @@ class Printing(SageTest):
             with self.subTest(body=body):
                 code = f"class A(SageObject):\n  def _repr_(s): return 'a'\n  def _latex_(s): {body}\nA()"
                 result = self.client.run(code, timeout_seconds=1.5)
-                self.assertEqual((result["ok"], result["result"], result["latex"]), (True, "a", None))
+                self.assertEqual(
+                    (result["ok"], result["result"], result["latex"]), (True, "a", None)
+                )
                 self.assertTrue(result["latex_error"])

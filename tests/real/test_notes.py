@@ -10,13 +10,25 @@ class Notes(SageTest):
             ("for i in range(3): pass\nexp(i*pi)", "e^(2*pi)", "Line 2: `i` was rebound"),
             ("for i in range(3): pass\n3 + 4*i", "11", "Line 2: `i` was rebound"),
             ("e = 3\ndiff(e^x, x)", "3^x*log(3)", "Line 2: `e` was rebound"),
-            ("sum(k/n for n in range(2, 5) for k in range(1, n))", "3.0", "Line 1: two Python ints"),
-            ("def f(a, b):\n    return a/b\nf(len('a'), len('ab'))", "0.5", "Line 2: two Python ints"),
+            (
+                "sum(k/n for n in range(2, 5) for k in range(1, n))",
+                "3.0",
+                "Line 1: two Python ints",
+            ),
+            (
+                "def f(a, b):\n    return a/b\nf(len('a'), len('ab'))",
+                "0.5",
+                "Line 2: two Python ints",
+            ),
             ("solve(sqrt(x + 2) == x, x)", "[x == sqrt(x + 2)]", "Line 1: solve() returned"),
             ("solve(x^5 - x - 1, x)", "[0 == x^5 - x - 1]", "Line 1: solve() returned"),
             ("from sympy import *\nfactor(12)", "12", "Line 2: `factor` is not Sage's"),
             (r'"$\frac{1}{2}$"', r"'$\x0crac{1}{2}$'", r"Line 1: in a plain string, \frac"),
-            ("A = matrix([[2]])\nA.eigenvalues()\nA.det()\nA.rank()", "1", "Lines 2, 3: the value was not"),
+            (
+                "A = matrix([[2]])\nA.eigenvalues()\nA.det()\nA.rank()",
+                "1",
+                "Lines 2, 3: the value was not",
+            ),
         ]
         for code, expected, note in cases:
             with self.subTest(code=code):

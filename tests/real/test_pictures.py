@@ -37,7 +37,9 @@ class Pictures(SageTest):
                 self.assertTrue(result["ok"], result)
                 files = [Path(image["path"]).read_bytes() for image in result.get("images", [])]
                 self.assertEqual([data[:4] for data in files], [b"\x89PNG"] * count, result)
-                self.assertEqual([base64.b64decode(block.data) for block in reply.content[1:]], files)
+                self.assertEqual(
+                    [base64.b64decode(block.data) for block in reply.content[1:]], files
+                )
 
     def test_count_and_size_are_bounded(self):
         code = """

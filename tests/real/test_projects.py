@@ -30,7 +30,9 @@ class ProjectFolder(SageTest):
         self.assertEqual(self.value("load('answer')", cwd=str(self.folder)), "11/2")
 
     def test_only_new_pictures_come_back(self):
-        self.assertEqual(len(self.client.run("plot(x).save('a.png')", cwd=str(self.folder))["images"]), 1)
+        self.assertEqual(
+            len(self.client.run("plot(x).save('a.png')", cwd=str(self.folder))["images"]), 1
+        )
         self.assertNotIn("images", self.client.run("1", cwd=str(self.folder)))
 
     def test_a_changed_module_is_noted_until_it_is_reloaded(self):
@@ -40,7 +42,9 @@ class ProjectFolder(SageTest):
         result = self.client.run("helpers.VERSION", session=name)
         self.assertEqual(result["result"], "1")
         self.assertIn("helpers.py has changed", result["notes"][0])
-        result = self.client.run("import importlib\nimportlib.reload(helpers).VERSION", session=name)
+        result = self.client.run(
+            "import importlib\nimportlib.reload(helpers).VERSION", session=name
+        )
         self.assertEqual((result["result"], result["notes"]), ("22", []))
 
     def test_saving_today_and_resuming_tomorrow(self):
@@ -48,7 +52,9 @@ class ProjectFolder(SageTest):
         self.assertEqual(self.value("load_session('today')\ntable[3]", cwd=str(self.folder)), "9")
 
     def test_run_with_a_file_and_a_relative_folder(self):
-        (self.folder / "job.sage").write_bytes("load('curves.sage')\r\narea(3)\r\n".encode("utf-16"))
+        (self.folder / "job.sage").write_bytes(
+            "load('curves.sage')\r\narea(3)\r\n".encode("utf-16")
+        )
         command = [LAUNCH, "run", "--cwd", ".", "-f", "job.sage"]
         done = subprocess.run(command, env=real_environment(), cwd=self.folder, capture_output=True)
         self.assertEqual((done.returncode, done.stdout), (0, b"9/2\n"), done.stderr)
@@ -57,7 +63,9 @@ class ProjectFolder(SageTest):
         self.assertIn("'result.sobj'", self.client.run("save(1, 'result')")["notes"][0])
 
     def test_cython_works_or_says_what_is_missing(self):
-        result = self.client.run("cython('def twice(int k): return 2*k')\ntwice(21)", timeout_seconds=120)
+        result = self.client.run(
+            "cython('def twice(int k): return 2*k')\ntwice(21)", timeout_seconds=120
+        )
         if result["ok"]:
             self.assertEqual(result["result"], "42")
         else:
@@ -69,6 +77,8 @@ class Jobs(SageTest):
         name = self.new_session()
         started = self.client.run("F = factor(2^128 + 1)\nF", background=True, session=name)
         self.assertNotIn("result", started)
-        result = self.client.call("sage_job", action="wait", id=started["job"]["id"], wait_seconds=100)
+        result = self.client.call(
+            "sage_job", action="wait", id=started["job"]["id"], wait_seconds=100
+        )
         self.assertEqual(result["result"], "59649589127497217 * 5704689200685129054721")
         self.assertEqual(self.value("len(F)", session=name), "2")

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import psutil
 from sage_support import new_folder, real_environment, wait_until_warm
-
 from support import LAUNCH, is_alive, wait_until
 
 

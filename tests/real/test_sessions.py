@@ -17,7 +17,9 @@ class Sessions(SageTest):
 
     def roll_back(self, code):
         result = self.run_here(f"{code}\n{HANG}", timeout_seconds=1)
-        self.assertEqual((result["error"]["kind"], result["session"]["state"]), ("timeout", "rolled_back"))
+        self.assertEqual(
+            (result["error"]["kind"], result["session"]["state"]), ("timeout", "rolled_back")
+        )
         return result
 
     def test_state_lasts_and_stays_private(self):
@@ -42,7 +44,9 @@ class Sessions(SageTest):
             lines = open('lines'); next(lines)
             random.seed(5r); expected = random.Random(5r).random()"""
         )
-        result = self.roll_back("a = 2; forget(); G = None; next(squares); lines.read(); random.random()")
+        result = self.roll_back(
+            "a = 2; forget(); G = None; next(squares); lines.read(); random.random()"
+        )
         self.assertIn("@fork(timeout=", result["error"]["hint"])
         self.assertEqual(
             self.here("a, bool(x > 0), G.Size(), w^2, next(squares), len(list(lines))"),
@@ -66,7 +70,9 @@ class Sessions(SageTest):
     def test_parallel_and_fork_work_beside_the_standby(self):
         self.here(f"@fork(timeout=1)\ndef f(k): return k^2 if k else {HANG}")
         self.assertEqual(self.here("f(3), f(0)"), "(9, 'NO DATA (timed out)')")
-        self.assertEqual(self.here("sorted(v for _, v in parallel(2)(lambda k: -k)([1, 2]))"), "[-2, -1]")
+        self.assertEqual(
+            self.here("sorted(v for _, v in parallel(2)(lambda k: -k)([1, 2]))"), "[-2, -1]"
+        )
 
     def test_listing_and_help_see_the_variables_without_changing_them(self):
         self.here("A = matrix([[1]]); n = 2; graphs.PetersenGraph(); 99")
@@ -77,6 +83,10 @@ class Sessions(SageTest):
         text = self.client.call("sage_help", query="A.smith_form", session=self.name)
         self.assertIn("smith normal form", text["documentation"].lower())
         self.assertEqual(self.here("_"), "99")
+
+    def test_a_session_survives_removing_its_own_folder(self):
+        self.here("a = 1; os.rmdir(os.getcwd())")
+        self.assertEqual(self.here("a"), "1")
 
     def test_an_attached_file_is_loaded_again(self):
         path = new_folder() / "a.sage"

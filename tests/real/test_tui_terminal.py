@@ -9,7 +9,6 @@ from pathlib import Path
 
 import psutil
 from sage_support import new_folder, real_environment
-
 from support import LAUNCH, RawServer, is_alive, wait_until
 
 TMUX = shutil.which("tmux")
