@@ -35,6 +35,12 @@ class Run(Scratch, unittest.TestCase):
                 self.assertEqual((done.returncode, done.stdout), (status, stdout), done.stderr)
                 self.assertIn(stderr, done.stderr)
 
+    def test_an_ascii_locale(self):
+        done = self.launch(
+            "run", "'é', len('é')", LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0"
+        )
+        self.assertEqual(done.stdout, "('é', 1)\n", done.stderr)
+
     def test_json_from_stdin(self):
         self.assertEqual(
             json.loads(self.launch("run", "--json", "-", input="2 + 2").stdout)["result"], "4"

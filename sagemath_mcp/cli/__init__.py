@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import re
 import sys
@@ -56,6 +57,10 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: list[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # ASCII is what a locale says when nobody has set one.
+        encoding = "utf-8" if sys.stdout.encoding == "ascii" else None
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     logging.basicConfig(format="sagemath-mcp: %(message)s")
     from ..settings import ConfigurationError
     from .usage import UsageError

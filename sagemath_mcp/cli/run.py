@@ -32,7 +32,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 def _read_code(arguments: argparse.Namespace) -> str:
     if arguments.file is None and arguments.code != "-":
-        return str(arguments.code)
+        return os.fsencode(arguments.code).decode(errors="surrogateescape")  # Whatever the locale.
     name = "stdin" if arguments.file in (None, "-") else arguments.file
     try:
         return decode_script(

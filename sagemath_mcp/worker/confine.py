@@ -11,6 +11,7 @@ import stat
 import struct
 import sys
 import termios
+from collections.abc import Sequence
 from typing import Any
 
 from . import seccomp
@@ -71,11 +72,17 @@ def obstacle() -> str | None:
     return None
 
 
-def apply(folder: str, rules: Message, terminals: int) -> None:
+def apply(folder: str, rules: Message, terminals: int, sages_folders: Sequence[str] = ()) -> None:
     global _active
     if reason := obstacle():
         raise OSError(f"strict mode can't work here: {reason}")
-    readable = [*_SYSTEM_PATHS.split(), *_installation(), *rules["read"]]
+    python = [
+        sys.prefix,
+        sys.base_prefix,
+        os.path.dirname(__file__),
+        *filter(os.path.isabs, sys.path),
+    ]
+    readable = [*_SYSTEM_PATHS.split(), *dict.fromkeys([*python, *sages_folders]), *rules["read"]]
     writable = ["/dev/null", "/dev/shm", *rules["write"]]
     for path in readable + writable:
         for private in rules["private"]:
@@ -101,20 +108,6 @@ def apply(folder: str, rules: Message, terminals: int) -> None:
     seccomp.install(allow_unix_sockets=has_unix_rules)
     _take_terminals_from(socket.socket(fileno=terminals))
     _active = True
-
-
-def _installation() -> list[str]:
-    from_sage = vars(sys.modules["sage.env"]) if "sage.env" in sys.modules else {}
-    paths = [
-        sys.prefix,
-        sys.base_prefix,
-        os.path.dirname(__file__),
-        *filter(os.path.isabs, sys.path),
-    ]
-    paths += [from_sage.get(name, "") for name in ("SAGE_LOCAL", "SAGE_SHARE", "SAGE_LIB")]
-    if from_sage:
-        paths.append(os.path.join(from_sage["DOT_SAGE"], "gap"))
-    return [path for path in dict.fromkeys(paths) if path]
 
 
 def _allow(ruleset: int, path: str, access: int) -> None:

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from typing import Any
 
+import sage.env
 import sage.misc.misc
 import sage.misc.temporary_file
 from sage.interfaces import quit as interfaces
@@ -55,8 +56,8 @@ def use_temporary_folder(folder: str) -> None:
     if hasattr(temporary_file, "TMP_DIR_FILENAME_BASE"):
         temporary_file.TMP_DIR_FILENAME_BASE.name = folder
         temporary_file._spyx_tmp = None
-    else:  # Sage 9.5 derives its temporary paths from this, each time.
-        sage.misc.misc.DOT_SAGE = folder
+    else:  # Sage 9.5 derives its temporary paths from this, and @parallel reads it anew.
+        sage.misc.misc.DOT_SAGE = sage.env.DOT_SAGE = folder
     if hasattr(interfaces, "sage_spawned_process_file"):
         interfaces.sage_spawned_process_file.clear_cache()
     when_imported("sage.interfaces.gp", _stop_logging_gp)

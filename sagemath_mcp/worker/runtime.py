@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
+import sage.env
 import sage.version
 
 from . import confine, display, errors, inspection, paste, prompt, reset, source, system, warmup
@@ -17,6 +18,11 @@ from .cautions import Cautions
 from .evaluate import Evaluator
 from .pictures import Gallery
 from .protocol import Message
+
+_SAGES_FOLDERS = [
+    *filter(None, (sage.env.SAGE_LOCAL, sage.env.SAGE_SHARE, sage.env.SAGE_LIB)),
+    os.path.join(sage.env.DOT_SAGE, "gap"),
+]
 
 
 class SageRuntime:
@@ -64,7 +70,7 @@ class SageRuntime:
         reset.reseed()
         if request["confine"]:
             reset.use_as_home(os.path.join(self._folder, "tmp"))
-            confine.apply(self._folder, request["confine"], request["fds"].pop(0))
+            confine.apply(self._folder, request["confine"], request["fds"].pop(0), _SAGES_FOLDERS)
 
     def rehearse(self) -> Iterator[None]:
         return warmup.rehearse(self._prompt_names, self._display, self._is_warm and not self._calls)
