@@ -64,6 +64,19 @@ class Sessions(ExecutorTest):
         self.assertIn("standby copy", result.notes[0])
         self.assertEqual((await self.here("1")).session.state, "new")
 
+    async def test_a_standby_that_died_between_calls_is_replaced(self):
+        worker = int((await self.here("a = 1; os.getpid()")).result)
+        await self.executor.list_sessions()
+        (standby,) = child_pids(worker)
+        os.kill(standby, signal.SIGKILL)
+        await eventually(lambda: not psutil.pid_exists(standby), "the standby was reaped")
+        self.assertEqual((await self.here("os._exit(1)")).session.state, "rolled_back")
+        self.assertEqual((await self.here("a")).result, "1")
+
+    async def test_files_in_a_temporary_folder_are_noted_once(self):
+        self.assertIn("'result'", (await self.here("open('result', 'w').close()")).notes[0])
+        self.assertEqual((await self.here("1")).notes, ())
+
     async def test_a_death_between_calls_is_told(self):
         worker = int((await self.here("a = 1; os.getpid()")).result)
         os.kill(worker, signal.SIGKILL)

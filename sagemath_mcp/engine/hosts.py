@@ -11,6 +11,8 @@ from .tasks import Tasks
 from .template import Template
 from .workspace import Workspace
 
+TO_KEEP_FILES = "To keep files, pass `cwd` or save to an absolute path."
+
 _MAX_NAMED_FILES = 8
 _REPLY_SECONDS = 0.002  # Let the reply out before the next fork takes a core.
 
@@ -69,9 +71,10 @@ class FreshHost:
             self._tasks.start(workspace.destroy())  # The reply needn't wait for the exit.
             return None, []
         await workspace.process.stop()
-        notes = _discarded(workspace.working_folder, returned_files, bool(self.cwd))
+        names = saved_files(workspace.working_folder, returned_files)
         await workspace.destroy()
-        return None, notes
+        note = f"Discarded with the call's temporary folder: {names}. {TO_KEEP_FILES}"
+        return None, [note] if names else []
 
 
 def _remove_if_empty(workspace: Workspace) -> bool:
@@ -83,23 +86,15 @@ def _remove_if_empty(workspace: Workspace) -> bool:
     return True
 
 
-def _discarded(folder: str, returned_files: set[str], has_cwd: bool) -> list[str]:
-    if has_cwd or os.path.islink(folder):
-        return []
+def saved_files(folder: str, returned_files: set[str]) -> str:
+    """Name the first few files in a temporary folder, but for those that came back as pictures."""
+    if os.path.islink(folder):
+        return ""
     paths = (
         os.path.relpath(os.path.join(parent, name), folder)
         for parent, _, names in itertools.islice(os.walk(folder), 200)
         for name in sorted(names)
     )
-    lost = list(
-        itertools.islice((p for p in paths if p not in returned_files), _MAX_NAMED_FILES + 1)
-    )
-    if not lost:
-        return []
-    names = ", ".join(map(repr, lost[:_MAX_NAMED_FILES])) + (
-        " and more" * (len(lost) > _MAX_NAMED_FILES)
-    )
-    return [
-        f"Discarded with the call's temporary folder: {names}. To keep files, pass `cwd` or save "
-        "to an absolute path."
-    ]
+    found = (repr(path) for path in paths if path not in returned_files)
+    named = ", ".join(itertools.islice(found, _MAX_NAMED_FILES))
+    return named + " and more" * any(found)

@@ -70,7 +70,7 @@ def cut_notes(fields: dict[str, Any], job: Job) -> list[str]:
         in_session = "In this session" if job.request.session else "In a session"
         found.append(
             f"The result was cut to {kept:,} of {fields['result_chars']:,} characters. {in_session}, "
-            f"`text = str(_)` and then `text[{kept}:]` give the rest; or write it to a file in `cwd`."
+            "set `text = str(_)` and read `text` in slices from its start; or write it to a file in `cwd`."
         )
     for name, capture in (("stdout", job.stdout), ("stderr", job.stderr)):
         if capture.truncated:

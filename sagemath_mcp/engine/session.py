@@ -10,7 +10,7 @@ import time
 from ..results import Failure, SessionState
 from ..settings import Settings
 from . import usage
-from .hosts import Farewell
+from .hosts import TO_KEEP_FILES, Farewell, saved_files
 from .limits import Monitor
 from .process import Process, ProcessLost
 from .tasks import Tasks
@@ -37,7 +37,7 @@ class Session:
         self._saving: asyncio.Task[None] | None = None
         self._retiring: asyncio.Task[None] | None = None
         self._unsaved_calls = 0
-        self._was_committed = False
+        self._was_committed = self._has_told_of_files = False
         self._has_threads = self._has_children = False
         self._idle_monitor: Monitor | None = None
         self._idle_breach = ""
@@ -54,9 +54,10 @@ class Session:
         if self.workspace is None:
             self._state, self.calls = "new", 0
             self.workspace = await self._template.take()
+            self._template.refill()
+        if self.standby is None or self.standby.is_lost:
             self._saving = self._tasks.start(self._save())
             await self.settled()
-            self._template.refill()
         return self.workspace
 
     async def settled(self) -> None:
@@ -156,6 +157,12 @@ class Session:
         elif state == "lost":
             reason = "it was closed" if self.closing else self.loss
             notes.append(f"The session's variables are gone: {reason}. The next call starts anew.")
+        if self.workspace and not (self.cwd or self._has_told_of_files or is_abandoned):
+            if names := saved_files(self.workspace.working_folder, returned_files):
+                self._has_told_of_files = True
+                notes.append(
+                    f"The session's folder is temporary, so these end with it: {names}. {TO_KEEP_FILES}"
+                )
         if not is_abandoned:
             self.notes, self.loss = [], None
         # A cancelled request gets no reply, so the next result tells what became of it.

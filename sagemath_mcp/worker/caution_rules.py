@@ -18,6 +18,8 @@ from typing import Any, NamedTuple, Optional
 from sage.rings.integer import Integer
 from sage.structure.element import Expression
 
+from .inspection import unwrapped
+
 Watcher = Optional[Callable[..., Any]]
 
 
@@ -30,6 +32,7 @@ class Program(NamedTuple):
 
 class Site(NamedTuple):
     node: Any
+    parent: Any
     program: Program
     # Takes the note's fields, and `confirm`: a check that may be slow, so it runs after the call.
     report: Callable[..., None]
@@ -85,8 +88,8 @@ def _sides_agree(equation: Any) -> bool:
     for turn in range(len(points) if variables else 1):
         at = {v: points[(turn + k) % len(points)] + QQ((k, 17)) for k, v in enumerate(variables)}
         left, right = equation.lhs().subs(at), equation.rhs().subs(at)
-        coarse, fine = (abs(left.n(prec=bits) - right.n(prec=bits)) for bits in (200, 400))
-        if not fine <= max(coarse / 2**100, abs(left.n(prec=400)) / 2**380):
+        coarse, fine = (abs(left.n(prec=bits) - right.n(prec=bits)) for bits in (1500, 3000))
+        if not fine <= max(coarse / 2**1000, abs(left.n(prec=3000)) / 2**2900):
             return False
     return True
 
@@ -162,21 +165,31 @@ def _may_be_python_int(node: ast.expr) -> bool:
     return isinstance(node, (ast.Name, ast.Subscript))
 
 
-def _may_divide_ints(node: ast.BinOp, ancestors: list[ast.AST], program: Program) -> bool:
-    wants_float = _called_name(ancestors[-1]) in ("float", "round", "RR", "RDF", "n", "N") or (
-        isinstance(ancestors[-1], ast.FormattedValue) and ancestors[-1].format_spec is not None
+def _is_operand_of_int_division(node: ast.expr, ancestors: list[ast.AST], program: Program) -> bool:
+    """The operands are watched, not the division, so that its warnings name the caller's line."""
+    division = ancestors[-1]
+    if not isinstance(division, ast.BinOp) or not isinstance(division.op, ast.Div):
+        return False
+    user = ancestors[-2]
+    wants_float = _called_name(user) in ("float", "round", "RR", "RDF", "n", "N") or (
+        isinstance(user, ast.FormattedValue) and user.format_spec is not None
     )
-    return isinstance(node.op, ast.Div) and not wants_float and _may_be_python_int(node)
+    return not wants_float and _may_be_python_int(division)
 
 
-def _watch_division(site: Site) -> Watcher:
-    def watcher(left: Any, right: Any) -> object:
-        quotient = left / right
-        if type(left) is int and type(right) is int:
+def _watch_operand(site: Site) -> Watcher:
+    division = site.parent
+
+    def left(value: object) -> object:
+        division.left_is_int = type(value) is int
+        return value
+
+    def right(value: object) -> object:
+        if type(value) is int and division.left_is_int:
             site.report()
-        return quotient
+        return value
 
-    return watcher
+    return left if site.node is division.left else right
 
 
 # An equation that solve() hands back unsolved.
@@ -212,10 +225,12 @@ def _watch_replacement(site: Site) -> Watcher:
     name, program = site.node.id, site.program
 
     def watcher(value: object) -> object:
-        if value is not program.prompt_names[name]:
-            for module in program.star_modules:
-                if getattr(sys.modules.get(module), name, None) is value:
-                    site.report(name=name, module=module)
+        for module in program.star_modules:
+            if getattr(sys.modules.get(module), name, None) is value:
+                # A helper module often passes on Sage's own names, some of them lazy imports.
+                with contextlib.suppress(ImportError):
+                    if unwrapped(value) is not unwrapped(program.prompt_names[name]):
+                        site.report(name=name, module=module)
         return value
 
     return watcher
@@ -250,7 +265,8 @@ def _check_latex(site: Site) -> Watcher:
 
 _CALLED_FOR_EFFECT = re.compile(
     r"var|function|declare_var|next|pop\w*|setdefault|write\w*|readline|seek|save\w*|system|run"
-    r"|check_call|(set|add|new|inject)_\w+|execute\w*|reload|eval|allocatemem|copyfile"
+    r"|check_call|(set|add|new|inject)_\w+|execute\w*|reload|eval|allocatemem|copy(file|tree|2)?|move"
+    r"|[xy](lim|ticks)|axis"
 )
 
 
@@ -279,7 +295,7 @@ RULES = (
         ast.Call,
         _is_bool_call,
         _watch_bool,
-        "False only means that Sage found no proof: the two sides agree numerically. Try "
+        "False may only mean that Sage found no proof: the sides agree to hundreds of digits. Try "
         "(lhs - rhs).simplify_full(), QQbar for algebraic numbers, or RealBallField for evidence.",
         operands=lambda node: [node.func, *node.args],
     ),
@@ -292,12 +308,11 @@ RULES = (
         operands=lambda node: [node.left, node.right],
     ),
     Rule(
-        ast.BinOp,
-        _may_divide_ints,
-        _watch_division,
+        ast.expr,
+        _is_operand_of_int_division,
+        _watch_operand,
         "two Python ints (from range or len) were divided, which gives a float. For an exact "
         "fraction, use srange(...) or ZZ(a)/b.",
-        operands=lambda node: [node.left, node.right],
     ),
     Rule(
         ast.Call,

@@ -62,7 +62,9 @@ class Cautions:
         written = node
         for rule in chosen:
             assert isinstance(node, ast.expr) and isinstance(written, ast.expr)
-            site = Site(written, program, self._reporter(rule, written.lineno, program))
+            site = Site(
+                written, ancestors[-1], program, self._reporter(rule, written.lineno, program)
+            )
             if watcher := rule.watch(site):
                 node = self._through(watcher, node, rule.operands(written) or [node])
         return node

@@ -22,7 +22,7 @@ _Frame = tuple[str, int, str]
 
 
 def describe(
-    error: BaseException, filename: str, namespace: Namespace, in_session: bool
+    error: BaseException, filename: str, namespace: Namespace, request: Message
 ) -> Message:
     frames = _frames(error)
     line = next((number for file, number, _ in reversed(frames) if file == filename), None)
@@ -41,7 +41,8 @@ def describe(
         _text(typed[-1]) if typed else "",
         bool(typed) and typed[-1] is frames[-1],
         {**namespace, **_innermost_locals(error)},
-        in_session,
+        request["in_session"],
+        bool(request["cwd"]),
     )
     with contextlib.suppress(Exception):  # A hint inspects the user's objects, which may misbehave.
         reply["hint"] = error.hint if isinstance(error, RefusedInput) else hints.hint_for(mistake)

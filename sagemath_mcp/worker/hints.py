@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import errno
 import functools
+import keyword
 import os
 import re
 import shutil
@@ -22,6 +23,7 @@ class Mistake(NamedTuple):
     raised_there: bool  # The exception comes from that line, not from a library below it.
     names: dict[str, Any]
     in_session: bool
+    has_cwd: bool
 
 
 def hint_for(mistake: Mistake) -> str | None:
@@ -111,8 +113,13 @@ def _unknown_attribute(mistake: Mistake) -> str | None:
 def _syntax(mistake: Mistake) -> str | None:
     line = lexer.mask(mistake.line)
     number = r"(?<![\w.])(\d+\.?\d*)(?![eE][-+]?\d|[rRjJL]+\b|(?<=\b0)[xob][\da-fA-F]|[\d_])"
-    word = r" ?(?!(?:if|else|for|in|is|and|or|not)\b)([^\W\d]\w*)"
-    if product := re.search(number + word, line) or re.search(r"(\))" + word, line):
+    # After a space, only a single letter is likely a factor, and not some other language's keyword.
+    factor = r"(?: (?=\w\b))?([^\W\d]\w*)"
+    product = re.search(number + factor, line) or re.search(r"(\))" + factor, line)
+    is_about_blocks = (
+        isinstance(mistake.error, IndentationError) or "expected ':'" in mistake.message
+    )
+    if product and not keyword.iskeyword(product[2]) and not is_about_blocks:
         return f"Multiplication needs a star: write `{product[1]}*{product[2]}`."
     if re.search(r"^[^\[(]*\w\s*\.\.\s*\w", line):
         return "A range needs brackets: `[1..3]`."
@@ -134,10 +141,14 @@ def _wrong_type(mistake: Mistake) -> str | None:
             if was_function and (type(value).__name__ in message or "Substitution" in message):
                 remedy = "Write value.n(), or" if name in ("n", "N") else "Rename the variable, or"
                 return f"`{name}` was rebound, and is no longer Sage's function. {remedy} restore('{name}')."
-        if re.search(r"(?<![\w.])\d+\s*\(|\)\s*\(", mistake.line):
+        if re.search(r"((?<![\w.])\d+|\))\s*\([^)]", mistake.line):
             return "Multiplication needs a star, as in `2*(x + 1)`."
         return None
     sage_number = re.search(r"\b(Integer|Rational|RealLiteral|RealNumber|Expression)\b", message)
+    if "unsupported format string" in message and not re.search(
+        r":[^{}]*(\.\d|[eEfFgG%,]\})", mistake.line
+    ):
+        return "To align a Sage value, format its text, as in {value!s:>8}."
     if sage_number and re.search(
         r"JSON|keys must be|format|Decimal|as an integer|a float", message
     ):
@@ -171,6 +182,8 @@ def _missing_module(mistake: Mistake) -> str | None:
         return None
     if os.path.exists(name + ".sage"):
         return f"A .sage file can't be imported: use `load('{name}.sage')`."
+    if mistake.has_cwd and mistake.raised_there:
+        return f"`{name}` is neither in {os.getcwd()} nor installed in this Sage."
     if not mistake.raised_there:
         return f"This needs the optional package `{name}`, which this Sage lacks."
     return (
@@ -207,9 +220,8 @@ def _missing_file(mistake: Mistake) -> str | None:
         return None
     if os.path.isabs(path) and not str(path).startswith(os.getcwd()):
         return None
-    return (
-        f"Relative paths start in {os.getcwd()}. To work in a project's folder, pass it as `cwd`."
-    )
+    advice = "" if mistake.has_cwd else " To work in a project's folder, pass it as `cwd`."
+    return f"Relative paths start in {os.getcwd()}.{advice}"
 
 
 def _denied(mistake: Mistake) -> str | None:

@@ -9,7 +9,7 @@ from . import lexer
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w+#. -]*$")
 _PROMPT = re.compile(r"(\s*)(sage:|>>>) ?")
 _CONTINUATION = re.compile(r"\s*(?:\.\.\.\.: ?|(\.\.\.)(?: |$))")
-_BLOCK_LINE = re.compile(r"\s|(else|elif|except|finally)\b.*:")
+_BLOCK_LINE = re.compile(r"$|\s|(else|elif|except|finally)\b.*:")
 
 
 def clean(text: str) -> tuple[str, list[str]]:

@@ -100,7 +100,7 @@ class SageRuntime:
         except BaseException as error:
             value = None
             reply.setdefault("evaluation_seconds", time.perf_counter() - began)
-            reply.update(errors.describe(error, filename, self._namespace, request["in_session"]))
+            reply.update(errors.describe(error, filename, self._namespace, request))
         self._value = value
         notes += self._gallery.close() + self._cautions.take_notes(slow=False)
         if request["in_session"]:

@@ -138,7 +138,7 @@ def run(prompt_names: dict[str, Any], screen: display.Display) -> None:
                 else:
                     exec(compile(ast.Module([statement], []), "<warm-up>", "exec"), namespace)
     with optional("errors"):
-        errors.describe(ValueError(), "", {}, in_session=False)
+        errors.describe(ValueError(), "", {}, {"in_session": False, "cwd": ""})
     expect_quitall()  # Forks must not share a child program.
 
 

@@ -52,6 +52,8 @@ class Hints(SageTest):
             "import json\njson.dumps({1: 'a'})": "int(",
             "sleep(0.01)": "float(",
             "f'{2/3:.2f}'": "float(",
+            "f'{2/3:>8}'": "!s",
+            "2 x": "2*x",
             "len('ab').factor()": "ZZ(",
             "n = 5\nn(pi)": "restore('n')",
             "var('a')\nintegrate(exp(-a*x), x, 0, oo)": "assume(a > 0)",
@@ -77,6 +79,10 @@ class Hints(SageTest):
             "'a' + 1",
             "None.foo",
             "factor(0)",
+            "17 mod 5",
+            "with open('a') as f",
+            "for k in range(3) print(k)",
+            "ZZ(1).abs()()",
         )
         for code in cases:
             with self.subTest(code=code):

@@ -13,6 +13,10 @@ class Pastes(SageTest):
             "sage: v = [1,\n  2]\nsage: v\n[1, ...\n...]": ("[1, 2]", "lines 4, 5"),
             "sage: 2 + 3\n5\nsage: _^2": ("25", "line 2"),
             "sage: if 1:\n    r = 4\nelse:\n    r = 5\nsage: r": ("4", "transcript"),
+            "sage: t = 0\nsage: for k in [1..3]:\n    a = k\n\n    t += a\nsage: t": (
+                "6",
+                "transcript",
+            ),
             "```sage\nsage: 3^3\n27\n```\n": ("27", "fence"),
             "~~~\n3^2\n~~~": ("9", "fence"),
             "\tb = 3\n\tif b:\n\t\tb += 1\n\tb^2": ("16", "indent"),

@@ -6,7 +6,7 @@ from sage_support import SageTest
 class Notes(SageTest):
     def test_each_kind_is_noted_with_its_line_and_the_value_stays(self):
         cases = [
-            ("1;\nbool(arctan(1/2) + arctan(1/3) == pi/4)", "False", "Line 2: False only means"),
+            ("1;\nbool(arctan(1/2) + arctan(1/3) == pi/4)", "False", "Line 2: False may only mean"),
             ("for i in range(3): pass\nexp(i*pi)", "e^(2*pi)", "Line 2: `i` was rebound"),
             ("for i in range(3): pass\n3 + 4*i", "11", "Line 2: `i` was rebound"),
             ("e = 3\ndiff(e^x, x)", "3^x*log(3)", "Line 2: `e` was rebound"),
@@ -36,6 +36,10 @@ class Notes(SageTest):
                 self.assertEqual(result["result"], expected, result)
                 self.assertEqual([text[: len(note)] for text in result["notes"]], [note])
 
+    def test_a_watched_division_warns_of_the_callers_line(self):
+        result = self.client.run("import numpy\na = numpy.zeros(1)\na/a")
+        self.assertTrue(result["stderr"].startswith("<input>:3: RuntimeWarning"), result)
+
     def test_no_note_cries_wolf(self):
         cases = [
             "for i in range(3): print(i)",
@@ -48,6 +52,8 @@ class Notes(SageTest):
             "bool(sqrt(x^2) == x)",
             "bool(exp(pi*sqrt(163)) == 262537412640768744)",
             "bool(exp(-500) == 0)",
+            "bool(tanh(200) == 1)",
+            "open('own.py', 'w').write('from sage.all import *')\nfrom own import *\nos.remove('own.py')\nWeylGroup('A2')",
             "sum(k/3 for k in range(4)), float(len('a')/len('ab'))",
             "solve(x^2 == 2, x)",
             "y = var('y')\nsolve([x + y == 1, 2*x + 2*y == 2], x, y), solve(x^2 > 1, x)",
