@@ -1,6 +1,7 @@
 """The half of replay.py that runs in a plain Sage, and shares no code with the worker."""
 
 import ast
+import ctypes
 import json
 import os
 import random
@@ -9,6 +10,7 @@ import select
 import signal
 import sys
 import tempfile
+from pathlib import Path
 
 import sage.all_cmdline
 from sage.doctest.parsing import SageDocTestParser, SageOutputChecker
@@ -20,6 +22,7 @@ from sage.repl.user_globals import initialize_globals
 # These document the doctest runner, IPython and Sage's packaging, not what one types at a prompt.
 SKIPPED_FOLDERS = ("doctest", "repl", "features", "tests", "ext_data", "cli")
 SECONDS_PER_DOCSTRING = 5
+SET_CHILD_SUBREAPER = 36
 ELLIPSIS = 8  # doctest.ELLIPSIS
 
 
@@ -89,6 +92,18 @@ def run_docstring(examples, report):
     os.write(report, json.dumps(verdicts).encode())
 
 
+def kill_orphans():
+    """A child program has its own session, and an orphaned Maxima spins for ever."""
+    while orphans := [
+        int(pid)
+        for path in Path("/proc/self/task").glob("*/children")
+        for pid in path.read_text().split()
+    ]:
+        for pid in orphans:
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+
+
 def reproduce(examples):
     results, report = os.pipe()
     pid = os.fork()
@@ -102,6 +117,7 @@ def reproduce(examples):
     data = os.read(results, 1 << 16) if is_ready else b""
     os.killpg(pid, signal.SIGKILL)
     os.waitpid(pid, 0)
+    kill_orphans()
     os.close(results)
     return json.loads(data) if data else None
 
@@ -110,6 +126,8 @@ def sample(count, seed):
     import sage.interfaces.maxima_lib
     import sage.repl.display.pretty_print
 
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     sage.all_cmdline.libgap(1)
     get_display_manager().switch_backend(BackendSimple())
     sys.displayhook = get_display_manager().displayhook

@@ -1,7 +1,6 @@
 """`repl`: open an Executor, and feed it entries from a terminal or a pipe."""
 
 import argparse
-import io
 import os
 import signal
 import sys
@@ -23,8 +22,6 @@ def main(arguments: argparse.Namespace) -> int:
         from sagemath_mcp.cli.setup import ensure_sage
 
         ensure_sage(settings)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     signals = [signal.SIGTERM, signal.SIGHUP]
     if not sys.stdin.isatty():
         signals.append(signal.SIGINT)  # At a terminal it ends only the call.
