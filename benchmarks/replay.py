@@ -18,9 +18,10 @@ from pathlib import Path
 
 from common import Executor, Settings, scratch_home
 
-# Where the prompt differs from a bare exec() with Sage's doctest conventions: (cause, evidence).
-# The evidence is sought in the example, its documented output and our answer.
-CAUSES = ()
+# Where the doctest runner differs from the prompt, each with a pattern that the example shows.
+CAUSES = (
+    ("a final semicolon hides the value at the prompt, but not in a doctest", r";\s*(#.*)?$"),
+)
 
 MISLEADS = re.compile(r"^Lines? [\d, ]+( of an earlier call)?: (?!the value was not shown)")
 
@@ -81,8 +82,7 @@ def report(docstrings):
             noted += reproduces and any(map(MISLEADS.search, answer["notes"]))
             if reproduces and not agrees:
                 given = answer["exception"] or answer["output"]
-                evidence = "\n".join([*item["sources"], documented, given])
-                cause = next((text for text, sign in CAUSES if re.search(sign, evidence)), None)
+                cause = next((text for text, sign in CAUSES if re.search(sign, source)), None)
                 causes[cause] += 1
                 print(f"--- {item['place']}: {cause or 'UNEXPLAINED'}\nsage: {source.strip()}")
                 print(f"documented: {documented[:400].strip()}\ngiven: {given[:400].strip()}")
@@ -111,7 +111,14 @@ def main():
             )
             if arguments.sample:
                 arguments.sample.write_text(json.dumps(docstrings))
-        asyncio.run(replay(docstrings, Settings(sandbox="strict" if arguments.strict else "off")))
+        caps = {
+            "max_result_chars": 10**7,
+            "max_stream_bytes": 10**7,
+            "max_worker_json_bytes": 10**8,
+        }
+        asyncio.run(
+            replay(docstrings, Settings(sandbox="strict" if arguments.strict else "off", **caps))
+        )
         return 0 if report(in_plain_sage(sage, task="judge", docstrings=docstrings)) else 1
 
 

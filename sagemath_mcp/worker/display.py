@@ -59,7 +59,7 @@ class Display(BackendBase):  # type: ignore[misc]
             bool,
             int,
         ):
-            return OutputPlainText(_encodable("\n".join(repr(value).splitlines())))
+            return OutputPlainText(_encodable(repr(value)))
         return super().plain_text_formatter(value, **options)
 
     def _apply_pretty_printer(self, printer: type, value: object) -> str:

@@ -43,6 +43,7 @@ def describe(
         {**namespace, **_innermost_locals(error)},
         request["in_session"],
         bool(request["cwd"]),
+        "".join(line for file in user_files for line in linecache.getlines(file)),
     )
     with contextlib.suppress(Exception):  # A hint inspects the user's objects, which may misbehave.
         reply["hint"] = error.hint if isinstance(error, RefusedInput) else hints.hint_for(mistake)

@@ -25,7 +25,9 @@ class Evaluator:
         self._cautions = cautions
         self._future_flags = 0
         self._last_result: object = None
-        vars(builtins).update(__start_timer__=_start_timer, __stop_timer__=_stop_timer)
+        vars(builtins).update(
+            __start_timer__=_start_timer, __stop_timer__=_stop_timer, __discard__=lambda value: None
+        )
 
     def run(self, code: str, filename: str) -> object:
         """Return the value of the last expression. Other values on the last line are printed."""
@@ -43,6 +45,7 @@ class Evaluator:
             if statement.lineno >= last_line and not translation.quiet:
                 is_result = statement is tree.body[-1] and isinstance(statement, ast.Expr)
                 mode = "eval" if is_result else "single"
+                _hide_write_counts(statement)
             else:
                 mode = "eval" if isinstance(statement, ast.Expr) else "exec"
             steps.append(self._compile(statement, filename, mode))
@@ -88,6 +91,15 @@ class Evaluator:
         code: CodeType = compile(tree, filename, mode, self._future_flags, dont_inherit=True)
         self._future_flags |= code.co_flags & __future__.annotations.compiler_flag
         return code
+
+
+def _hide_write_counts(statement: ast.stmt) -> None:
+    """A final loop that writes a file would echo a byte count for each of its lines."""
+    loops = [node for node in ast.walk(statement) if isinstance(node, (ast.For, ast.While))]
+    for node in (inner for loop in loops for inner in ast.walk(loop)):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            if getattr(node.value.func, "attr", "") in ("write", "writerow"):
+                node.value = _call("__discard__", node, node.value)
 
 
 def _add_timers(tree: ast.Module, spans: list[range]) -> None:

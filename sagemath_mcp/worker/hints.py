@@ -24,6 +24,7 @@ class Mistake(NamedTuple):
     names: dict[str, Any]
     in_session: bool
     has_cwd: bool
+    typed_code: str  # Of this call, and of the session's earlier ones.
 
 
 def hint_for(mistake: Mistake) -> str | None:
@@ -58,6 +59,8 @@ def _unknown_name(mistake: Mistake) -> str | None:
         if mistake.in_session
         else " Each call starts fresh: to use what an earlier call defined, pass both the same `session`."
     )
+    if re.search(rf"(?m)^{name}\s*=[^=]", lexer.mask(mistake.typed_code)):
+        return f"`{name}` is assigned in code that has not run yet, or that failed."
     if has_attribute and name in vocabulary.IMPORTS:
         return f"Import it first: `{vocabulary.IMPORTS[name]}`."
     if name in vocabulary.FOREIGN_NAMES:

@@ -54,6 +54,7 @@ class Hints(SageTest):
             "f'{2/3:.2f}'": "float(",
             "f'{2/3:>8}'": "!s",
             "2 x": "2*x",
+            "print(h)\nh = 2": "has not run yet",
             "len('ab').factor()": "ZZ(",
             "n = 5\nn(pi)": "restore('n')",
             "var('a')\nintegrate(exp(-a*x), x, 0, oo)": "assume(a > 0)",

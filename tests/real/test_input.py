@@ -163,6 +163,7 @@ class Printing(SageTest):
                 "{3, 1, 2}": "{1, 2, 3}",
                 "identity_matrix(30)": "30 x 30 dense matrix over Integer Ring (use the '.str()' method to see the entries)",
                 "1 + 1;": None,
+                "RiggedConfigurations(['A', 1, 1], [[1, 1]]).module_generators[0]": "\n(/)\n",
             }
         )
         self.assertTrue(self.value("list(range(1500))").endswith(" 1499]"))
@@ -171,6 +172,7 @@ class Printing(SageTest):
         result = self.client.run("2; 3")
         self.assertEqual((result["stdout"], result["result"]), ("2\n", "3"))
         self.assertEqual(self.client.run("for k in [1, 2]: k^2")["stdout"], "1\n4\n")
+        self.assertEqual(self.client.run("for k in 'ab': sys.stdout.write(k)")["stdout"], "ab")
 
     def test_latex_never_prints_or_runs_programs(self):
         for code in ("graphs.CycleGraph(4)", "{1: graphs.CycleGraph(4)}", "[[plot(x)]]"):
