@@ -15,7 +15,16 @@ from sagemath_mcp.activity.watcher import Watcher
 
 TRIVIAL = ("1/3 + 1/6", "1/2")
 BUSY = ("sum(k^2 for k in range(10^6))", "333332833333500000")
-PAUSE_SECONDS = 0.07
+PAUSE_SECONDS = 0.1
+TIME_THE_NOTES = """
+import ast, time
+from sagemath_mcp_worker.cautions import Cautions
+code = 'A = matrix([[1, 2], [3, 4]])\\nsum(k/n for n in range(2, 5) for k in range(1, n)) + A.det()'
+tree, cautions = ast.parse(preparse(code)), Cautions({})
+began = time.perf_counter()
+_ = cautions.watch(tree, code, 2)
+round(1000r * (time.perf_counter() - began), 2r)
+"""
 
 
 async def compare(rounds, **cases):
@@ -62,9 +71,16 @@ async def features():
         await compare(
             15, defaults=lambda: usual.timed(*BUSY), without_caps=lambda: uncapped.timed(*BUSY)
         )
+        await notes(usual)
         await sessions(usual)
         await documentation(usual)
         await growth(usual)
+
+
+async def notes(connection):
+    """They are a part of every call, so they are timed from inside one."""
+    reply = await connection.call(TIME_THE_NOTES)
+    print(f"Placing the notes' watchers in a small call: {reply.structured_content['result']} ms")
 
 
 async def sessions(connection):

@@ -36,7 +36,7 @@ def install_peers(folder, sage):
             subprocess.run(
                 [folder / name / "bin" / "pip", "install", "-q", f"{name}=={version}"], check=True
             )
-    # Both peers start `sage -python`, which Sage 10.9 no longer has.
+    # mcp-sage starts `sage -python`, which Sage 10.9 no longer has.
     shim = folder / "shim" / "sage"
     shim.parent.mkdir(exist_ok=True)
     shim.write_text(
@@ -45,7 +45,7 @@ def install_peers(folder, sage):
     shim.chmod(0o755)
     variables = (
         ("PATH", f"{shim.parent}:{Path(sage).parent}:{os.defpath}"),
-        ("SAGEMATH_MCP_SAGE_BINARY", str(shim)),
+        ("SAGEMATH_MCP_SAGE_BINARY", sage),
         ("FASTMCP_CHECK_FOR_UPDATES", "off"),
     )
     return [
@@ -82,7 +82,7 @@ class Connection:
             is_right = fields["result"] == expected and fields["ok"]
         else:
             is_right = expected in str(fields.get("result") or reply.content[0].text)
-        if not is_right:
+        if reply.is_error or not is_right:
             raise SystemExit(f"{self.server.name} answered {code!r} with {reply}")
         return milliseconds
 
@@ -95,7 +95,9 @@ class Connection:
 @contextlib.asynccontextmanager
 async def connect(server, **variables):
     environment = {**os.environ, **dict(server.variables), **variables}
-    parameters = StdioServerParameters(command=server.command, env=environment)
+    parameters = StdioServerParameters(
+        command=server.command, env=environment, cwd=environment["HOME"]
+    )
     with open(os.devnull, "w") as log:
         async with stdio_client(parameters, log) as streams, ClientSession(*streams) as session:
             await session.initialize()

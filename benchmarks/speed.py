@@ -41,7 +41,7 @@ def new_sage(sage, code, expected):
     environment = {**os.environ, "PATH": f"{Path(sage).parent}:{os.defpath}"}
     began = time.perf_counter()
     output = subprocess.check_output([sage, "-c", program], env=environment, text=True)
-    if output.strip() != expected:
+    if "".join(output.split()) != "".join(expected.split()):  # print() lays lists out differently.
         raise SystemExit(f"A new Sage answered {code!r} with {output!r}")
     return 1000 * (time.perf_counter() - began)
 
@@ -97,8 +97,9 @@ async def idle():
 CHART = """
 import matplotlib.pyplot as plt
 figure, axes = plt.subplots(figsize=(7r, 2.2r))
-bars = axes.barh(list(times), list(times.values()), log=True, color=['#2a6fb0'] + ['#a0a8b0'] * 3)
-axes.bar_label(bars, [f'{{float(t):,.0f}} ms' for t in times.values()], padding=4r)
+lengths = [float(t) for t in times.values()]
+bars = axes.barh(list(times), lengths, log=True, color=['#2a6fb0'] + ['#a0a8b0'] * 3)
+axes.bar_label(bars, [f'{{t:,.0f}} ms' for t in lengths], padding=4r)
 axes.set(xlim=(1r, 10000r), xlabel='everyday calls at first use, geometric mean (ms, log scale)')
 axes.invert_yaxis(); axes.spines[['top', 'right']].set_visible(False)
 figure.savefig({path!r}, bbox_inches='tight', dpi=130r)
@@ -143,7 +144,7 @@ def main():
         new_sage(
             sage,
             "integrate(x, x), libgap(1), plot(x).save(tmp_filename(ext='.png'))",
-            "(1/2*x^2, 1, None)",
+            "1/2*x^2 1 None",
         )
         columns = {
             server.name: asyncio.run(measure(server, arguments.launches))

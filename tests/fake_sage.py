@@ -90,5 +90,12 @@ class FakeRuntime:
         return {"text": f"{request['topic']} of {text}"}
 
 
+def fork_unless_blocked(fork=os.fork):
+    if os.path.exists(os.environ.get("FAKE_NO_FORKS_WHILE", "")):
+        raise BlockingIOError(11, "no more processes")
+    return fork()
+
+
 if __name__ == "__main__":
+    os.fork = fork_unless_blocked
     loop.serve(FakeRuntime)

@@ -11,7 +11,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from support import HANG, ExecutorTest, eventually, is_alive
+from support import HANG, ExecutorTest, eventually, is_alive, write_fake_sage
 
 from sagemath_mcp.engine import folders
 from sagemath_mcp.worker import confine
@@ -170,6 +170,14 @@ class Trouble(ExecutorTest):
             [r.error for r in results if r.error and r.error.kind != "unavailable"], []
         )
         self.assertEqual((await sage.execute("1")).result, "1")
+
+    async def test_a_template_that_cannot_fork(self):
+        (blocker := self.folder / "blocker").touch()
+        write_fake_sage(Path(self.sage), f"export FAKE_NO_FORKS_WHILE='{blocker}'")
+        sage = await self.open()
+        self.assertFails(await sage.execute("1"), "unavailable", "no more processes")
+        blocker.unlink()
+        self.assertEqual([await sage.execute("1") for _ in range(3)][-1].result, "1")
 
     async def test_a_failed_fork_is_told_and_so_is_what_it_costs(self):
         sage = await self.open()

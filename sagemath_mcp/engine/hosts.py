@@ -48,7 +48,7 @@ class FreshHost:
         if self._workspace:  # It died before it was given the code.
             self._tasks.start(self._workspace.destroy())
             self._workspace = None
-        self._workspace = await self._template.take()
+        self._workspace = await self._template.spares.take()
         return self._workspace
 
     async def commit(self, *, wait: bool, has_threads: bool) -> None:
@@ -62,7 +62,7 @@ class FreshHost:
         workspace = self._workspace
         if workspace is None:
             return None, []
-        asyncio.get_running_loop().call_later(_REPLY_SECONDS, self._template.refill)
+        asyncio.get_running_loop().call_later(_REPLY_SECONDS, self._template.spares.refill)
         has_descendants = True
         with contextlib.suppress(OSError):
             has_descendants = bool(workspace.descendants())

@@ -60,12 +60,12 @@ class Inspector:
             async with self._throwaway(self._fork_standby(session)) as process:
                 yield process
             return
-        workspace = await self._template.take()
+        workspace = await self._template.spares.take()
         try:
             yield workspace.process
         finally:
             self._tasks.start(workspace.destroy())
-            self._template.refill()
+            self._template.spares.refill()
 
     def _unconfined_fork(self) -> contextlib.AbstractAsyncContextManager[Process]:
         async def fork() -> Process:

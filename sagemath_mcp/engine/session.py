@@ -53,8 +53,8 @@ class Session:
             raise Failure("crash", "The session is lost, so the code was not run.")
         if self.workspace is None:
             self._state, self.calls = "new", 0
-            self.workspace = await self._template.take()
-            self._template.refill()
+            self.workspace = await self._template.spares.take()
+            self._template.spares.refill()
         if self.standby is None or self.standby.is_lost:
             self._saving = self._tasks.start(self._save())
             await self.settled()

@@ -5,47 +5,27 @@ import contextlib
 import itertools
 import os
 import time
-from collections import deque
 from collections.abc import Callable
 
 from ..locate import find_sage
 from ..results import Failure
 from ..settings import ConfigurationError, Settings
-from ..worker import boot, confine
-from . import usage
+from ..worker import confine
+from . import invocation, usage
 from .capture import Stream
 from .channel import Garbage, required
 from .folders import RunFolder
 from .process import Process, ProcessLost
+from .spares import Spares
 from .tasks import Tasks
 from .tree import Tree
 from .workspace import Workspace
 
 _START_SECONDS = 300  # The first start of a new Sage compiles all its bytecode.
 _STABLE_SECONDS = 30
-_MAX_DEAD_SPARES = 16
+_MAX_SPARES = 4
 _MAX_BACKOFF_SECONDS = 10
 _TEMPLATE_OOM_SCORE = 300
-
-# `sage -c` is the one way in that every build has. It preparses this, so the path travels apart.
-_BOOT = "import os, runpy; runpy.run_path(os.environ.pop('SAGEMATH_MCP_BOOT'), run_name='__main__')"
-_PASSED_VARIABLES = (
-    "HOME USER LOGNAME PATH LANG LC_ALL LC_CTYPE TZ DOT_SAGE SAGE_ROOT SAGE_LOCAL SAGE_NUM_THREADS "
-    "SAGE_DATA_PATH LD_LIBRARY_PATH DYLD_LIBRARY_PATH OPENBLAS_CORETYPE OPENBLAS_L2_SIZE"
-)
-_SET_VARIABLES = {
-    "OMP_NUM_THREADS": "1",  # OpenMP's threads hang a later fork.
-    "CYSIGNALS_CRASH_NDEBUG": "1",  # Or a crash attaches gdb, for nine seconds.
-    "CYSIGNALS_CRASH_LOGS": "",
-    "PYTHONUNBUFFERED": "1",  # Output must be out before a kill.
-    "PYTHONIOENCODING": "utf-8:backslashreplace",
-    "PYTHONUTF8": "1",
-    "MPLBACKEND": "agg",
-    "SAGE_BROWSER": "true",
-    "BROWSER": "true",
-    "PAGER": "cat",
-    "TERM": "dumb",
-}
 
 
 class Template:
@@ -61,7 +41,7 @@ class Template:
         self._folder: RunFolder | None = None
         self._process: Process | None = None
         self._starting: asyncio.Task[Process] | None = None
-        self._spares: deque[asyncio.Task[Workspace]] = deque()
+        self.spares = Spares(tasks, self._fork)
         self._numbers = itertools.count(1)
         self._failures = 0
         self._next_start = 0.0
@@ -87,35 +67,11 @@ class Template:
         return self._starting
 
     async def ready(self) -> Process:
+        if self.state == "closed":
+            raise Failure("cancelled", "The Executor is closed.")
         await asyncio.shield(self.start())
         assert self._process is not None
         return self._process
-
-    async def take(self) -> Workspace:
-        """Return a worker that has run nothing."""
-        for _ in range(_MAX_DEAD_SPARES):
-            spare = self._spares.popleft() if self._spares else self._tasks.start(self._fork())
-            is_old = spare.done()
-            if not self._spares:
-                self.refill()  # Calls are coming faster than spares.
-            try:
-                workspace = await asyncio.shield(spare)
-            except asyncio.CancelledError:
-                self._spares.appendleft(spare)
-                raise
-            except Failure:
-                if is_old:
-                    continue  # Whatever was wrong then may have passed.
-                raise
-            if not workspace.process.is_lost:
-                return workspace
-            self._tasks.start(workspace.destroy())
-        raise Failure("unavailable", "A worker could not be started: each one ends at once.")
-
-    def refill(self) -> None:
-        wanted = min(self._settings.workers, 4) if self._warm else 0
-        while len(self._spares) < wanted and self.state in ("warming", "ready"):
-            self._spares.append(self._tasks.start(self._fork()))
 
     async def _fork(self) -> Workspace:
         problem = ""
@@ -138,8 +94,6 @@ class Template:
 
     async def _start(self) -> Process:
         try:
-            if self.state == "closed":
-                raise Failure("cancelled", "The Executor is closed.")
             if (delay := self._next_start - time.monotonic()) > 0:
                 await asyncio.sleep(delay)
             self._set_state("starting")
@@ -181,21 +135,16 @@ class Template:
     def _spawn(self) -> tuple[Process, Stream]:
         if self.refusal:
             raise ConfigurationError(self.refusal)
-        if self._settings.sandbox == "strict" and (obstacle := confine.obstacle()):
+        is_confined = self._settings.sandbox == "strict"
+        if is_confined and (obstacle := confine.obstacle()):
             raise ConfigurationError(
                 f"SAGEMATH_MCP_SANDBOX=strict can't be given here: {obstacle}."
             )
         self.executable = find_sage(self._settings)
-        passed = {
-            name: os.environ[name] for name in _PASSED_VARIABLES.split() if name in os.environ
-        }
-        own = {"TMPDIR": self.folder, "SAGEMATH_MCP_BOOT": boot.__file__}
-        if self._settings.sandbox == "strict":
-            own["SAGEMATH_MCP_CONFINED"] = "1"
-        environment = {"PATH": os.defpath, **passed, **_SET_VARIABLES, **own}
         log = Stream(100_000)
         try:
-            argv = [self.executable, "-c", _BOOT]
+            argv = invocation.command(self.executable)
+            environment = invocation.environment(self.folder, is_confined=is_confined)
             return self.tree.spawn(argv, environment, self.folder, log.far_end), log
         except OSError:
             log.close()
@@ -205,14 +154,12 @@ class Template:
         """Warm up, then wait for the template's end, and start another."""
         began = time.monotonic()
         if self._warm:
-            self.refill()
+            self.spares.refill()
             if warmed := await self._warm_copy(process):
                 cold, process = process, warmed
                 self._process = warmed
-                stale, self._spares = self._spares, deque()
                 self._set_state("ready")
-                self.refill()
-                await self._discard(stale)
+                await asyncio.shield(self._tasks.start(self.spares.renew()))
                 await cold.stop()
             elif not process.is_lost:
                 self._set_state("ready")
@@ -250,19 +197,17 @@ class Template:
     def _set_state(self, state: str) -> None:
         if self.state not in (state, "closed"):
             self.state = state
+            can_fork = self._warm and state in ("warming", "ready")
+            self.spares.wanted = min(self._settings.workers, _MAX_SPARES) if can_fork else 0
             self._on_change()
 
-    async def _discard(self, spares: deque[asyncio.Task[Workspace]]) -> None:
-        results = await asyncio.gather(*spares, return_exceptions=True)
-        await asyncio.gather(*(item.destroy() for item in results if isinstance(item, Workspace)))
-
     async def close(self) -> None:
-        self.state = "closed"
-        for task in (self._starting, *self._lives, *self._spares):
+        self.state, self.spares.wanted = "closed", 0
+        for task in (self._starting, *self._lives):
             if task:
                 task.cancel()
         await self.tree.close()
-        await self._discard(self._spares)
+        await self.spares.renew()
         await self._tasks.wait()
         if self._folder:
             await asyncio.to_thread(self._folder.remove)
