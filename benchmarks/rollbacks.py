@@ -40,6 +40,7 @@ def check_state(server, rounds):
 
 
 def inflict(server, fault, code, worker):
+    server.call("sage_session", action="list")  # This waits for the standby, which takes time too.
     timeout = INSIDE_SECONDS if fault == "timeout" else 60
     request = server.send(code=DAMAGE + code, session="s", timeout_seconds=timeout)
     if fault != "timeout":

@@ -48,7 +48,9 @@ def _error(name: str, done: Message, cap: int) -> Error:
         truncated=max(len(message), len(traceback)) > cap or "shortened" in done,
     )
     if done.get("corrupt") is True:
-        failure = Failure("crash", f"The worker caught a fatal signal: {error.message}.")
+        failure = Failure(
+            "crash", f"The worker caught a fatal signal: {error.message.rstrip('.')}."
+        )
         failure.error = dataclasses.replace(
             failure.error, line=error.line, traceback=error.traceback
         )
@@ -92,7 +94,7 @@ def timeout(request: Request, settings: Settings, start_seconds: float | None) -
         return Failure(
             "timeout",
             f"{message} Its code never ran.",
-            hint="Sage was still starting: send it again.",
+            hint="Sage was not ready yet: send it again.",
         )
     advice = []
     if start_seconds > request.timeout_seconds / 2:

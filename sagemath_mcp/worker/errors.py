@@ -17,6 +17,7 @@ _OWN_FOLDER = os.path.dirname(__file__) + os.sep
 _LIBRARY_FRAMES = 3  # Of each run of frames inside Sage, the last few say the most.
 _MAX_FRAMES = 24
 _MAX_CAUSES = 2
+_LISP_SEGFAULT = "ECL says: Detected access to an invalid or protected memory address"
 
 _Frame = tuple[str, int, str]
 
@@ -31,8 +32,7 @@ def describe(
         "message": _message(error),
         "line": line,
         "traceback": _traceback(error),
-        # cysignals turns a segfault into an exception, in a process that may be corrupt.
-        "corrupt": any(kind.__name__ == "SignalError" for kind in type(error).__mro__),
+        "corrupt": _follows_a_fatal_signal(error),
     }
     typed = [frame for frame in frames if frame[0] in user_files]
     mistake = hints.Mistake(
@@ -48,6 +48,15 @@ def describe(
     with contextlib.suppress(Exception):  # A hint inspects the user's objects, which may misbehave.
         reply["hint"] = error.hint if isinstance(error, RefusedInput) else hints.hint_for(mistake)
     return reply
+
+
+def _follows_a_fatal_signal(error: BaseException | None, depth: int = 8) -> bool:
+    """cysignals and Maxima's Lisp turn a segfault into an exception, in a process that may be corrupt."""
+    if error is None or depth == 0:
+        return False
+    if type(error).__name__ == "SignalError" or _LISP_SEGFAULT in _message(error):
+        return True
+    return _follows_a_fatal_signal(error.__cause__ or error.__context__, depth - 1)
 
 
 def _type_name(error: BaseException) -> str:

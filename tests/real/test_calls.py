@@ -149,10 +149,17 @@ class Recovery(SageTest):
         self.assertEqual((result["error"]["kind"], result["stdout"]), ("crash", "before\n"))
         self.assertIn("SIGSEGV", result["error"]["message"])
 
-    def test_a_signal_that_cysignals_catches(self):
-        code = "from cysignals.signals import SignalError\nraise SignalError('Segmentation fault')"
-        error = self.error(code)
-        self.assertEqual((error["kind"], error["type"]), ("crash", "WorkerError"))
+    def test_a_segfault_that_a_library_turns_into_an_exception(self):
+        # The signal comes once the worker has spent half a second of its own time in the library.
+        signal_later = (
+            "if not os.fork():\n"
+            "    while sum(map(int, open(f'/proc/{os.getppid()}/stat').read().split()[13:15])) < 60: pass\n"
+            "    os.kill(os.getppid(), 11r); os._exit(0r)\n"
+        )
+        for code in ("factor(2^1277 - 1)", "maxima_calculus('while true do 1')"):
+            with self.subTest(code=code):
+                error = self.error(signal_later + code)
+                self.assertEqual((error["kind"], error["type"]), ("crash", "WorkerError"), error)
 
     def test_exits_and_unprintable_values(self):
         cases = {
