@@ -49,7 +49,12 @@ def inflict(server, fault, code, worker):
         server.cancel(request)
         return
     if fault == "crash" and worker in server.descendants():
-        psutil.Process(worker).send_signal(signal.SIGSEGV)
+        process = psutil.Process(worker)
+        process.send_signal(signal.SIGSEGV)
+        try:
+            process.wait(2)
+        except psutil.TimeoutExpired:  # Lisp's garbage collector can swallow the signal.
+            process.kill()
     result = server.result(request)
     if (result.get("error", {}).get("kind"), result["session"]["state"]) != (fault, "rolled_back"):
         raise SystemExit(f"A {fault} in {code} gave: {result}")
