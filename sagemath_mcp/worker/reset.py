@@ -69,9 +69,10 @@ def _stop_logging_gp(module: Any) -> None:
 
 
 def use_as_home(folder: str) -> None:
-    """A confined worker can't reach the real one, where Maxima and matplotlib keep their caches."""
+    """A confined worker can't reach the real one, where Sage, Maxima and matplotlib keep caches."""
     for name in ("HOME", "DOT_SAGE", "MAXIMA_USERDIR", "MPLCONFIGDIR", "XDG_CACHE_HOME"):
         os.environ[name] = folder
+    sage.env.DOT_SAGE = folder  # GAP's modules were loaded before, and still find their workspaces.
 
 
 def build_gap_workspaces() -> None:

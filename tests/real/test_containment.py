@@ -60,6 +60,7 @@ class Strict(SageTest):
                 "import multiprocessing\nmultiprocessing.Pool(2r).map(abs, [-1])": "[1]",
                 "import asyncio\nasyncio.run(asyncio.sleep(0r, 'slept'))": "'slept'",
                 "len(list(graphs.nauty_geng('4'))), EllipticCurve('11a').conductor()": "(11, 11)",
+                "from sage.env import DOT_SAGE\nos.mkdir(DOT_SAGE + '/cache')": None,
                 "import shutil\nsave(5, 'a')\nload(shutil.copy('a.sobj', 'b.sobj'))": "5",
             }
         )
