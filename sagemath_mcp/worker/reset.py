@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 import tempfile
@@ -13,6 +14,7 @@ import sage.misc.temporary_file
 from sage.interfaces import quit as interfaces
 from sage.misc.randstate import current_randstate, set_random_seed
 
+from . import confine
 from .patching import before_first_use, when_imported
 
 
@@ -45,6 +47,15 @@ def _prepare_gap(module: Any) -> None:
             f"CallFuncList(function() Reset(GlobalMersenneTwister, {_seed()}); "
             f"Reset(GlobalRandomSource, {_seed()}); GAPInfo.DirectoryCurrent := fail; end, [])"
         )
+        if confine.is_active():
+            # GAP's own TmpName insists on /tmp, and some of its library retries that for ever.
+            start = json.dumps(os.path.join(tempfile.gettempdir(), "gap-"), ensure_ascii=False)
+            module.libgap.eval(
+                'CallFuncList(function() MakeReadWriteGlobal("TmpName"); UnbindGlobal("TmpName"); '
+                'BindGlobal("TmpName", function() local name; '
+                f"name := Concatenation({start}, String(NanosecondsSinceEpoch())); "
+                'PrintTo(name, ""); return name; end); end, [])'
+            )
 
     before_first_use(module.Gap, ("eval", "__getattr__", "get_global"), prepare)
 

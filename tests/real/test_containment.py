@@ -61,6 +61,7 @@ class Strict(SageTest):
                 "import asyncio\nasyncio.run(asyncio.sleep(0r, 'slept'))": "'slept'",
                 "len(list(graphs.nauty_geng('4'))), EllipticCurve('11a').conductor()": "(11, 11)",
                 "from sage.env import DOT_SAGE\nos.mkdir(DOT_SAGE + '/cache')": None,
+                "os.path.exists(str(libgap.TmpName()))": "True",
                 "import shutil\nsave(5, 'a')\nload(shutil.copy('a.sobj', 'b.sobj'))": "5",
             }
         )
