@@ -25,10 +25,7 @@ class Call:
     ) -> None:
         self._job, self._host, self._settings = job, host, settings
         self._events, self._store = events, store
-        self._caps = {
-            "max_chars": settings.max_result_chars,
-            "max_bytes": settings.max_worker_json_bytes,
-        }
+        self._caps = reply.caps(settings)
         self._workspace: Workspace | None = None  # Set once the code was sent.
         self._monitor: Monitor | None = None
         self._fields: dict[str, Any] = (

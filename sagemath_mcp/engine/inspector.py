@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable
 
 from ..results import Failure
 from ..settings import Settings
+from . import reply
 from .channel import Garbage, Message, optional
 from .process import Process, ProcessLost
 from .session import Session
@@ -35,10 +36,7 @@ class Inspector:
         fork: contextlib.AbstractAsyncContextManager[Process],
         seconds: float,
     ) -> Message:
-        caps = {
-            "max_chars": self._settings.max_result_chars,
-            "max_bytes": self._settings.max_worker_json_bytes,
-        }
+        caps = reply.caps(self._settings)
         try:
             async with fork as process, asyncio.timeout(seconds):
                 process.send("inspect", topic=topic, text=text, **caps)

@@ -13,6 +13,11 @@ _MAX_NOTES = 20
 _MAX_NOTE_CHARS = 1000
 
 
+def caps(settings: Settings) -> dict[str, int]:
+    """The sizes that a request tells the worker to keep its reply within."""
+    return {"max_chars": settings.max_result_chars, "max_bytes": settings.max_worker_json_bytes}
+
+
 def notes(message: Message) -> list[str]:
     return [note[:_MAX_NOTE_CHARS] for note in list_of(message, "notes", str)[:_MAX_NOTES]]
 
