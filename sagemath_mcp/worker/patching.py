@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import gc
 import importlib.util
 import sys
 from collections.abc import Callable, Sequence
@@ -63,3 +65,16 @@ def before_first_use(owner: type, methods: Sequence[str], action: Callable[[], N
 
     for name in methods:
         setattr(owner, name, intercept(name))
+
+
+def wrap_method(owner: type, name: str, wrap: Callable[[Any], Callable[..., Any]]) -> None:
+    """Replace a method by `wrap(method)`, keeping its documentation and its source for help.
+
+    A Cython type refuses `setattr`, so this writes to the dictionary behind its `__dict__`.
+    """
+    from sage.misc.decorators import sage_wraps
+
+    method = getattr(owner, name)
+    (members,) = gc.get_referents(vars(owner))
+    members[name] = sage_wraps(method)(wrap(method))
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))

@@ -13,7 +13,19 @@ from collections.abc import Callable, Iterator
 import sage.env
 import sage.version
 
-from . import confine, display, errors, inspection, paste, prompt, reset, source, system, warmup
+from . import (
+    confine,
+    display,
+    errors,
+    factoring,
+    inspection,
+    paste,
+    prompt,
+    reset,
+    source,
+    system,
+    warmup,
+)
 from .cautions import Cautions
 from .evaluate import Evaluator
 from .pictures import Gallery
@@ -36,6 +48,7 @@ class SageRuntime:
         logging.root.setLevel(logging.WARNING)
         if hasattr(sys, "set_int_max_str_digits"):
             sys.set_int_max_str_digits(0)
+        factoring.keep_symbolic_factoring_rational()
         self._namespace = prompt.new_namespace()
         self._prompt_names: Message = {}
         self._cautions = Cautions(self._prompt_names)
