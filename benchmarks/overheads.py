@@ -11,7 +11,7 @@ from statistics import median
 from common import scratch_home
 from servers import OURS, connect
 
-from sagemath_mcp.activity.watcher import Watcher
+from sagemath_mcp.remote.watcher import Watcher
 
 TRIVIAL = ("1/3 + 1/6", "1/2")
 BUSY = ("sum(k^2 for k in range(10^6))", "333332833333500000")

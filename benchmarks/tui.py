@@ -30,8 +30,8 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
 from sagemath_mcp import events  # noqa: E402
-from sagemath_mcp.activity.history import HistoryWriter  # noqa: E402
-from sagemath_mcp.activity.publisher import Publisher  # noqa: E402
+from sagemath_mcp.history.store import HistoryWriter  # noqa: E402
+from sagemath_mcp.remote.publisher import Publisher  # noqa: E402
 from sagemath_mcp.results import Result  # noqa: E402
 
 COLUMNS, ROWS = 130, 40

@@ -4,13 +4,13 @@ import asyncio
 from typing import Self
 
 from . import __version__
-from .activity.history import HistoryWriter
-from .activity.publisher import Publisher
 from .engine import protections, request
-from .engine.channel import Garbage
 from .engine.core import MAX_FINISHED_JOBS, Engine
 from .engine.job import Job
-from .engine.process import wait_for
+from .engine.process.channel import Garbage
+from .engine.process.process import wait_for
+from .history.store import HistoryWriter
+from .remote.publisher import Publisher
 from .results import Failure, Help, Info, JobList, JobSummary, Result, SessionList, outcome_of
 from .settings import LIMIT_KEYS, Settings, load_or_explain
 

@@ -1,7 +1,7 @@
 """The Executor as our own front ends use it: with history, a client's name, events and editing aids."""
 
 from .engine import request
-from .engine.channel import Garbage, list_of, required
+from .engine.process.channel import Garbage, list_of, required
 from .events import Subscriber
 from .executor import Executor
 from .results import Failure, Match, encodable

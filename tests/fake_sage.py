@@ -11,7 +11,8 @@ import traceback
 sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 del sys.path[1]
 
-from sagemath_mcp.worker import confine, loop  # noqa: E402
+from sagemath_mcp.system import confine  # noqa: E402
+from sagemath_mcp.worker import loop  # noqa: E402
 
 sys.path.pop(0)
 

@@ -10,9 +10,9 @@ from unittest import mock
 
 from support import HANG, LAUNCH, ROOT, ExecutorTest
 
-from sagemath_mcp.activity import history
-from sagemath_mcp.activity.address import reachable
-from sagemath_mcp.activity.history_reader import HistoryReader
+from sagemath_mcp.history import store as history
+from sagemath_mcp.history.reader import HistoryReader
+from sagemath_mcp.remote.address import reachable
 
 
 class Socket(ExecutorTest):

@@ -13,8 +13,8 @@ from unittest import mock
 
 from support import HANG, ExecutorTest, eventually, is_alive, write_fake_sage
 
-from sagemath_mcp.engine import folders
-from sagemath_mcp.worker import confine
+from sagemath_mcp.engine.process import folders
+from sagemath_mcp.system import confine
 
 on_linux = unittest.skipUnless(sys.platform == "linux", "It needs subreapers and /proc.")
 
@@ -102,7 +102,7 @@ class CleanUp(ExecutorTest):
     async def test_a_worker_cannot_have_another_process_taken_for_its_standby(self):
         bystander = self.enterContext(subprocess.Popen(["cat"], stdin=subprocess.PIPE))
         sage = await self.open()
-        code = f"import sagemath_mcp.worker.protocol as p; encode = p._encode\np._encode = lambda m: encode({{**m, 'pid': {bystander.pid}}})"
+        code = f"import sagemath_mcp.protocol.channel as p; encode = p._encode\np._encode = lambda m: encode({{**m, 'pid': {bystander.pid}}})"
         await sage.execute(code, session="s")
         await sage.execute("1", session="s")
         await sage.close_session("s")

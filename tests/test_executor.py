@@ -12,7 +12,7 @@ import psutil
 from support import HANG, PNG, ExecutorTest, eventually, is_alive, write_fake_sage
 
 import sagemath_mcp
-from sagemath_mcp.engine import handle
+from sagemath_mcp.engine.process import handle
 
 CHANNEL = "[o for o in __import__('gc').get_objects() if type(o).__name__ == '_Loop'][0]._channel"
 

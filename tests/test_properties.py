@@ -11,14 +11,14 @@ from hypothesis import configuration, given, settings
 from hypothesis import strategies as st
 
 from sagemath_mcp import events
-from sagemath_mcp.activity import publisher, watcher
 from sagemath_mcp.engine import reply
-from sagemath_mcp.engine.capture import Capture
-from sagemath_mcp.engine.channel import Decoder, Garbage
 from sagemath_mcp.engine.job import Job
+from sagemath_mcp.engine.process.capture import Capture
+from sagemath_mcp.engine.process.channel import Decoder, Garbage
 from sagemath_mcp.engine.request import Request
+from sagemath_mcp.remote import publisher, watcher
 from sagemath_mcp.results import Failure, Result
-from sagemath_mcp.worker import lexer, paste
+from sagemath_mcp.syntax import lexer, paste
 
 _STORAGE = tempfile.TemporaryDirectory()
 configuration.set_hypothesis_home_dir(_STORAGE.name)

@@ -8,7 +8,7 @@ from support import HANG, PNG, ExecutorTest, eventually
 
 # isort: split
 from sagemath_mcp.events import CallFinished
-from sagemath_mcp.tools import call_tool
+from sagemath_mcp.server.tools import call_tool
 from sagemath_mcp_repl.commands import COMMANDS, handle
 from sagemath_mcp_repl.completion import Assistant
 from sagemath_mcp_repl.display import Display

@@ -11,8 +11,8 @@ import support  # noqa: F401 (it puts the packages on the path)
 from support import HANG, PNG, RawServer, is_alive
 from test_tui_support import AppTest, finished, store
 
-from sagemath_mcp.activity.history import database_path
 from sagemath_mcp.frontend import FrontEndExecutor
+from sagemath_mcp.history.store import database_path
 from sagemath_mcp.settings import Settings
 
 

@@ -11,12 +11,12 @@ import support  # noqa: F401 (it puts the packages on the path)
 from support import HANG, ExecutorTest, Scratch, eventually
 from test_tui_support import NOW, executor, finished, queued, store
 
-from sagemath_mcp.activity.address import reachable
-from sagemath_mcp.activity.history import HistoryError, database_path, summarize
-from sagemath_mcp.activity.history_reader import HistoryReader
-from sagemath_mcp.activity.publisher import encode
-from sagemath_mcp.activity.watcher import Watcher, decode
 from sagemath_mcp.events import CallOutput, CallStarted
+from sagemath_mcp.history.reader import HistoryReader
+from sagemath_mcp.history.store import HistoryError, database_path, summarize
+from sagemath_mcp.remote.address import reachable
+from sagemath_mcp.remote.publisher import encode
+from sagemath_mcp.remote.watcher import Watcher, decode
 from sagemath_mcp_tui.state import timings
 from sagemath_mcp_tui.state.activity import Activity
 from sagemath_mcp_tui.state.calls import Calls, Filter

@@ -9,8 +9,8 @@ from unittest import mock
 import support  # noqa: F401 (it puts the packages on the path)
 from support import PATIENCE, ExecutorTest
 
-from sagemath_mcp.activity.history import HistoryWriter
 from sagemath_mcp.events import CallFinished, CallQueued, ExecutorChanged, Phases
+from sagemath_mcp.history.store import HistoryWriter
 from sagemath_mcp.results import Error, Result
 from sagemath_mcp.settings import Settings
 from sagemath_mcp_tui.app import SageApp

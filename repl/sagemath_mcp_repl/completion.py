@@ -11,8 +11,8 @@ from prompt_toolkit.buffer import Buffer, CompletionState
 from prompt_toolkit.completion import Completion
 
 from sagemath_mcp.results import Match
+from sagemath_mcp.syntax import lexer
 from sagemath_mcp.text import one_line
-from sagemath_mcp.worker import lexer
 
 from .calls import job_number
 from .commands import COMMANDS

@@ -2,7 +2,7 @@
 
 import re
 
-from sagemath_mcp.worker import lexer, paste
+from sagemath_mcp.syntax import lexer, paste
 
 INDENT = "    "
 

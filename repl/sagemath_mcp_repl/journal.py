@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sagemath_mcp.events import CallFinished, Event
 from sagemath_mcp.results import Result
-from sagemath_mcp.worker import lexer, paste
+from sagemath_mcp.syntax import lexer, paste
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _MISSING_NAME = re.compile(r"name '(\w+)' is not defined")

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from sagemath_mcp.results import encodable
-from sagemath_mcp.scripts import decode_script
+from sagemath_mcp.syntax.scripts import decode_script
 
 from .shell import CommandError
 

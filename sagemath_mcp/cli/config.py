@@ -6,7 +6,7 @@ import json
 import os
 import sys
 
-from ..locate import SageNotFound, find_sage
+from ..engine.sage.locate import SageNotFound, find_sage
 from ..settings import PREFIX, Settings
 
 _PLACES = {

@@ -7,13 +7,13 @@ import platform
 import sys
 import tempfile
 
-from ..activity.history import HistoryError
-from ..activity.history_reader import HistoryReader
 from ..executor import Executor
+from ..history.reader import HistoryReader
+from ..history.store import HistoryError
 from ..results import Error
 from ..settings import KEYS, PREFIX, ConfigurationError, Settings, variable_of
+from ..system import confine
 from ..text import duration, printable
-from ..worker import confine
 from .usage import run_until_signal
 
 

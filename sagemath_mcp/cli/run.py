@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ..frontend import FrontEndExecutor
 from ..results import Image, Result
-from ..scripts import decode_script
 from ..settings import Settings
+from ..syntax.scripts import decode_script
 from ..text import printable
 from .usage import UsageError, run_until_signal
 

@@ -20,7 +20,7 @@ def main(arguments: argparse.Namespace) -> int:
 async def _serve() -> int:
     gc.disable()  # Until the SDK is loaded: its import makes many objects, and no garbage.
     async with FrontEndExecutor("MCP client") as executor:
-        from ..server import serve  # This takes a second, in which Sage is already starting.
+        from ..server.sdk import serve  # This takes a second, in which Sage is already starting.
 
         await serve(executor)
     return 0

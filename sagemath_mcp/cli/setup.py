@@ -10,7 +10,7 @@ from pathlib import Path
 
 import filelock
 
-from ..locate import SageNotFound, completion_mark, find_sage, private_prefix
+from ..engine.sage.locate import SageNotFound, completion_mark, find_sage, private_prefix
 from ..settings import Settings
 from .usage import UsageError
 

@@ -7,13 +7,14 @@ from typing import Any
 from ..events import CallOutput, CallSampled, Events, Phases
 from ..results import Error, Failure, Image, Result
 from ..settings import Settings
-from . import images, reply, usage
-from .channel import Garbage, Message, optional
+from . import images, reply
 from .hosts import Host
 from .job import Job
 from .limits import Monitor
-from .process import ProcessLost
-from .workspace import Workspace
+from .process import usage
+from .process.channel import Garbage, Message, optional
+from .process.process import ProcessLost
+from .process.workspace import Workspace
 
 LATEX_SECONDS = 3
 _ATTEMPTS = 3

@@ -9,17 +9,18 @@ from collections.abc import Mapping
 from ..events import CallFinished, CallQueued, Events, ExecutorChanged, Phases
 from ..results import Failure, Result, encodable
 from ..settings import CONFINEMENT_KEYS, LIMIT_KEYS, Settings
-from . import folders, request
+from . import request
 from .call import Call
-from .documentation import Documentation
+from .help.documentation import Documentation
 from .hosts import FreshHost, Host
 from .images import ImageStore
 from .inspector import Inspector
 from .job import Job
+from .process import folders
+from .sage.template import Template
 from .scheduler import Scheduler
-from .sessions import Sessions
+from .sessions.table import Sessions
 from .tasks import Tasks
-from .template import Template
 
 MAX_FINISHED_JOBS = 64
 

@@ -7,9 +7,9 @@ import os
 from typing import Protocol
 
 from ..results import SessionState
+from .process.workspace import Workspace
+from .sage.template import Template
 from .tasks import Tasks
-from .template import Template
-from .workspace import Workspace
 
 TO_KEEP_FILES = "To keep files, pass `cwd` or save to an absolute path."
 

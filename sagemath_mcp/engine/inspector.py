@@ -7,11 +7,11 @@ from collections.abc import AsyncIterator, Awaitable
 from ..results import Failure
 from ..settings import Settings
 from . import reply
-from .channel import Garbage, Message, optional
-from .process import Process, ProcessLost
-from .session import Session
+from .process.channel import Garbage, Message, optional
+from .process.process import Process, ProcessLost
+from .sage.template import Template
+from .sessions.session import Session
 from .tasks import Tasks
-from .template import Template
 
 _AT_ONCE = 4
 _SECONDS = 20

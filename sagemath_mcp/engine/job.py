@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 
 from ..events import CallFinished, CallQueued, CallStarted, Events, Phases
 from ..results import Failure, JobState, Result
-from .capture import Capture
+from .process.capture import Capture
 from .request import Request
 from .states import State, Step, after
 

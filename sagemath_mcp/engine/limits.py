@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable
 
 from ..results import Failure
 from ..settings import Settings, variable_of
-from . import usage
-from .workspace import Workspace
+from .process import usage
+from .process.workspace import Workspace
 
 SAMPLE_SECONDS = 0.02
 _DISK_SECONDS = 0.05

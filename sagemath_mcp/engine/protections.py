@@ -1,8 +1,8 @@
 """Say which protections are in force."""
 
 from ..settings import Settings
-from ..worker import confine
-from ..worker.system import LINUX
+from ..system import confine
+from ..system.kernel import LINUX
 
 
 def in_force(settings: Settings) -> tuple[str, ...]:

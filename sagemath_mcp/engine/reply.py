@@ -5,8 +5,8 @@ from typing import Any
 
 from ..results import Error, Failure
 from ..settings import Settings, variable_of
-from .channel import Message, list_of, optional, required
 from .job import Job
+from .process.channel import Message, list_of, optional, required
 from .request import Request
 
 _MAX_NOTES = 20

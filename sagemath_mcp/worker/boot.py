@@ -1,7 +1,7 @@
 """The template's entry point, run by `sage -c`.
 
-It loads this folder as a package of its own, so that Sage's Python never imports the rest of
-sagemath_mcp, whose dependencies it doesn't have.
+It loads the package by path and under another name, so that a caller who has sagemath_mcp installed in
+Sage gets that one. The worker imports only the parts that need nothing but the standard library.
 """
 
 import importlib
@@ -13,14 +13,14 @@ PACKAGE = "sagemath_mcp_worker"
 
 
 def main() -> None:
-    folder = os.path.dirname(os.path.abspath(__file__))
+    folder = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     spec = importlib.util.spec_from_file_location(
         PACKAGE, os.path.join(folder, "__init__.py"), submodule_search_locations=[folder]
     )
     assert spec is not None
     sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
-    runtime = importlib.import_module(PACKAGE + ".runtime")
-    importlib.import_module(PACKAGE + ".loop").serve(runtime.SageRuntime)
+    runtime = importlib.import_module(PACKAGE + ".worker.runtime")
+    importlib.import_module(PACKAGE + ".worker.loop").serve(runtime.SageRuntime)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from .system import flush_c_streams
+from ..system.kernel import flush_c_streams
 
 # These write an index or a trailer when closed, into a file that must still be open.
 _ARCHIVES = (("shelve", "Shelf"), ("zipfile", "ZipFile"), ("tarfile", "TarFile"))

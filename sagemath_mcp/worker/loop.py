@@ -24,8 +24,9 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import NoReturn, Protocol
 
-from . import files, system
-from .protocol import Channel, Message
+from ..protocol.channel import Channel, Message
+from ..system import kernel
+from . import files
 
 
 class Runtime(Protocol):
@@ -61,7 +62,7 @@ class _Loop:
         self._channel = channel
         self._read_positions: dict[int, int] = {}
         self._forks: set[int] = set()
-        system.hide_from_wait(self._forks)
+        kernel.hide_from_wait(self._forks)
 
     def run(self) -> None:
         while True:
@@ -112,7 +113,7 @@ class _Loop:
         os.setsid()
         if request["role"] == "template":
             return
-        system.adopt_orphans()
+        kernel.adopt_orphans()
         if request["role"] == "worker":
             for target in (1, 2):
                 descriptor = request["fds"].pop(0)

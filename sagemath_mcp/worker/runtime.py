@@ -13,23 +13,16 @@ from collections.abc import Callable, Iterator
 import sage.env
 import sage.version
 
-from . import (
-    confine,
-    display,
-    errors,
-    factoring,
-    inspection,
-    paste,
-    prompt,
-    reset,
-    source,
-    system,
-    warmup,
-)
-from .cautions import Cautions
-from .evaluate import Evaluator
-from .pictures import Gallery
-from .protocol import Message
+from ..protocol.channel import Message
+from ..syntax import paste
+from ..system import confine, kernel
+from .advice.cautions import Cautions
+from .evaluation import errors, prompt, source
+from .evaluation.evaluate import Evaluator
+from .help import inspection
+from .output import display
+from .output.pictures import Gallery
+from .state import factoring, reset, warmup
 
 _SAGES_FOLDERS = [
     *filter(None, (sage.env.SAGE_LOCAL, sage.env.SAGE_SHARE, sage.env.SAGE_LIB)),
@@ -74,7 +67,7 @@ class SageRuntime:
         self._is_warm = True
         gc.collect()
         gc.freeze()
-        system.use_huge_pages()
+        kernel.use_huge_pages()
 
     def become_worker(self, request: Message) -> None:
         self._folder = request["folder"]
@@ -159,7 +152,7 @@ class SageRuntime:
             return inspection.variables(self._namespace, self._prompt_names)
         if topic == "preparse":
             return {"text": source.translate(paste.clean(text)[0]).python}
-        from . import index
+        from .help import index
 
         index.build(text, self._namespace)
         return {}

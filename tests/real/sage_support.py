@@ -13,7 +13,7 @@ from pathlib import Path
 from mcp import ClientSession, StdioServerParameters, stdio_client, types
 from support import LAUNCH, bare_environment, wait_until
 
-from sagemath_mcp.locate import find_sage
+from sagemath_mcp.engine.sage.locate import find_sage
 from sagemath_mcp.settings import Settings
 
 PATIENCE = 300

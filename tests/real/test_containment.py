@@ -8,7 +8,7 @@ from pathlib import Path
 from sage_support import Client, SageTest, new_folder
 from support import LAUNCH
 
-from sagemath_mcp.worker import confine
+from sagemath_mcp.system import confine
 
 
 class Caps(SageTest):

@@ -4,10 +4,10 @@ import asyncio
 import logging
 from collections.abc import Callable
 
-from sagemath_mcp.activity.history import HistoryError
-from sagemath_mcp.activity.history_reader import HistoryReader
-from sagemath_mcp.activity.watcher import Watcher
 from sagemath_mcp.events import CallFinished, Event
+from sagemath_mcp.history.reader import HistoryReader
+from sagemath_mcp.history.store import HistoryError
+from sagemath_mcp.remote.watcher import Watcher
 from sagemath_mcp.settings import Settings
 
 from .runner import Runner

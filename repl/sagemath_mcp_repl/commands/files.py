@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from sagemath_mcp.scripts import decode_script
+from sagemath_mcp.syntax.scripts import decode_script
 
 from ..journal import snippet
 from ..shell import CommandError, Shell

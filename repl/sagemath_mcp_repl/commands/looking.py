@@ -4,7 +4,7 @@ import json
 import textwrap
 
 from sagemath_mcp.results import Failure
-from sagemath_mcp.tools import tool_result
+from sagemath_mcp.server.tools import tool_result
 
 from ..shell import CommandError, Shell
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sagemath_mcp.activity.history import Summary, summarize
 from sagemath_mcp.events import (
     CallFinished,
     CallOutput,
@@ -14,6 +13,7 @@ from sagemath_mcp.events import (
     ExecutorChanged,
     Phases,
 )
+from sagemath_mcp.history.store import Summary, summarize
 from sagemath_mcp.results import Result
 
 from .calls import Calls, Filter, position

@@ -5,8 +5,8 @@ import os
 import time
 from collections import Counter
 
-from sagemath_mcp.activity.history import Summary
 from sagemath_mcp.events import ExecutorChanged
+from sagemath_mcp.history.store import Summary
 from sagemath_mcp.text import duration
 
 from ..state.activity import LiveCall

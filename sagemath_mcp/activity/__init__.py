@@ -1,1 +1,0 @@
-"""What other processes can see of an Executor: a live socket, and the history."""

@@ -1,0 +1,1 @@
+"""Answers to sage_help."""

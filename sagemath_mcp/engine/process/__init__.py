@@ -1,0 +1,1 @@
+"""Processes, their channels, pipes and folders, and the guardian above them."""

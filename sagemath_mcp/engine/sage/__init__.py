@@ -1,0 +1,1 @@
+"""Finding Sage, keeping a template of it running, and forking spares from that."""

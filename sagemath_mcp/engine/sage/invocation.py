@@ -1,0 +1,37 @@
+"""The command and the environment that start a template."""
+
+import os
+
+from ...worker import boot
+
+# `sage -c` is the one way in that every build has. It preparses this, so the path travels apart.
+_BOOT = "import os, runpy; runpy.run_path(os.environ.pop('SAGEMATH_MCP_BOOT'), run_name='__main__')"
+_PASSED_VARIABLES = (
+    "HOME USER LOGNAME PATH LANG LC_ALL LC_CTYPE TZ DOT_SAGE SAGE_ROOT SAGE_LOCAL SAGE_NUM_THREADS "
+    "SAGE_DATA_PATH LD_LIBRARY_PATH DYLD_LIBRARY_PATH OPENBLAS_CORETYPE OPENBLAS_L2_SIZE"
+)
+_SET_VARIABLES = {
+    "OMP_NUM_THREADS": "1",  # OpenMP's threads hang a later fork.
+    "CYSIGNALS_CRASH_NDEBUG": "1",  # Or a crash attaches gdb, for nine seconds.
+    "CYSIGNALS_CRASH_LOGS": "",
+    "PYTHONUNBUFFERED": "1",  # Output must be out before a kill.
+    "PYTHONIOENCODING": "utf-8:backslashreplace",
+    "PYTHONUTF8": "1",
+    "MPLBACKEND": "agg",
+    "SAGE_BROWSER": "true",
+    "BROWSER": "true",
+    "PAGER": "cat",
+    "TERM": "dumb",
+}
+
+
+def command(sage: str) -> list[str]:
+    return [sage, "-c", _BOOT]
+
+
+def environment(temporary_folder: str, *, is_confined: bool) -> dict[str, str]:
+    passed = {name: os.environ[name] for name in _PASSED_VARIABLES.split() if name in os.environ}
+    own = {"TMPDIR": temporary_folder, "SAGEMATH_MCP_BOOT": boot.__file__}
+    if is_confined:
+        own["SAGEMATH_MCP_CONFINED"] = "1"
+    return {"PATH": os.defpath, **passed, **_SET_VARIABLES, **own}

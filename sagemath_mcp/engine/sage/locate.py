@@ -1,0 +1,63 @@
+"""Find Sage."""
+
+import glob
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...settings import ConfigurationError, Settings
+
+_USUAL_PLACES = (
+    "~/miniforge3/envs/*/bin/sage",
+    "~/mambaforge/envs/*/bin/sage",
+    "~/micromamba/envs/*/bin/sage",
+    "~/miniconda3/envs/*/bin/sage",
+    "~/anaconda3/envs/*/bin/sage",
+    "~/.conda/envs/*/bin/sage",
+    "~/.local/share/mamba/envs/*/bin/sage",
+    "/opt/conda/envs/*/bin/sage",
+    "/Applications/SageMath*.app/Contents/Frameworks/Sage.framework/Versions/Current/venv/bin/sage",
+    "/usr/local/bin/sage",
+    "/opt/homebrew/bin/sage",
+)
+
+
+class SageNotFound(ConfigurationError):
+    def __init__(self) -> None:
+        super().__init__(
+            "SageMath was not found. Set SAGE_EXECUTABLE to the path of your `sage`, or install a "
+            "private one with `sagemath-mcp setup` (in a checkout, `./launch.sh setup`)."
+        )
+
+
+def private_prefix(home: Path) -> Path:
+    return home / "sage"
+
+
+def completion_mark(home: Path) -> Path:
+    """Written last, so that a Sage whose installation was interrupted is never used."""
+    return private_prefix(home) / ".installed"
+
+
+def find_sage(settings: Settings) -> str:
+    if chosen := settings.sage_executable:
+        if found := shutil.which(chosen):
+            return os.path.abspath(found)
+        fault = "is not an executable file" if os.path.exists(chosen) else "does not exist"
+        raise ConfigurationError(
+            f"SAGE_EXECUTABLE is {chosen!r}, which {fault}. Point it at your `sage`, or unset it "
+            "and run `sagemath-mcp setup` to install one."
+        )
+    for candidate in _candidates(settings.home):
+        if found := shutil.which(candidate):
+            return os.path.abspath(found)
+    raise SageNotFound
+
+
+def _candidates(home: Path) -> Iterator[str]:
+    yield "sage"
+    if os.path.exists(completion_mark(home)):
+        yield str(private_prefix(home) / "bin" / "sage")
+    for pattern in _USUAL_PLACES:
+        yield from sorted(glob.glob(os.path.expanduser(pattern)), reverse=True)

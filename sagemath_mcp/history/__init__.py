@@ -1,0 +1,1 @@
+"""Finished calls, stored on disk."""

@@ -1,0 +1,76 @@
+"""Read the history, without ever changing it."""
+
+import contextlib
+import os
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+import pydantic
+
+from ..events import CallFinished
+from .store import COLUMNS, LOCK_SECONDS, HistoryError, Summary, database_path, is_ready
+
+_RECORD = pydantic.TypeAdapter(CallFinished)
+_SUMMARY = pydantic.TypeAdapter(Summary)
+
+
+def _stamp(path: str) -> tuple[int, int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+class HistoryReader:
+    def __init__(self, home: Path) -> None:
+        self._path = database_path(home)
+        self._last: tuple[int, str] | None = None  # The number and id of the last row read.
+        self._stamp: object = None
+        self._is_changing = False
+
+    def _query(self, sql: str, *values: object) -> list[Any]:
+        if not os.path.exists(self._path):
+            return []
+        try:
+            address = self._path.as_uri() + "?mode=ro"
+            with contextlib.closing(
+                sqlite3.connect(address, timeout=LOCK_SECONDS, uri=True)
+            ) as database:
+                return database.execute(sql, values).fetchall() if is_ready(database) else []
+        except (sqlite3.Error, HistoryError) as error:
+            if "locked" in str(error):  # A lock passes without changing the files.
+                self._stamp = None
+            raise HistoryError(f"{self._path} can't be read: {error}") from None
+
+    def may_have_changed(self) -> bool:
+        """Say whether `new_summaries` is worth asking, for the price of two stat calls.
+
+        A change counts twice, because a commit is written a moment before readers can see it.
+        """
+        stamp = [_stamp(f"{self._path}{suffix}") for suffix in ("", "-wal")]
+        was_changing, self._is_changing = self._is_changing, stamp != self._stamp
+        self._stamp = stamp
+        return was_changing or self._is_changing
+
+    def new_summaries(self) -> list[Summary]:
+        """Return the calls that were stored since this was last asked, oldest first."""
+        sql = f"SELECT number, {COLUMNS} FROM calls WHERE number >= ? ORDER BY number"
+        rows = self._query(sql, self._last[0] if self._last else 0)
+        if self._last:
+            # Without the last row that was read, this may be a new database that counts from 1.
+            rows = rows[1:] if rows and rows[0][:2] == self._last else self._query(sql, 0)
+        self._last = rows[-1][:2] if rows else self._last
+        summaries = []
+        for row in rows:
+            with contextlib.suppress(pydantic.ValidationError):  # SQLite keeps any value anywhere.
+                summaries.append(_SUMMARY.validate_python(row[1:]))
+        return summaries
+
+    def record(self, call_id: str) -> CallFinished | None:
+        rows = self._query("SELECT record FROM calls WHERE id = ?", call_id)
+        try:
+            return _RECORD.validate_json(rows[0][0]) if rows else None
+        except pydantic.ValidationError:
+            raise HistoryError(f"The record of call {call_id} is damaged.") from None

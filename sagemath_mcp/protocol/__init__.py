@@ -1,0 +1,1 @@
+"""What the Executor and its processes say to each other. Standard library only, for both sides."""

@@ -1,0 +1,1 @@
+"""Reading Sage code without Sage. Standard library only, for both sides."""

@@ -1,0 +1,1 @@
+"""System calls and confinement. Standard library only, for both sides."""

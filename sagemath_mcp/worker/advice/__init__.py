@@ -1,0 +1,1 @@
+"""Hints for errors, and notes on answers that mislead."""

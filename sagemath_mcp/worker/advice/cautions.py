@@ -1,0 +1,124 @@
+"""Apply the rules of caution_rules.py to a call, and word their findings as notes."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ...syntax.paste import describe_lines
+from .caution_rules import RULES, Program, Rule, Site
+
+_MAX_FINDINGS = 16  # For each rule: a watcher may sit in a long loop.
+
+
+class _Finding(NamedTuple):
+    line: int
+    details: dict[str, object]
+    confirm: Callable[[], bool] | None
+
+
+class Cautions:
+    def __init__(self, prompt_names: dict[str, Any]) -> None:
+        self._prompt_names = prompt_names
+        self._star_modules: list[str] = []
+        self._findings: dict[Rule, list[_Finding]] = {}
+        self._program: Program | None = None
+        self._watchers: list[Callable[..., Any]] = []
+        vars(builtins)["__watchers__"] = self._watchers
+
+    def watch(self, tree: ast.Module, code: str, last_line: int) -> None:
+        """Put watchers into the tree."""
+        self._findings = {}
+        for statement in tree.body:
+            if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*":
+                module = statement.module or "sage"
+                if module.split(".")[0] != "sage" and module not in self._star_modules:
+                    self._star_modules.append(module)
+        self._program = Program(code, last_line, self._prompt_names, self._star_modules)
+        self._visit(tree, [], self._program)
+
+    def _visit(self, node: ast.AST, ancestors: list[ast.AST], program: Program) -> ast.AST:
+        if _is_left_alone(node):
+            return node
+        # Rules choose first, so that they see the code as it was written.
+        chosen = []
+        if isinstance(node, ast.expr):
+            for rule in RULES:
+                if isinstance(node, rule.node) and rule.applies(node, ancestors, program):
+                    chosen.append(rule)
+        ancestors.append(node)
+        replacements = [
+            (name, [self._visit(x, ancestors, program) if isinstance(x, ast.AST) else x for x in v])
+            if isinstance(v, list)
+            else (name, self._visit(v, ancestors, program))
+            for name, v in ast.iter_fields(node)
+            if isinstance(v, (list, ast.AST)) and name not in ("ctx", "op", "annotation", "returns")
+        ]
+        ancestors.pop()
+        for name, replacement in replacements:
+            setattr(node, name, replacement)
+        written = node
+        for rule in chosen:
+            assert isinstance(node, ast.expr) and isinstance(written, ast.expr)
+            site = Site(
+                written, ancestors[-1], program, self._reporter(rule, written.lineno, program)
+            )
+            if watcher := rule.watch(site):
+                node = self._through(watcher, node, rule.operands(written) or [node])
+        return node
+
+    def _through(
+        self, watcher: Callable[..., Any], at: ast.expr, parts: list[ast.expr]
+    ) -> ast.expr:
+        index = ast.Constant(len(self._watchers))
+        self._watchers.append(watcher)
+        name = ast.Name("__watchers__", ast.Load())
+        function = ast.Subscript(name, index, ast.Load())
+        call = ast.Call(function, parts, [])
+        for new in (index, name, function, call):
+            ast.copy_location(new, at)
+        return call
+
+    def _reporter(self, rule: Rule, line: int, program: Program) -> Callable[..., None]:
+        def report(confirm: Callable[[], bool] | None = None, **details: object) -> None:
+            findings = self._findings.setdefault(rule, [])
+            if len(findings) < _MAX_FINDINGS:
+                if program is not self._program:
+                    details["where"] = f"line {line} of an earlier call"
+                findings.append(_Finding(line, details, confirm))
+
+        return report
+
+    @property
+    def needs_confirming(self) -> bool:
+        return any(findings[0].confirm for findings in self._findings.values())
+
+    def take_notes(self, *, slow: bool) -> list[str]:
+        """Return the notes that are certain, or, with `slow`, those that need a check."""
+        notes = []
+        for rule, findings in list(self._findings.items()):
+            if bool(findings[0].confirm) != slow:
+                continue
+            del self._findings[rule]
+            confirmed = [found for found in findings if not found.confirm or _holds(found.confirm)]
+            if confirmed:
+                where = describe_lines(sorted({found.line for found in confirmed}))
+                note = ("{where}: " + rule.note).format(**{"where": where, **confirmed[0].details})
+                notes.append(note[0].upper() + note[1:])
+        return notes
+
+
+def _is_left_alone(node: ast.AST) -> bool:
+    """Patterns allow no calls, and a compiler such as numba can't compile a watcher."""
+    decorators = getattr(node, "decorator_list", ())
+    is_pattern = type(node).__name__ in ("MatchValue", "MatchClass", "MatchMapping")
+    return is_pattern or any("jit" in ast.dump(decorator) for decorator in decorators)
+
+
+def _holds(confirm: Callable[[], bool]) -> bool:
+    try:
+        return confirm()
+    except Exception:
+        return False

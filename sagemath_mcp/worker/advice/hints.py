@@ -1,0 +1,260 @@
+"""Hints for the usual mistakes. Each is given only on evidence: no hint beats a wrong one."""
+
+from __future__ import annotations
+
+import difflib
+import errno
+import functools
+import keyword
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from ...syntax import lexer
+from ...system import confine
+from . import vocabulary
+
+
+class Mistake(NamedTuple):
+    error: BaseException
+    message: str
+    line: str  # The innermost line that the caller wrote.
+    raised_there: bool  # The exception comes from that line, not from a library below it.
+    names: dict[str, Any]
+    in_session: bool
+    has_cwd: bool
+    typed_code: str  # Of this call, and of the session's earlier ones.
+
+
+def hint_for(mistake: Mistake) -> str | None:
+    for kinds, find in _FINDERS:
+        if isinstance(mistake.error, kinds) and (hint := find(mistake)):
+            return hint
+    return None
+
+
+def _closest(name: str, candidates: Iterable[str], cutoff: float = 0.8) -> str | None:
+    public = [candidate for candidate in candidates if not candidate.startswith("_")]
+
+    def plain(text: str) -> str:
+        return text.replace("_", "").lower()
+
+    matches = [candidate for candidate in public if plain(candidate) == plain(name)]
+    if not matches and len(name) > 3:
+        matches = [other for other in public if len(other) > 6 and name.startswith(other)][-1:]
+        matches += difflib.get_close_matches(name, public, 2, cutoff)
+    return " or ".join(f"`{match}`" for match in dict.fromkeys(matches[:3])) or None
+
+
+def _unknown_name(mistake: Mistake) -> str | None:
+    found = re.match(r"name '(\w+)' is not defined", mistake.message)
+    if not found or not mistake.raised_there:
+        return None
+    name = found[1]
+    use = re.search(rf"(?<![\w.]){name}\s*(?:(\.\w)|(\()\s*(\w*)|(\[))?", lexer.mask(mistake.line))
+    has_attribute, is_called, argument, is_indexed = use.groups() if use else (None,) * 4
+    earlier = (
+        ""
+        if mistake.in_session
+        else " Each call starts fresh: to use what an earlier call defined, pass both the same `session`."
+    )
+    if re.search(rf"(?m)^{name}\s*=[^=]", lexer.mask(mistake.typed_code)):
+        return f"`{name}` is assigned in code that has not run yet, or that failed."
+    if has_attribute and name in vocabulary.IMPORTS:
+        return f"Import it first: `{vocabulary.IMPORTS[name]}`."
+    if name in vocabulary.FOREIGN_NAMES:
+        return f"In Sage, write `{vocabulary.FOREIGN_NAMES[name]}`."
+    if re.fullmatch(vocabulary.VARIABLE, name):
+        if is_called:
+            return f"Define `{name}(x) = ...`, or declare `{name} = function('{name}')`.{earlier}"
+        if not has_attribute and not is_indexed:
+            return (
+                f"Only x is predefined. Declare a symbolic variable with `var('{name}')`.{earlier}"
+            )
+    if is_called and argument in mistake.names and hasattr(mistake.names[argument], name):
+        return f"`{name}` is a method: write `{argument}.{name}()`."
+    if is_called and name in _common_methods():
+        return f"`{name}` is a method, not a function: write `value.{name}()`."
+    if len(name) > 2 and (close := _closest(name, mistake.names)):
+        return f"Did you mean {close}?{earlier}"
+    return earlier.strip() or None
+
+
+@functools.cache
+def _common_methods() -> frozenset[str]:
+    from sage.all import QQ, SR, ZZ, Graph, matrix
+
+    samples = (ZZ(1), SR(1), QQ["x"].gen(), matrix(QQ, 1), Graph)
+    return frozenset(name for sample in samples for name in dir(sample))
+
+
+def _unknown_attribute(mistake: Mistake) -> str | None:
+    from sage.all import RR, ZZ
+
+    found = re.search(r"has no attribute '(\w+)'", mistake.message)
+    if not found or not re.search(rf"\.\s*{found[1]}\b", mistake.line):
+        return None
+    name = found[1]
+    if mistake.message.startswith("'int' object") and hasattr(ZZ(1), name):
+        return (
+            "That is a Python int, as range() and len() give. For Sage's integers, use srange(...), "
+            "[a..b] or ZZ(value)."
+        )
+    if mistake.message.startswith("'float' object") and hasattr(RR(1), name):
+        return "That is a Python float. Convert it with RR(value), or keep it exact with ZZ(a)/b."
+    owner = getattr(mistake.error, "obj", None)
+    if owner is None:
+        return None
+    attributes = dir(owner)
+    if vocabulary.FOREIGN_METHODS.get(name) in attributes:
+        return f"In Sage, that method is `{vocabulary.FOREIGN_METHODS[name]}`."
+    close = _closest(name, set(attributes) - {name})
+    return f"Did you mean {close}?" if close else None
+
+
+def _syntax(mistake: Mistake) -> str | None:
+    line = lexer.mask(mistake.line)
+    number = r"(?<![\w.])(\d+\.?\d*)(?![eE][-+]?\d|[rRjJL]+\b|(?<=\b0)[xob][\da-fA-F]|[\d_])"
+    # After a space, only a single letter is likely a factor, and not some other language's keyword.
+    factor = r"(?: (?=\w\b))?([^\W\d]\w*)"
+    product = re.search(number + factor, line) or re.search(r"(\))" + factor, line)
+    is_about_blocks = (
+        isinstance(mistake.error, IndentationError) or "expected ':'" in mistake.message
+    )
+    if product and not keyword.iskeyword(product[2]) and not is_about_blocks:
+        return f"Multiplication needs a star: write `{product[1]}*{product[2]}`."
+    if re.search(r"^[^\[(]*\w\s*\.\.\s*\w", line):
+        return "A range needs brackets: `[1..3]`."
+    if re.search(r"[\w)]!(?!=)", line):
+        return "Write factorial(n) for n!."
+    if re.search(r"\bsolve\([^,=]*[^=<>!]=[^=]", line):
+        return "An equation is written with `==`."
+    return None
+
+
+def _wrong_type(mistake: Mistake) -> str | None:
+    message = mistake.message
+    if "object is not callable" in message or "Substitution using function-call" in message:
+        from sage import all_cmdline
+
+        for name in re.findall(r"(?<![\w.])([^\W\d]\w*)\s*\(", lexer.mask(mistake.line)):
+            original, value = vars(all_cmdline).get(name), mistake.names.get(name)
+            was_function = callable(original) and type(original) is not type(value)
+            if was_function and (type(value).__name__ in message or "Substitution" in message):
+                remedy = "Write value.n(), or" if name in ("n", "N") else "Rename the variable, or"
+                return f"`{name}` was rebound, and is no longer Sage's function. {remedy} restore('{name}')."
+        if re.search(r"((?<![\w.])\d+|\))\s*\([^)]", mistake.line):
+            return "Multiplication needs a star, as in `2*(x + 1)`."
+        return None
+    sage_number = re.search(r"\b(Integer|Rational|RealLiteral|RealNumber|Expression)\b", message)
+    if "unsupported format string" in message and not re.search(
+        r":[^{}]*(\.\d|[eEfFgG%,]\})", mistake.line
+    ):
+        return "To align a Sage value, format its text, as in {value!s:>8}."
+    if sage_number and re.search(
+        r"JSON|keys must be|format|Decimal|as an integer|a float", message
+    ):
+        is_real = sage_number[1].startswith("Real") and "as an integer" in message
+        if is_real and "sleep" not in mistake.line:
+            return "Python wants an integer there: use int(value), or srange for other steps."
+        wanted = "int" if sage_number[1] == "Integer" else "float"
+        return f"Python wants its own number there, not Sage's: use {wanted}(value)."
+    if "supported seed types" in message:
+        return "Python wants its own number there, not Sage's: use int(value)."
+    if re.search(r"rational.* to an integer|no conversion of this rational", message):
+        return "That value is a fraction. For integer division, use `//`."
+    return None
+
+
+def _assumption(mistake: Mistake) -> str | None:
+    asked = re.search(
+        r"Is (.+?) (positive|an integer|zero or nonzero|equal to (.+?)\?)", mistake.message
+    )
+    if not asked or "Maxima" not in mistake.message:
+        return None
+    subject = re.sub(r"_SAGE_VAR_", "", asked[1])
+    examples = {"positive": " > 0", "an integer": ", 'integer'", "zero or nonzero": " != 0"}
+    condition = examples.get(asked[2], f" > {asked[3]}")
+    return f"Maxima needs to know more. First state what holds, such as `assume({subject}{condition})`."
+
+
+def _missing_module(mistake: Mistake) -> str | None:
+    name = (getattr(mistake.error, "name", None) or "").split(".")[0]
+    if not name or name in sys.modules:
+        return None
+    if os.path.exists(name + ".sage"):
+        return f"A .sage file can't be imported: use `load('{name}.sage')`."
+    if mistake.has_cwd and mistake.raised_there:
+        return f"`{name}` is neither in {os.getcwd()} nor installed in this Sage."
+    if not mistake.raised_there:
+        return f"This needs the optional package `{name}`, which this Sage lacks."
+    return (
+        f"`{name}` is not installed in this Sage. If it is your own module, pass its folder as `cwd`; "
+        f"a .sage file then needs `load('{name}.sage')`."
+    )
+
+
+def _missing_feature(mistake: Mistake) -> str | None:
+    if "cython" in mistake.line or ".pyx" in mistake.line or ".spyx" in mistake.line:
+        if re.search("setuptools|distutils", mistake.message):
+            return (
+                "cython(...) needs the package setuptools: install it into this Sage's environment."
+            )
+        if not (shutil.which("cc") or shutil.which("gcc")):
+            return "cython(...) needs a C compiler, and Sage finds none."
+        if re.search(
+            r"pkg-?config|not found|No such file|cannot find -l|No module", mistake.message
+        ):
+            return (
+                "cython(...) needs the headers and pkg-config files of Sage's libraries, which this "
+                "build lacks. The Sage from conda-forge has them."
+            )
+    if type(mistake.error).__name__ in ("FeatureNotPresentError", "OptionalPackageNotFoundError"):
+        return "This Sage lacks that optional package. Install it, or choose another algorithm."
+    return None
+
+
+def _missing_file(mistake: Mistake) -> str | None:
+    named = re.search(r"did not find file '(.*)'", mistake.message)
+    is_missing = getattr(mistake.error, "errno", None) == errno.ENOENT
+    path = named[1] if named else getattr(mistake.error, "filename", None) if is_missing else None
+    if not isinstance(path, (str, os.PathLike)) or re.search(r"subprocess|Popen", mistake.line):
+        return None
+    if os.path.isabs(path) and not str(path).startswith(os.getcwd()):
+        return None
+    advice = "" if mistake.has_cwd else " To work in a project's folder, pass it as `cwd`."
+    return f"Relative paths start in {os.getcwd()}.{advice}"
+
+
+def _denied(mistake: Mistake) -> str | None:
+    if not confine.is_active() or not re.search(
+        r"Permission denied|not permitted|name resolution", mistake.message
+    ):
+        return None
+    return (
+        "SAGEMATH_MCP_SANDBOX=strict allows no network and no other process, and files only in the "
+        "working folder and in those that SAGEMATH_MCP_SANDBOX_READ and SAGEMATH_MCP_SANDBOX_WRITE list."
+    )
+
+
+def _no_input(mistake: Mistake) -> str | None:
+    return (
+        "Standard input is empty: put the value in the code." if "input(" in mistake.line else None
+    )
+
+
+_FINDERS = (
+    (Exception, _denied),
+    (NameError, _unknown_name),
+    (AttributeError, _unknown_attribute),
+    (SyntaxError, _syntax),
+    ((ValueError, TypeError, RuntimeError), _assumption),
+    ((TypeError, ValueError), _wrong_type),
+    (Exception, _missing_feature),
+    (ModuleNotFoundError, _missing_module),
+    (OSError, _missing_file),
+    (EOFError, _no_input),
+)

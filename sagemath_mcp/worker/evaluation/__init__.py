@@ -1,0 +1,1 @@
+"""From the caller's text to a value or an error."""

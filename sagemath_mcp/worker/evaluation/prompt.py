@@ -1,0 +1,141 @@
+"""The namespace of Sage's prompt, and the commands that otherwise need IPython."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import os
+import sys
+import types
+from typing import Any
+
+import sage.all
+import sage.all_cmdline
+import sage.misc.session
+import sage.repl.load
+from sage.repl.user_globals import initialize_globals
+
+from ..help import inspection
+from ..patching import when_imported
+from .evaluate import Evaluator, Namespace
+
+
+def new_namespace() -> Namespace:
+    """Make the module `__main__`, so that the caller's classes and functions can be pickled."""
+    module = sys.modules["__main__"] = types.ModuleType("__main__")
+    namespace = vars(module)
+    namespace["__builtins__"] = builtins
+    initialize_globals(sage.all_cmdline, namespace)
+    return namespace
+
+
+def mark_as_builtin(namespace: Namespace, prompt_names: Namespace) -> None:
+    """Take the present names for Sage's own. The warm-up replaces lazy imports among them."""
+    prompt_names.update(namespace)
+    sage.misc.session.init(namespace)
+
+
+def install_commands(namespace: Namespace, prompt_names: Namespace, evaluator: Evaluator) -> None:
+    sages_load = sage.repl.load.load
+
+    def load(filename: Any, globals: Namespace, attach: bool = False) -> None:
+        # Sage's own way to load a .sage file shifts its lines and misreads `case 3:`.
+        path = _find_sage_file(filename)
+        if path is None:
+            sages_load(filename, globals, attach)
+            return
+        if attach:
+            sys.modules["sage.repl.attach"].add_attached_file(path)
+        with open(path, encoding="utf-8-sig") as file:
+            code = file.read()
+        evaluator.run_file(code, path, globals)
+
+    def attach(*files: Any) -> None:
+        """Load files, and in a session load each again before a call whenever it has changed."""
+        for filename in files:
+            load(filename, namespace, attach=True)
+
+    def preparser(on: bool = True) -> None:
+        """The preparser is always on. Write 5r and 1.5r for Python's numbers, ^^ for xor."""
+        if not on:
+            raise NotImplementedError(
+                "the preparser can't be turned off; write 5r and 1.5r for Python's numbers and ^^ "
+                "for xor, or put plain Python in a .py file and load it"
+            )
+
+    def show_identifiers(hidden: bool = False) -> list[str]:
+        """Return the names that were defined here; with `hidden`, those like _name too."""
+        names = inspection.users_names(namespace, prompt_names)
+        return [name for name in names if hidden or not name.startswith("_")]
+
+    def describe(name: str, source: bool) -> None:
+        print(inspection.describe(name, inspection.resolve(name, namespace), source=source))
+
+    load.__doc__ = sages_load.__doc__
+    sage.repl.load.load = load
+    # reset() and restore() copy from the modules.
+    for names in (namespace, vars(sage.all), vars(sage.all_cmdline)):
+        names.update(attach=attach, preparser=preparser, show_identifiers=show_identifiers)
+        names.update(quit=sys.exit, exit=sys.exit)
+    vars(builtins)["__describe__"] = describe
+    when_imported("sage.misc.cython", _prepare_cython)
+
+
+def _find_sage_file(filename: Any) -> str | None:
+    from sage.repl.attach import load_attach_path
+
+    name = os.path.expanduser(os.fsdecode(filename))
+    if not name.lower().endswith(".sage"):
+        return None
+    paths = (os.path.abspath(os.path.join(folder, name)) for folder in load_attach_path())
+    return next(filter(os.path.isfile, paths), None)
+
+
+def _prepare_cython(module: Any) -> None:
+    """Sage imports distutils, which since Python 3.12 only setuptools supplies."""
+    with contextlib.suppress(ImportError):
+        import setuptools  # noqa: F401
+
+
+def reload_attached_files(namespace: Namespace) -> list[str]:
+    attach = sys.modules.get("sage.repl.attach")
+    notes = []
+    for path, _ in list(attach.modified_file_iterator()) if attach else ():
+        sage.repl.load.load(path, namespace, attach=True)
+        notes.append(f"Loaded the attached file {path} again, as it had changed.")
+    return notes
+
+
+class ImportWatcher:
+    """Notices when a module of the working folder changes after it was imported."""
+
+    def __init__(self) -> None:
+        self._module_count = len(sys.modules)
+        self._known: dict[str, tuple[object, str, int]] = {}
+
+    def notes(self, folder: str) -> list[str]:
+        if len(sys.modules) != self._module_count:
+            self._module_count = len(sys.modules)
+            for name, module in list(sys.modules.items()):
+                spec = getattr(module, "__dict__", {}).get("__spec__")
+                path = getattr(spec, "origin", None)
+                if name not in self._known and path and path.startswith(folder + os.sep):
+                    self._known[name] = (spec, path, _modified(path))
+        notes = []
+        for name, (spec, path, modified) in list(self._known.items()):
+            current = getattr(sys.modules.get(name), "__spec__", None)
+            if current is not spec:  # It was reloaded.
+                self._known[name] = (current, path, _modified(path))
+            elif _modified(path) != modified:
+                notes.append(
+                    f"{path} has changed, but this session still runs the version that it imported. "
+                    f"Use `import importlib, {name}; importlib.reload({name})`."
+                )
+        return notes
+
+
+def _modified(path: str) -> int:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return 0

@@ -1,0 +1,155 @@
+"""Turn Sage code into Python whose every statement stays on the line where it was typed.
+
+Sage's preparser does the work, one logical line at a time. It is kept away from what it gets
+wrong: strings (it skips f-string fields after a format spec) and `case` patterns.
+"""
+
+from __future__ import annotations
+
+import keyword
+import re
+from typing import NamedTuple
+
+from sage.repl.preparse import preparse
+
+from ...syntax import lexer
+
+_HIDDEN_STRING = re.compile(r"'@(\d+)@'")
+_HELP = re.compile(r"(\?\??)?\s*([^\W\d][\w.]*)\s*(\?\??)?")
+_TIME = re.compile(r"%time[ \t]+(?=\S)|time[ \t]+(?=(\w+))")
+_OPERATOR_WORDS = ("and", "or", "in", "is", "not", "if")
+_MAGIC_ADVICE = {
+    "timeit": "Call timeit('expression') instead.",
+    "load": "Call load('file.sage') instead.",
+    "run": "Call load('file.sage') instead.",
+    "runfile": "Call load('file.sage') instead.",
+    "attach": "Call attach('file.sage') instead.",
+    "cython": "Call cython('''code''') instead.",
+    "display": "Call ascii_art(value), unicode_art(value) or latex(value) instead.",
+    "matplotlib": "Remove the line: pictures come back by themselves.",
+}
+
+
+class RefusedInput(SyntaxError):
+    """Input that only IPython could run."""
+
+    def __init__(self, message: str, line: int, hint: str) -> None:
+        super().__init__(message)
+        self.lineno = line
+        self.hint = hint
+
+
+class Translation(NamedTuple):
+    python: str
+    timed: list[range]  # The lines under each %time.
+    starts: list[int]  # Where each logical line begins.
+    quiet: bool  # A final semicolon hides the value, as at the prompt.
+
+
+def translate(code: str) -> Translation:
+    output, timed = [], []
+    starts: list[int] = []
+    blocks: list[tuple[int, str]] = []  # The indent and first word of each enclosing line.
+    quiet = False
+    for line in lexer.logical_lines(code):
+        statement = line.masked.strip()
+        if not statement:
+            output.append("\n" * line.text.count("\n"))
+            continue
+        indent = len(line.masked) - len(line.masked.lstrip())
+        while blocks and blocks[-1][0] >= indent:
+            blocks.pop()
+        word = re.split(r"\W", statement, maxsplit=1)[0]
+        text = line.text[indent:]
+        timer = _TIME.match(statement)
+        if statement == "%%time" and not starts:
+            timed.append(range(line.number, code.count("\n") + 2))
+            python = ""
+        elif timer and timer[1] not in _OPERATOR_WORDS:
+            timed.append(range(line.number, line.number + text.count("\n") + 1))
+            python = _statement(text[timer.end() :], line.number)
+        elif word == "case" and blocks and blocks[-1][1] == "match":
+            end = _end_of_pattern(statement)
+            python = text[:end] + _preparse(text[end:], line.number)
+        else:
+            _refuse_ipython_syntax(statement, line.number, at_top=not blocks)
+            python = _statement(text, line.number)
+        output.append(line.text[:indent] + python + "\n" * (text.count("\n") - python.count("\n")))
+        blocks.append((indent, word))
+        starts.append(line.number)
+        quiet = statement.endswith(";")
+    return Translation("\n".join(output), timed, starts, quiet)
+
+
+def _refuse_ipython_syntax(statement: str, number: int, *, at_top: bool) -> None:
+    if escape := re.match(r"(?:[\w, ]+=\s*)?(?:!(?!=)|%+(\w*))", statement):
+        if escape[1] is None:
+            hint = "Run programs with subprocess.run([...])."
+            raise RefusedInput("shell escapes (!command) are not supported", number, hint)
+        hint = _MAGIC_ADVICE.get(escape[1], "The only magic is %time, at the start of a statement.")
+        raise RefusedInput(f"the magic %{escape[1]} is not supported", number, hint)
+    # Python would take `sage: f(x)` for an annotation, and silently show nothing.
+    if at_top and re.match(r"sage:|>>>|\.\.\.\.:", statement):
+        hint = "Put a prompt before every statement, or before none."
+        raise RefusedInput("a prompt, in code that didn't start with one", number, hint)
+
+
+def _statement(text: str, number: int) -> str:
+    asked = _HELP.fullmatch(lexer.mask(text).strip())
+    if asked and (asked[1] or asked[3]) and not keyword.iskeyword(asked[2]):
+        return f"__describe__({asked[2]!r}, source={(asked[1] or asked[3]) == '??'})"
+    return _preparse(text, number)
+
+
+def _end_of_pattern(masked: str) -> int:
+    depth = 0
+    for token in re.finditer(r"[()\[\]{}:]|\bif\b", masked):
+        if depth == 0 and token[0] in (":", "if"):
+            return token.start()
+        depth += (token[0] in "([{") - (token[0] in ")]}")
+    return len(masked)
+
+
+def _preparse(text: str, number: int, quotes_in_use: str = "") -> str:
+    strings: list[str] = []
+    pieces, position = [], 0
+    for literal in lexer.literals(text):
+        pieces.append(text[position : literal.start])
+        position = literal.end
+        if literal.quote:
+            pieces.append(f"'@{len(strings)}@'")
+            strings.append(_string(text, literal, number, quotes_in_use))
+    hidden = "".join(pieces) + text[position:]
+    try:
+        python: str = preparse(hidden.replace("\\\n", ""))
+        if "\\\n" in hidden:
+            # Sage joins continued lines. A form feed, which it takes for a space, marks the joints.
+            marked = preparse(hidden.replace("\f", " ").replace("\\\n", "\f"))
+            if "".join(marked.split()) == "".join(python.split()):
+                python = marked.replace("\f", "\\\n")
+    except Exception as error:
+        failure = SyntaxError(f"invalid syntax ({error})")
+        failure.lineno = number
+        raise failure from None
+    if "'" in quotes_in_use:  # Before Python 3.12, a field can't reuse its f-string's quotes.
+        python = re.sub(r"Number\((0, )?'([^'@]*)'\)", r'Number(\1"\2")', python)
+    return _HIDDEN_STRING.sub(lambda found: strings[int(found[1])], python)
+
+
+def _string(text: str, literal: lexer.Literal, number: int, quotes_in_use: str) -> str:
+    pieces, position = [], literal.start
+    for start, end in literal.fields:
+        field = text[start:end]
+        shown = re.fullmatch(r"(?s)(.*[^=!<>])=\s*", field)
+        expression = shown[1] if shown else field
+        python = _preparse(f"({expression})", number, quotes_in_use + literal.quote)
+        if python == f"({expression})" or not expression.strip():
+            pieces.append(text[position:end])
+        elif shown:  # In f"{2^3=}" the label is the text as typed.
+            label = field.replace("{", "{{").replace("}", "}}")
+            conversion = "!r" if text[end] == "}" else ""
+            pieces.append(text[position : start - 1] + label + "{" + python + conversion)
+        else:
+            pieces.append(text[position:start] + python)
+        position = end
+    return "".join(pieces) + text[position : literal.end]

@@ -1,0 +1,1 @@
+"""Documentation, completions and the search index."""

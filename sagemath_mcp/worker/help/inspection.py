@@ -1,0 +1,143 @@
+"""Documentation, completions and variables. None of this evaluates the caller's expressions."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import importlib
+import inspect
+import re
+import time
+from typing import Any
+
+from sage.misc.lazy_import import LazyImport
+from sage.structure.sage_object import SageObject
+
+from ...protocol.channel import Message
+
+_MAX_COMPLETIONS = 500
+_MAX_VARIABLES = 200
+_SIGNATURE_SECONDS = 0.1  # A signature may need an import, and the user is typing.
+_FOR_DEVELOPERS = re.compile(
+    r"(?ms)^(?:TESTS?|AUTHORS?):+[^\n]*$.*?(?=^[A-Z][A-Z ]+:|^\.\. [A-Z]|\Z)"
+)
+
+
+def type_name(value: object) -> str:
+    return f"{type(value).__module__}.{type(value).__qualname__}"
+
+
+def resolve(name: str, namespace: dict[str, Any]) -> Any:
+    """Follow a dotted name from the namespace, or else from Sage's modules."""
+    first, *rest = name.split(".")
+    if first == "sage":
+        value = importlib.import_module("sage")
+    elif first in namespace or hasattr(builtins, first):
+        value = namespace[first] if first in namespace else getattr(builtins, first)
+    else:
+        raise NameError(f"name {first!r} is not defined")
+    for part in rest:
+        if first == "sage" and inspect.ismodule(value):
+            with contextlib.suppress(ImportError):
+                value = importlib.import_module(f"{value.__name__}.{part}")
+                continue
+        value = getattr(value, part)
+    return unwrapped(value)
+
+
+def unwrapped(value: Any) -> Any:
+    return value._get_object() if type(value) is LazyImport else value
+
+
+def _is_function(value: object) -> bool:
+    return inspect.isroutine(value) and not isinstance(value, SageObject)
+
+
+def signature(value: Any) -> str:
+    from sage.misc.sageinspect import sage_getdef
+
+    is_function = _is_function(value) or inspect.isclass(value)
+    if not is_function and (not callable(value) or hasattr(value, "parent")):
+        return ""
+    if inspect.isfunction(value) or inspect.ismethod(value):
+        with contextlib.suppress(Exception):
+            if not hasattr(value, "_sage_argspec_"):
+                return str(inspect.signature(value))
+    try:
+        return re.sub(r"^\(self(, )?", "(", sage_getdef(value, "")) or "(...)"
+    except Exception:
+        return "(...)"
+
+
+def describe(name: str, value: Any, *, source: bool = False) -> str:
+    from sage.misc.sageinspect import sage_getdoc_original, sage_getsource
+
+    parts = [f"{name}{signature(value)}\nType: {type_name(value)}"]
+    if source:
+        try:
+            is_plain = inspect.isfunction(value) and value.__module__ == "__main__"
+            return "\n\n".join([*parts, (inspect.getsource if is_plain else sage_getsource)(value)])
+        except Exception:
+            parts.append("Its source is not available.")
+    if not _is_function(value):
+        with contextlib.suppress(Exception):
+            if members := [member for member in dir(value) if not member.startswith("_")]:
+                parts.append("Methods and attributes: " + ", ".join(members))
+    text = inspect.cleandoc(sage_getdoc_original(value) or "")
+    text = re.sub(r"\AFile: .*\n", "", text)
+    documentation = _FOR_DEVELOPERS.sub("", text).strip() or "It has no documentation."
+    # A long text is cut at its end, and the list of methods must not be what is lost.
+    parts.insert(1 if len(documentation) < 8000 else len(parts), documentation)
+    return "\n\n".join(parts)
+
+
+def complete(text: str, namespace: dict[str, Any]) -> list[Message]:
+    owner_name, _, start = text.rpartition(".")
+    try:
+        names = dir(resolve(owner_name, namespace)) if owner_name else [*namespace, *dir(builtins)]
+    except (NameError, AttributeError):
+        return []
+    visible = {n for n in names if n.startswith(start) and (start or not n.startswith("_"))}
+    deadline = time.monotonic() + _SIGNATURE_SECONDS
+    matches = []
+    for name in sorted(visible, key=lambda n: (n != start, n.lower()))[:_MAX_COMPLETIONS]:
+        match = {"name": name, "signature": ""}
+        if time.monotonic() < deadline:
+            with contextlib.suppress(Exception):
+                dotted = f"{owner_name}.{name}" if owner_name else name
+                match["signature"] = signature(resolve(dotted, namespace))[:200]
+        matches.append(match)
+    return matches
+
+
+def users_names(namespace: dict[str, Any], prompt_names: dict[str, Any]) -> list[str]:
+    import sage.all_cmdline
+
+    def is_users(name: str, value: object) -> bool:
+        if type(value) is LazyImport:
+            return False
+        if name not in prompt_names:
+            return True
+        original = prompt_names[name]
+        if value is original or value is vars(sage.all_cmdline).get(name):
+            return False
+        # A lazy import replaces itself when it is first used.
+        return type(original) is not LazyImport or not _is_loaded_as(original, value)
+
+    return [name for name, value in list(namespace.items()) if is_users(name, value)]
+
+
+def variables(namespace: dict[str, Any], prompt_names: dict[str, Any]) -> Message:
+    names = [name for name in users_names(namespace, prompt_names) if not name.startswith("_")]
+    listed = [
+        {"name": name[:200], "type": type_name(namespace[name])[:200]}
+        for name in names[:_MAX_VARIABLES]
+    ]
+    return {"variables": listed, "count": len(names)}
+
+
+def _is_loaded_as(lazy: Any, value: object) -> bool:
+    try:
+        return lazy._get_object() is value
+    except Exception:
+        return False

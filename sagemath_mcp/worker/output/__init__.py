@@ -1,0 +1,1 @@
+"""Text, LaTeX and pictures of values."""
