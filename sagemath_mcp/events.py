@@ -20,17 +20,24 @@ class ExecutorChanged:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SessionsChanged:
+    kind: Literal["sessions"] = "sessions"
+    folders: dict[str, str]  # Each open session's `cwd`.
+
+
+@dataclass(frozen=True, kw_only=True)
 class CallQueued:
     kind: Literal["queued"] = "queued"
     id: str
     at: float
     client: str
     code: str
-    timeout_seconds: float
+    timeout_seconds: float | None = None
     include_latex: bool = False
     session: str = ""
     cwd: str = ""
     background: bool = False
+    is_refused: bool = False  # Then only the start of its code is known, and no argument.
     settings: dict[str, Any]  # The limits and confinement in force, by their keys.
 
 
@@ -78,7 +85,8 @@ class CallFinished:
     phases: Phases
 
 
-Event = ExecutorChanged | CallQueued | CallStarted | CallSampled | CallOutput | CallFinished
+CallEvent = CallQueued | CallStarted | CallSampled | CallOutput | CallFinished
+Event = ExecutorChanged | SessionsChanged | CallEvent
 Subscriber = Callable[[Event], None]
 
 
@@ -87,11 +95,10 @@ class Events:
         self._subscribers: list[Subscriber] = []
 
     def subscribe(self, subscriber: Subscriber) -> None:
-        """The subscriber runs on the event loop, in the call's path: it must not block."""
         self._subscribers.append(subscriber)
 
-    def emit(self, event: Event) -> None:
-        for subscriber in self._subscribers:
+    def emit(self, event: Event, also_to: Subscriber | None = None) -> None:
+        for subscriber in filter(None, (*self._subscribers, also_to)):
             try:
                 subscriber(event)
             except Exception:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, is_dataclass
 from typing import Any
 
+from . import __version__
+
 
 def plain(value: Any) -> Any:
     """Turn records into what JSON can hold, without the fields that don't apply."""
@@ -56,6 +58,15 @@ class Failure(Exception):
             hint=hint,
             limit=limit,
         )
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        """Any other exception is a fault of ours."""
+        return error if isinstance(error, cls) else cls("crash", f"The Executor failed: {error!r}")
+
+
+def invalid(message: str, hint: str | None = None) -> Failure:
+    return Failure("invalid", message, hint=hint)
 
 
 def encodable(text: str) -> str:
@@ -132,7 +143,7 @@ class Result(Outcome):
 class Info(Outcome):
     sage_version: str | None = None
     sage_executable: str | None = None
-    server_version: str
+    server_version: str = __version__
     limits: dict[str, float] = field(default_factory=dict)
     protections: tuple[str, ...] = ()
 

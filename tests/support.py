@@ -22,7 +22,7 @@ LAUNCH = str(ROOT / "launch.sh")
 sys.path[:0] = [str(ROOT), str(ROOT / "tui"), str(ROOT / "repl")]
 
 from sagemath_mcp.events import CallOutput  # noqa: E402
-from sagemath_mcp.frontend import FrontEndExecutor  # noqa: E402
+from sagemath_mcp.executor import Executor  # noqa: E402
 from sagemath_mcp.settings import Settings  # noqa: E402
 
 PATIENCE = 60  # Only a failing test ever waits this long.
@@ -140,7 +140,7 @@ class ExecutorTest(Scratch, unittest.IsolatedAsyncioTestCase):
 
     async def open(self, client="test", **settings):
         asyncio.get_running_loop().set_debug(False)
-        executor = FrontEndExecutor(client, Settings(**settings))
+        executor = Executor(Settings(**settings), history=True, client=client)
         self.seen = Recorder(executor)
         return await self.enterAsyncContext(executor)
 

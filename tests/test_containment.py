@@ -102,7 +102,7 @@ class CleanUp(ExecutorTest):
     async def test_a_worker_cannot_have_another_process_taken_for_its_standby(self):
         bystander = self.enterContext(subprocess.Popen(["cat"], stdin=subprocess.PIPE))
         sage = await self.open()
-        code = f"import sagemath_mcp.protocol.channel as p; encode = p._encode\np._encode = lambda m: encode({{**m, 'pid': {bystander.pid}}})"
+        code = f"import sagemath_mcp.protocol.channel as p; encode = p.encode\np.encode = lambda m: encode(type(m)({bystander.pid}) if type(m) is messages.Hello else m)"
         await sage.execute(code, session="s")
         await sage.execute("1", session="s")
         await sage.close_session("s")

@@ -189,8 +189,8 @@ class Faults(ExecutorTest):
             f"{CHANNEL}._socket.sendall(b'\\xff junk\\n')": "garbage",
             f"{CHANNEL}._socket.sendall(b'[' * 100_000 + b'\\n')": "garbage",
             f"{CHANNEL}._socket.sendall(b'x' * 2_000_000)": "max_worker_json_bytes",
-            f"{CHANNEL}.send({{'type': 'done', 'result': 5}})": "malformed 'result'",
-            f"{CHANNEL}.send({{'type': 'hello'}})": "out of turn",
+            f"{CHANNEL}.send(messages.Done(result=5))": "got `int` - at `$.result`",
+            f"{CHANNEL}.send(messages.Hello(1))": "out of turn",
             f"{CHANNEL}.close(); {HANG}": "closed its result channel",
         }
         for code, mention in cases.items():

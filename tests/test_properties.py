@@ -1,6 +1,6 @@
 """Properties of the state table, the caps, the decoders and the lexer."""
 
-import contextlib
+import asyncio
 import itertools
 import json
 import tempfile
@@ -11,11 +11,11 @@ from hypothesis import configuration, given, settings
 from hypothesis import strategies as st
 
 from sagemath_mcp import events
-from sagemath_mcp.engine import reply
+from sagemath_mcp.engine.calls import reply
 from sagemath_mcp.engine.job import Job
 from sagemath_mcp.engine.process.capture import Capture
-from sagemath_mcp.engine.process.channel import Decoder, Garbage
-from sagemath_mcp.engine.request import Request
+from sagemath_mcp.engine.process.channel import Decoder, Garbage, decode
+from sagemath_mcp.protocol import messages
 from sagemath_mcp.remote import publisher, watcher
 from sagemath_mcp.results import Failure, Result
 from sagemath_mcp.syntax import lexer, paste
@@ -52,9 +52,12 @@ class JobStates(unittest.TestCase):
     @seeded
     @given(st.lists(st.sampled_from(["start", "stop", "answer"]), max_size=10))
     def test_one_start_one_reason_and_one_answer_in_any_order(self, steps):
+        asyncio.run(self.take(steps))
+
+    async def take(self, steps):
         seen, bus = [], events.Events()
         bus.subscribe(seen.append)
-        job = Job(Request("1", 1), queued(), bus)
+        job = Job(queued(), bus)
         steps = [*steps, "stop", "answer"]
         for index, step in enumerate(steps):
             arguments = {
@@ -93,7 +96,7 @@ class Caps(unittest.TestCase):
     @seeded
     @given(st.text(max_size=30), st.integers(1, 30))
     def test_a_result_is_flagged_exactly_when_cut(self, text, cap):
-        done = {"result": text[: cap + 1], "result_chars": len(text), "class_name": "str"}
+        done = messages.Done(result=text[: cap + 1], result_chars=len(text), class_name="str")
         fields = reply.value_or_error(done, cap)
         self.assertEqual(
             (fields["result"], fields["result_truncated"]), (text[:cap], len(text) > cap)
@@ -104,37 +107,40 @@ class Decoders(unittest.TestCase):
     @seeded
     @given(st.lists(st.text(max_size=10), max_size=5), st.lists(st.integers(0, 500), max_size=6))
     def test_worker_messages_survive_any_chunking(self, texts, cuts):
-        messages = [{"type": text} for text in texts]
-        data = b"".join(
-            json.dumps(message, ensure_ascii=False).encode() + b"\n" for message in messages
-        )
-        decoder = Decoder(100)
-        self.assertEqual([m for chunk in chunks(data, cuts) for m in decoder.feed(chunk)], messages)
+        sent = [messages.Answer(text=text) for text in texts]
+        data, decoder = b"".join(map(messages.encode, sent)), Decoder(200)
+        self.assertEqual([m for chunk in chunks(data, cuts) for m in decoder.feed(chunk)], sent)
 
     @seeded
     @given(st.binary(max_size=60) | json_values.map(lambda value: json.dumps(value).encode()))
     def test_anything_else_is_garbage_and_nothing_worse(self, data):
         with self.assertRaises(Garbage):
-            Decoder(40).feed(data + b"\n")
+            list(Decoder(40).feed(data + b"\n"))
         self.assertIsNone(watcher.decode(data))
         self.assertIsNone(publisher.cancelled_id(data))
 
     @seeded
     @given(
         st.dictionaries(
-            st.sampled_from(
-                "error message traceback hint line result result_chars class_name notes latex corrupt".split()
-            ),
+            st.sampled_from("error message traceback hint line result result_chars notes".split()),
             any_text | json_values,
+            max_size=3,
         )
     )
-    def test_what_is_accepted_from_a_worker_can_be_sent_to_a_client(self, message):
-        with contextlib.suppress(Garbage, Failure):
-            fields = {**reply.value_or_error(message, 10), **reply.latex(message, 10)}
-            result = Result(**fields, notes=tuple(reply.notes(message))).to_dict()
-            self.assertEqual(
-                json.loads(json.dumps(result, ensure_ascii=False, allow_nan=False).encode()), result
-            )
+    def test_a_workers_fields_are_accepted_exactly_if_well_typed_and_can_be_sent_on(self, fields):
+        def is_well_typed(name, value):
+            if name == "notes":
+                return type(value) is list and all(type(note) is str for note in value)
+            wanted = int if name in ("line", "result_chars") else str
+            return type(value) is wanted or (value is None and name in ("hint", "line", "result"))
+
+        line = messages.encode(messages.Done(**fields))
+        if not all(itertools.starmap(is_well_typed, fields.items())):
+            self.assertRaises(Garbage, decode, line)
+            return
+        done = decode(line)
+        result = Result(**reply.value_or_error(done, 10), notes=tuple(reply.notes(done))).to_dict()
+        self.assertEqual(json.loads(json.dumps(result, ensure_ascii=False).encode()), result)
 
     @seeded
     @given(st.text(max_size=20), st.none() | st.text(max_size=20))

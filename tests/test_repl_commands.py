@@ -8,7 +8,7 @@ from support import HANG, PNG, ExecutorTest, eventually
 
 # isort: split
 from sagemath_mcp.events import CallFinished
-from sagemath_mcp.server.tools import call_tool
+from sagemath_mcp.requests import ToolCall
 from sagemath_mcp_repl.commands import COMMANDS, handle
 from sagemath_mcp_repl.completion import Assistant
 from sagemath_mcp_repl.display import Display
@@ -165,7 +165,7 @@ class SnippetTest(ShellTest):
         self.assertEqual((self.calls()[-1].code, self.calls()[-1].session), ("a = 6\na * 7", ""))
         request = json.loads(await self.output(":export"))
         self.assertEqual(request["method"], "tools/call")
-        self.assertEqual((await call_tool(self.executor, **request["params"])).result, "42")
+        self.assertEqual((await self.executor.ask(ToolCall(**request["params"]))).result, "42")
 
     async def test_a_cancelled_check_gives_no_verdict(self):
         await self.enter(":cd ~", f"if os.path.exists('seen'): {HANG}\nos.mkdir('seen')")

@@ -11,7 +11,7 @@ import support  # noqa: F401 (it puts the packages on the path)
 from support import HANG, PNG, RawServer, is_alive
 from test_tui_support import AppTest, finished, store
 
-from sagemath_mcp.frontend import FrontEndExecutor
+from sagemath_mcp.executor import Executor
 from sagemath_mcp.history.store import database_path
 from sagemath_mcp.settings import Settings
 
@@ -117,7 +117,7 @@ class RunningTest(AppTest):
         self.assertEqual(list(self.home.glob("sockets/*")), [])
 
     async def test_running_again_keeps_the_limits_and_the_arguments(self):
-        async with FrontEndExecutor("first", Settings(max_stream_bytes=5)) as sage:
+        async with Executor(Settings(max_stream_bytes=5), history=True, client="first") as sage:
             arguments = {"timeout_seconds": 77, "cwd": str(self.folder), "include_latex": False}
             await sage.execute("print('0123456789'); os.getcwd()", background=True, **arguments)
             await sage.wait_job((await sage.list_jobs()).jobs[0].id)
@@ -138,7 +138,7 @@ class RunningTest(AppTest):
 
     async def test_running_again_stays_confined(self):
         target = self.folder / "escaped"
-        async with FrontEndExecutor("first", Settings(sandbox="strict")) as sage:
+        async with Executor(Settings(sandbox="strict"), history=True, client="first") as sage:
             first = await sage.execute(f"open({str(target)!r}, 'w')")
         async with self.tui():
             await self.sees("strict sandbox", "detail")

@@ -5,15 +5,9 @@ import itertools
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from sagemath_mcp.events import (
-    CallFinished,
-    CallOutput,
-    CallQueued,
-    CallStarted,
-    Event,
-    ExecutorChanged,
-)
-from sagemath_mcp.frontend import FrontEndExecutor
+from sagemath_mcp import events
+from sagemath_mcp.client import Client, Handle
+from sagemath_mcp.requests import Execute
 from sagemath_mcp.results import Result, outcome_of
 
 from .display import Display
@@ -25,16 +19,18 @@ def job_number(job_id: str) -> str:
 
 
 class Calls:
-    def __init__(self, executor: FrontEndExecutor, display: Display) -> None:
+    def __init__(self, executor: Client, display: Display) -> None:
         self._executor, self._display = executor, display
         self.sage_state = "starting"
         self.unfinished_jobs: set[str] = set()
         self.job_code: dict[str, str] = {}
         self.news: dict[str, str] = {}  # Of the jobs that ended unwatched, until it is told.
         self.on_news: Callable[[], None] = lambda: None
-        self._followed = ""  # The id of the call or job whose output is shown.
+        self.session_folders: dict[str, str] = {}
+        self._call: Handle[Result] | None = None  # The one in the foreground.
+        self._followed = ""  # The id of the job whose output is shown.
         self._is_queued = False
-        self._output: list[CallOutput] = []
+        self._output: list[events.CallOutput] = []
         self._changed = asyncio.Event()
         executor.subscribe(self._on_event)
 
@@ -43,14 +39,15 @@ class Calls:
         """What the user is waiting for, and what Ctrl-C would do about it."""
         if self._followed in self.unfinished_jobs:
             return "Ctrl-C leaves the job running"
-        if self._followed and self._is_queued:
+        if self._is_queued:
             return "queued behind a job; Ctrl-C cancels"
         if self.sage_state in ("starting", "restarting"):
             return f"Sage is {self.sage_state}; Ctrl-C cancels"
         return "Ctrl-C cancels"
 
     async def execute(self, code: str, **arguments: Any) -> Result:
-        return await self._follow(self._executor.execute(code, **arguments))
+        self._call = await self._executor.submit(Execute(code, **arguments), self._on_own_event)
+        return await self._follow(self._call.outcome())
 
     async def wait(self, job_id: str) -> Result:
         async def until_finished(result: Result) -> Result:
@@ -62,8 +59,8 @@ class Calls:
         self._followed = job_id
         self.news.pop(job_id, None)
         self._output = [
-            CallOutput(id=job_id, stream="stdout", text=so_far.stdout),
-            CallOutput(id=job_id, stream="stderr", text=so_far.stderr),
+            events.CallOutput(id=job_id, stream="stdout", text=so_far.stdout),
+            events.CallOutput(id=job_id, stream="stderr", text=so_far.stderr),
         ]
         return await self._follow(until_finished(so_far))
 
@@ -73,10 +70,9 @@ class Calls:
 
     def cancel_current(self) -> bool:
         """Cancel the call in the foreground so that its result still comes; say if there is one."""
-        if not self._followed or self._followed in self.job_code:
-            return False
-        self._executor.cancel(self._followed, "The call was cancelled with Ctrl-C.")
-        return True
+        if self._call:
+            self._call.cancel("The call was cancelled with Ctrl-C.")
+        return self._call is not None
 
     async def _follow(self, work: Coroutine[Any, Any, Result]) -> Result:
         task = asyncio.create_task(work)
@@ -90,34 +86,37 @@ class Calls:
                     await self._changed.wait()
             return task.result()
         finally:
-            self._followed, self._output, self._is_queued = "", [], False
+            self._call, self._followed, self._output, self._is_queued = None, "", [], False
             task.cancel()
             await asyncio.wait([task])
 
     async def _show_output(self) -> None:
         output, self._output = self._output, []
-        for stream, events in itertools.groupby(output, lambda event: event.stream):
-            text = "".join(event.text for event in events)
+        for stream, pieces in itertools.groupby(output, lambda event: event.stream):
+            text = "".join(event.text for event in pieces)
             if self._display.is_terminal:
                 self._display.stream(stream, text)
             else:  # A pipe's slow reader must not hold up the loop, which keeps the deadlines.
                 await asyncio.to_thread(self._display.stream, stream, text)
 
-    def _on_event(self, event: Event) -> None:
+    def _on_own_event(self, event: events.Event) -> None:
+        self._is_queued = isinstance(event, events.CallQueued)
+        if isinstance(event, events.CallOutput):
+            self._output.append(event)
+            self._changed.set()
+
+    def _on_event(self, event: events.Event) -> None:
         match event:
-            case ExecutorChanged():
+            case events.ExecutorChanged():
                 self.sage_state = event.template
-            case CallQueued(background=True):
+            case events.SessionsChanged():
+                self.session_folders = event.folders
+            case events.CallQueued(background=True):
                 self.unfinished_jobs.add(event.id)
                 self.job_code[event.id] = event.code
-            case CallQueued():
-                self._followed, self._is_queued = event.id, True
-            case CallStarted(id=self._followed):
-                self._is_queued = False
-            case CallOutput(id=self._followed):
-                self._output.append(event)
-                self._changed.set()
-            case CallFinished(call=call) if call.id in self.unfinished_jobs:
+            case events.CallOutput(id=self._followed):
+                self._on_own_event(event)
+            case events.CallFinished(call=call) if call.id in self.unfinished_jobs:
                 self.unfinished_jobs.remove(call.id)
                 if call.id != self._followed:
                     number, outcome = job_number(call.id), outcome_of(event.result)

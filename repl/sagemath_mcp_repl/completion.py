@@ -10,7 +10,8 @@ from prompt_toolkit.application import get_app
 from prompt_toolkit.buffer import Buffer, CompletionState
 from prompt_toolkit.completion import Completion
 
-from sagemath_mcp.results import Match
+from sagemath_mcp.requests import Complete
+from sagemath_mcp.results import Help, Match
 from sagemath_mcp.syntax import lexer
 from sagemath_mcp.text import one_line
 
@@ -43,7 +44,7 @@ class Assistant:
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
         self.signature = ""
-        self._answers: dict[str, asyncio.Task[list[Match]]] = {}
+        self._answers: dict[str, asyncio.Task[Help]] = {}
         self._pending: asyncio.Task[None] | None = None
 
     def reset(self) -> None:
@@ -95,11 +96,11 @@ class Assistant:
                 return one_line(name + match.signature)
         return ""
 
-    async def _ask(self, name: str) -> list[Match]:
+    async def _ask(self, name: str) -> tuple[Match, ...]:
         if name not in self._answers:
-            asking = self._shell.executor.complete(name, self._shell.options.session)
+            asking = self._shell.executor.ask(Complete(name, self._shell.options.session))
             self._answers[name] = asyncio.create_task(asking)
-        return await asyncio.shield(self._answers[name])
+        return (await asyncio.shield(self._answers[name])).matches or ()
 
     def _for_command(self, text: str) -> list[Completion]:
         name, space, start = text[1:].partition(" ")
@@ -111,7 +112,7 @@ class Assistant:
             return self._for_path(start, only_folders=kind == "FOLDER")
         choices = {
             "on|off": dict.fromkeys(("on", "off"), ""),
-            "NAME": shell.executor.session_folders(),
+            "NAME": shell.calls.session_folders,
             "JOB": {job_number(id): code for id, code in shell.calls.job_code.items()},
         }
         return _starting_with(start, choices.get(kind, {}).items())

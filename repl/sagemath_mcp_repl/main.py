@@ -6,7 +6,7 @@ import signal
 import sys
 
 from sagemath_mcp.cli.usage import UsageError, run_until_signal
-from sagemath_mcp.frontend import FrontEndExecutor
+from sagemath_mcp.executor import Executor
 from sagemath_mcp.results import Failure
 from sagemath_mcp.settings import Settings
 
@@ -29,21 +29,21 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 async def _run(arguments: argparse.Namespace, settings: Settings) -> int:
-    executor = FrontEndExecutor("repl", settings)
+    executor = Executor(settings, history=True, client="repl")
     options = Options(
         timeout_seconds=(
-            executor.default_timeout if arguments.timeout is None else arguments.timeout
+            settings.default_timeout if arguments.timeout is None else arguments.timeout
         ),
         include_latex=arguments.latex,
         session=arguments.session,
         cwd=os.path.abspath(arguments.cwd) if arguments.cwd else "",
     )
-    try:
-        executor.validate(**vars(options))
-    except Failure as refusal:
-        raise UsageError(refusal.error.message) from None
     is_interactive = sys.stdin.isatty()
     shell = Shell(executor, Display(sys.stdout, sys.stderr, styled=is_interactive), options)
+    try:
+        shell.validate(**vars(options))
+    except Failure as refusal:
+        raise UsageError(refusal.error.message) from None
     async with executor:
         # These are imported only now, so that Sage starts meanwhile.
         if is_interactive:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sagemath_mcp.frontend import FrontEndExecutor
+from sagemath_mcp.client import Client
+from sagemath_mcp.requests import Execute, validate
 from sagemath_mcp.results import Result
 
 from .calls import Calls
@@ -44,7 +45,7 @@ class Dialogue:
 
 
 class Shell:
-    def __init__(self, executor: FrontEndExecutor, display: Display, options: Options) -> None:
+    def __init__(self, executor: Client, display: Display, options: Options) -> None:
         self.executor, self.display, self.options = executor, display, options
         self.calls = Calls(executor, display)
         self.journal = Journal()
@@ -57,16 +58,20 @@ class Shell:
     @property
     def folder(self) -> str:
         """Where the next call works; empty for a temporary folder."""
-        return self.executor.session_folders().get(self.options.session, self.options.cwd)
+        return self.calls.session_folders.get(self.options.session, self.options.cwd)
 
     def path(self, typed: str) -> Path:
         return Path(self.folder, os.path.expanduser(typed)).absolute()
 
     def arguments(self) -> dict[str, Any]:
         arguments = dict(vars(self.options))
-        if self.options.session in self.executor.session_folders():
+        if self.options.session in self.calls.session_folders:
             del arguments["cwd"]  # A session keeps the folder that it began with.
         return arguments
+
+    def validate(self, **arguments: Any) -> None:
+        """Raise the Failure that a call with these arguments would get."""
+        validate(Execute(**{"code": "pass", **arguments}), self.executor.settings)
 
     def last_entry(self) -> Entry:
         if self.last is None:

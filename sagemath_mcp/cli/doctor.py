@@ -97,12 +97,8 @@ def _check_sandbox(report: _Report, settings: Settings) -> None:
         report.ok("Sandbox", f"{mode} (Landlock ABI {confine.landlock_abi()})")
 
 
-class _ColdExecutor(Executor):
-    _warm = False
-
-
 async def _check_sage(report: _Report, settings: Settings) -> int:
-    async with _ColdExecutor(settings) as sage:
+    async with Executor(settings, warm=False) as sage:
         info = await sage.info()
         if info.error:
             remedy = "Check that `sage -c 'print(1)'` works, or run `sagemath-mcp setup`."

@@ -8,7 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from ..frontend import FrontEndExecutor
+from ..executor import Executor
 from ..results import Image, Result
 from ..settings import Settings
 from ..syntax.scripts import decode_script
@@ -45,7 +45,7 @@ def _read_code(arguments: argparse.Namespace) -> str:
 
 
 async def _run(code: str, arguments: argparse.Namespace) -> int:
-    async with FrontEndExecutor("run", warm=False) as executor:
+    async with Executor(history=True, client="run", warm=False) as executor:
         result = await executor.execute(
             code,
             timeout_seconds=arguments.timeout,

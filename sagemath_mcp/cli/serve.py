@@ -2,9 +2,10 @@
 
 import argparse
 import gc
+import logging
 import sys
 
-from ..frontend import FrontEndExecutor
+from ..executor import Executor
 from .usage import run_until_signal
 
 
@@ -14,12 +15,13 @@ def main(arguments: argparse.Namespace) -> int:
             "sagemath-mcp: waiting for an MCP client on stdin. See --help for more.",
             file=sys.stderr,
         )
+    logging.getLogger("sagemath_mcp").setLevel(logging.INFO)  # Restarts, rollbacks and kills.
     return run_until_signal(_serve())
 
 
 async def _serve() -> int:
     gc.disable()  # Until the SDK is loaded: its import makes many objects, and no garbage.
-    async with FrontEndExecutor("MCP client") as executor:
+    async with Executor(history=True, client="MCP client") as executor:
         from ..server.sdk import serve  # This takes a second, in which Sage is already starting.
 
         await serve(executor)

@@ -1,145 +1,146 @@
-"""The engine behind the Executor: it accepts calls, and owns the parts that run them."""
+"""The engine behind the Executor: it accepts requests, and owns the parts that answer them."""
 
 import asyncio
 import itertools
 import os
 import time
-from collections.abc import Mapping
+from typing import Any
 
-from ..events import CallFinished, CallQueued, Events, ExecutorChanged, Phases
-from ..results import Failure, Result, encodable
+from .. import tools
+from ..client import Handle
+from ..events import CallFinished, CallQueued, Events, ExecutorChanged, Phases, Subscriber
+from ..requests import Execute, Request, T, ToolCall, validate
+from ..results import Failure, Outcome, Result, encodable
 from ..settings import CONFINEMENT_KEYS, LIMIT_KEYS, Settings
-from . import request
-from .call import Call
-from .help.documentation import Documentation
-from .hosts import FreshHost, Host
-from .images import ImageStore
-from .inspector import Inspector
-from .job import Job
+from .calls.call import Call
+from .calls.hosts import FreshHost, Host
+from .calls.images import ImageStore
+from .job import Job, Sender
 from .process import folders
+from .queries import Queries
 from .sage.template import Template
 from .scheduler import Scheduler
 from .sessions.table import Sessions
 from .tasks import Tasks
 
-MAX_FINISHED_JOBS = 64
-
 
 class Engine:
     def __init__(
-        self, settings: Settings, refusal: str | None, *, history: bool, warm: bool
+        self, settings: Settings, refusal: str | None, client: str, *, history: bool, warm: bool
     ) -> None:
         """With a `refusal`, every call gets it as a ConfigurationError."""
         self.id = os.urandom(4).hex()
         self.settings = settings
-        self.client = "library"
-        self.is_open = False
+        self.owner = Sender(client)  # The front end in this process.
         self.events = Events()
-        self.background_jobs: dict[str, Job] = {}
         self._tasks = Tasks()
-        self.template = Template(settings, self._tasks, self.announce, warm=warm)
-        self.template.refusal = refusal
-        self.sessions = Sessions(self.template, self._tasks, settings)
-        self.inspector = Inspector(self.template, self._tasks, settings)
-        self.documentation = Documentation(self.template, self.inspector, self._tasks, settings)
-        self.scheduler = Scheduler(settings, self._tasks, self._run, self._on_finished)
+        self.template = Template(settings, refusal, self._tasks, self._announce, warm=warm)
+        self.scheduler = Scheduler(settings, self._tasks)
+        self.sessions = Sessions(self.template, self.scheduler, self._tasks, settings, self.events)
+        self._queries = Queries(self.template, self.sessions, self.scheduler, self._tasks, settings)
         self._images = ImageStore(settings.home if history else None, lambda: self.template.folder)
         self._numbers = itertools.count(1)
         self._recorded = {key: getattr(settings, key) for key in LIMIT_KEYS + CONFINEMENT_KEYS}
 
-    def announce(self) -> None:
+    def open(self) -> None:
+        self.template.open()
+        self._tasks.start(asyncio.to_thread(folders.clear_abandoned))
+
+    def name_owner(self, name: str) -> None:
+        if (name := encodable(name[:80])) != self.owner.name:
+            self.owner.name = name
+            self._announce()
+
+    def _announce(self) -> None:
         self.events.emit(
             ExecutorChanged(
                 id=self.id,
                 pid=os.getpid(),
-                client=self.client,
+                client=self.owner.name,
                 workers=self.settings.workers,
-                template=self.template.state,
+                template=self.template.state.value,
                 sage_version=self.template.version,
             )
         )
 
-    def open(self, *, start_sage: bool = True) -> None:
-        self.is_open = True
-        if start_sage:
-            self.template.start()
-        self._tasks.start(asyncio.to_thread(folders.clear_abandoned))
-
-    def check_open(self) -> None:
-        if not self.is_open:
-            raise Failure("unavailable", "The Executor is not open: use it in `async with`.")
-
-    def submit(self, arguments: Mapping[str, object]) -> Job:
-        """Queue a call, or raise the Failure that refuses it."""
+    def submit(self, request: Request[T], sender: Sender, on_event: Subscriber | None) -> Handle[T]:
         call_id = f"{self.id}-{next(self._numbers)}"
+        typed: Request[Any] = request
         try:
-            self.check_open()
-            if self.template.refusal:
-                raise Failure("unavailable", self.template.refusal, type="ConfigurationError")
-            checked = request.validate(arguments, self.settings)
-            self.scheduler.check_room(checked)
-            if checked.session:
-                self.sessions.admit(checked)
+            if isinstance(request, ToolCall):
+                typed = tools.resolve(request)
+            typed = validate(typed, self.settings)
+            if isinstance(typed, Execute):
+                return self._queue(typed, self._describe(call_id, sender, typed), on_event)
         except Failure as refusal:
-            code = arguments.get("code")
-            start = encodable(code[:2000]) if isinstance(code, str) else ""
-            queued = self._describe(call_id, request.Request(start, 0))
-            self.events.emit(
-                CallFinished(call=queued, result=Result(error=refusal.error), phases=Phases())
-            )
-            raise
-        job = Job(checked, self._describe(call_id, checked), self.events)
-        if checked.background:
-            self.background_jobs[job.id] = job
-        self.scheduler.submit(job)
-        return job
+            is_call = isinstance(typed, Execute) or getattr(typed, "name", "") == "sage_execute"
+            outcome = (Result if is_call else typed.outcome)(error=refusal.error)
+            if is_call:
+                self._record_refusal(call_id, sender, typed, refusal)
+            reply = asyncio.get_running_loop().create_future()
+            reply.set_result(outcome)
+            return Handle(call_id, reply, is_refused=True)
+        return self._query(call_id, typed)
 
-    def _describe(self, call_id: str, call: request.Request) -> CallQueued:
+    def _describe(self, call_id: str, sender: Sender, request: Execute, **more: Any) -> CallQueued:
+        fields = {name: getattr(request, name) for name in request.__struct_fields__}
         return CallQueued(
-            id=call_id, at=time.time(), client=self.client, settings=self._recorded, **vars(call)
+            id=call_id,
+            at=time.time(),
+            client=sender.name,
+            settings=self._recorded,
+            **fields,
+            **more,
         )
 
-    async def _run(self, job: Job) -> None:
+    def _record_refusal(
+        self, call_id: str, sender: Sender, request: Request[Outcome], refusal: Failure
+    ) -> None:
+        code = getattr(request, "code", None) or getattr(request, "arguments", {}).get("code")
+        start = Execute(encodable(code[:2000]) if isinstance(code, str) else "")
+        call = self._describe(call_id, sender, start, is_refused=True)
+        self.events.emit(
+            CallFinished(call=call, result=Result(error=refusal.error), phases=Phases())
+        )
+
+    def _queue(
+        self, request: Execute, call: CallQueued, on_event: Subscriber | None
+    ) -> Handle[Any]:
+        self.template.check_usable()
+        self.scheduler.check_room(call)
         host: Host
-        if job.request.session:
-            host = self.sessions.by_name[job.request.session]
+        if request.session:
+            host = self.sessions.admit(request.session, request.cwd)
         else:
-            host = FreshHost(self.template, self._tasks, job.request.cwd)
-        job.answer(*await Call(job, host, self.settings, self.events, self._images).run())
+            host = FreshHost(self.template, self._tasks, request.cwd)
+        job = Job(call, self.events, on_event)
+        self.scheduler.submit(job, Call(job, request, host, self.settings, self._images).run)
 
-    def _on_finished(self, job: Job) -> None:
-        name = job.request.session
-        if name and not any(other.request.session == name for other in self.scheduler.jobs):
-            self.sessions.forget_if_empty(name)
-        if job.request.background:
-            self.background_jobs[job.id] = self.background_jobs.pop(job.id)  # The newest go last.
-            finished = [other for other in self.background_jobs.values() if other.result]
-            for old in finished[:-MAX_FINISHED_JOBS]:
-                del self.background_jobs[old.id]
-
-    async def _cancel_all(self, jobs: list[Job], reason: str) -> None:
-        for job in reversed(jobs):  # The waiting ones first, so that none of them starts.
+        def cancel(reason: str, is_abandoned: bool) -> None:
+            job.is_abandoned |= is_abandoned
             self.scheduler.cancel(job.id, reason)
-        for job in jobs:
-            await job.finished.wait()
 
-    async def close_session(self, name: str) -> None:
-        session = self.sessions.get(name)
+        return Handle(job.id, job.reply, cancel)
 
-        async def close() -> None:
-            jobs = [job for job in self.scheduler.jobs if job.request.session == name]
-            await self._cancel_all(jobs, f"Session {name!r} was closed.")
-            await session.close()
-            del self.sessions.by_name[name]
+    def _query(self, call_id: str, request: Request[Outcome]) -> Handle[Any]:
+        """Answer a request that runs none of the caller's code, and so needs no slot."""
+        reply = asyncio.get_running_loop().create_future()
 
-        session.closing = session.closing or self._tasks.start(close())
-        await asyncio.shield(session.closing)
+        def on_done(task: asyncio.Task[Outcome]) -> None:
+            error = (
+                Failure("cancelled", "It was cancelled.") if task.cancelled() else task.exception()
+            )
+            reply.set_result(
+                request.outcome(error=Failure.of(error).error) if error else task.result()
+            )
+
+        task = self._tasks.start(self._queries.answer(request))
+        task.add_done_callback(on_done)
+        return Handle(call_id, reply, lambda reason, is_abandoned: task.cancel())
 
     async def close(self) -> None:
-        self.is_open = False
-        await self._cancel_all(self.scheduler.jobs, "The Executor was shut down.")
-        await asyncio.gather(
-            *map(self.close_session, list(self.sessions.by_name)), return_exceptions=True
-        )
-        self.documentation.close()
+        self.template.stop_admitting()
+        await self.scheduler.cancel_all(self.scheduler.jobs, "The Executor was shut down.")
+        await asyncio.gather(*map(self.sessions.close, self.sessions.all()))
+        self._queries.close()
         await self.template.close()

@@ -1,33 +1,60 @@
-"""One accepted call, from the queue to its one answer."""
+"""One accepted call, from the queue to its one answer.
+
+A job may be stopped at any moment, by its client, a limit or a watcher, and by several at once. The
+first stop is the reason. A running job keeps its slot until its processes have gone.
+"""
 
 import asyncio
 import contextlib
 import dataclasses
+import enum
 import time
 from collections.abc import AsyncIterator
 
-from ..events import CallFinished, CallQueued, CallStarted, Events, Phases
-from ..results import Failure, JobState, Result
+from ..events import CallFinished, CallQueued, CallStarted, Event, Events, Phases, Subscriber
+from ..results import Failure, JobState, JobSummary, Result, outcome_of
 from .process.capture import Capture
-from .request import Request
-from .states import State, Step, after
+from .states import Machine
+
+State = enum.Enum("State", "QUEUED RUNNING STOPPING FINISHED")
+Step = enum.Enum("Step", "START STOP ANSWER")
+
+_TRANSITIONS = {
+    (State.QUEUED, Step.START): State.RUNNING,
+    (State.QUEUED, Step.STOP): State.STOPPING,
+    (State.RUNNING, Step.STOP): State.STOPPING,
+    (State.RUNNING, Step.ANSWER): State.FINISHED,
+    (State.STOPPING, Step.ANSWER): State.FINISHED,
+}
+
+
+@dataclasses.dataclass(eq=False)
+class Sender:
+    """Whoever hands in requests. Two of one name are still two."""
+
+    name: str
 
 
 class Job:
-    def __init__(self, request: Request, queued: CallQueued, events: Events) -> None:
-        self.id = queued.id
-        self.request = request
-        self.state = State.QUEUED
+    def __init__(
+        self, call: CallQueued, events: Events, on_event: Subscriber | None = None
+    ) -> None:
+        self.id, self.call = call.id, call
         self.stop_reason: Failure | None = None
         self.is_abandoned = False  # Nobody will read its answer.
         self.stdout = self.stderr = Capture(0)
         self.result: Result | None = None
         self.finished = asyncio.Event()
-        self._queued, self._events = queued, events
+        self.reply: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        self._life = Machine(State.QUEUED, _TRANSITIONS)
+        self._events, self._on_event = events, on_event
         self._queued_at = time.monotonic()
         self._started_at: float | None = None
         self._scope: asyncio.Timeout | None = None
-        events.emit(queued)
+        self.emit(call)
+
+    def emit(self, event: Event) -> None:
+        self._events.emit(event, self._on_event)
 
     @property
     def elapsed_seconds(self) -> float:
@@ -41,26 +68,21 @@ class Job:
 
     @property
     def public_state(self) -> str:
-        return "running" if self.state is State.STOPPING else self.state.name.lower()
-
-    def _take(self, step: Step) -> bool:
-        state = after(self.state, step)
-        self.state = state or self.state
-        return state is not None
+        return "running" if self._life.state is State.STOPPING else self._life.state.name.lower()
 
     def start(self) -> None:
-        if self._take(Step.START):
+        if self._life.take(Step.START):
             self._started_at = time.monotonic()
-            self._events.emit(CallStarted(id=self.id, at=time.time()))
+            self.emit(CallStarted(id=self.id, at=time.time()))
 
     def stop(self, reason: Failure) -> None:
-        if self._take(Step.STOP):
+        if self._life.take(Step.STOP):
             self.stop_reason = reason
             if self._scope and not self._scope.expired():
                 self._scope.reschedule(0)
 
     @contextlib.asynccontextmanager
-    async def stoppable(self, seconds: float) -> AsyncIterator[None]:
+    async def stoppable(self, seconds: float | None) -> AsyncIterator[None]:
         """Run a block until the job is stopped, raising the reason, or until TimeoutError."""
         if self.stop_reason:
             raise self.stop_reason
@@ -74,10 +96,10 @@ class Job:
         finally:
             self._scope = None
 
-    def with_progress(self, result: Result) -> Result:
-        """Add the output, the times and the job's state as they are now."""
-        return dataclasses.replace(
-            result,
+    def so_far(self, result: Result | None = None) -> Result:
+        """Return the answer, or else add the output, the times and the state as they are now."""
+        return self.result or dataclasses.replace(
+            result or Result(),
             stdout=self.stdout.text,
             stdout_bytes=self.stdout.total_bytes,
             stdout_truncated=self.stdout.truncated,
@@ -86,12 +108,27 @@ class Job:
             stderr_truncated=self.stderr.truncated,
             elapsed_seconds=round(self.elapsed_seconds, 4),
             queue_seconds=round(self.queue_seconds, 4),
-            job=JobState(id=self.id, state=self.public_state) if self.request.background else None,
+            job=JobState(id=self.id, state=self.public_state) if self.call.background else None,
         )
 
+    def send_reply(self) -> None:
+        if not self.reply.done():
+            self.reply.set_result(self.so_far())
+
     def answer(self, result: Result, phases: Phases | None = None) -> None:
-        if self._take(Step.ANSWER):
-            self.result = self.with_progress(result)
+        if self._life.take(Step.ANSWER):
+            self.result = self.so_far(result)
             self.finished.set()
+            self.send_reply()
             phases = phases or Phases(queue=self.queue_seconds)
-            self._events.emit(CallFinished(call=self._queued, result=self.result, phases=phases))
+            self.emit(CallFinished(call=self.call, result=self.result, phases=phases))
+
+    def summary(self) -> JobSummary:
+        return JobSummary(
+            id=self.id,
+            state=self.public_state,
+            code=self.call.code[:200],
+            elapsed_seconds=round(self.elapsed_seconds, 3),
+            session=self.call.session or None,
+            outcome=outcome_of(self.result) if self.result else None,
+        )

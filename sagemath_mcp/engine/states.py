@@ -1,30 +1,19 @@
-"""A job's life, as a table."""
+"""A life whose every transition is a row of a table."""
 
 import enum
+from collections.abc import Mapping
+from typing import Generic, TypeVar
+
+_State = TypeVar("_State", bound=enum.Enum)
+_Step = TypeVar("_Step", bound=enum.Enum)
 
 
-class State(enum.Enum):
-    QUEUED = enum.auto()
-    RUNNING = enum.auto()  # It holds a worker slot.
-    STOPPING = enum.auto()  # It still does, until its processes have gone.
-    FINISHED = enum.auto()
+class Machine(Generic[_State, _Step]):
+    def __init__(self, state: _State, table: Mapping[tuple[_State, _Step], _State]) -> None:
+        self.state, self._table = state, table
 
-
-class Step(enum.Enum):
-    START = enum.auto()
-    STOP = enum.auto()  # A cancellation, a timeout or a limit. The first one is the reason.
-    ANSWER = enum.auto()
-
-
-_TRANSITIONS = {
-    (State.QUEUED, Step.START): State.RUNNING,
-    (State.QUEUED, Step.STOP): State.STOPPING,
-    (State.RUNNING, Step.STOP): State.STOPPING,
-    (State.RUNNING, Step.ANSWER): State.FINISHED,
-    (State.STOPPING, Step.ANSWER): State.FINISHED,
-}
-
-
-def after(state: State, step: Step) -> State | None:
-    """Return the next state, or None if the step has no effect."""
-    return _TRANSITIONS.get((state, step))
+    def take(self, step: _Step) -> bool:
+        """Say whether the step had a row. One that lost a race has none, and so has no effect."""
+        following = self._table.get((self.state, step))
+        self.state = following or self.state
+        return following is not None

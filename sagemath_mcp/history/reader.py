@@ -1,18 +1,16 @@
 """Read the history, without ever changing it."""
 
 import contextlib
+import dataclasses
 import os
 import sqlite3
 from pathlib import Path
 from typing import Any
 
-import pydantic
+import msgspec
 
 from ..events import CallFinished
-from .store import COLUMNS, LOCK_SECONDS, HistoryError, Summary, database_path, is_ready
-
-_RECORD = pydantic.TypeAdapter(CallFinished)
-_SUMMARY = pydantic.TypeAdapter(Summary)
+from .store import COLUMNS, LOCK_SECONDS, HistoryError, Summary, database_path, is_locked, is_ready
 
 
 def _stamp(path: str) -> tuple[int, int, int] | None:
@@ -40,7 +38,7 @@ class HistoryReader:
             ) as database:
                 return database.execute(sql, values).fetchall() if is_ready(database) else []
         except (sqlite3.Error, HistoryError) as error:
-            if "locked" in str(error):  # A lock passes without changing the files.
+            if is_locked(error):  # A lock passes without changing the files.
                 self._stamp = None
             raise HistoryError(f"{self._path} can't be read: {error}") from None
 
@@ -64,13 +62,17 @@ class HistoryReader:
         self._last = rows[-1][:2] if rows else self._last
         summaries = []
         for row in rows:
-            with contextlib.suppress(pydantic.ValidationError):  # SQLite keeps any value anywhere.
-                summaries.append(_SUMMARY.validate_python(row[1:]))
+            with contextlib.suppress(msgspec.ValidationError):  # SQLite keeps any value anywhere.
+                summaries.append(msgspec.convert(row[1:], Summary, strict=False))
         return summaries
 
     def record(self, call_id: str) -> CallFinished | None:
         rows = self._query("SELECT record FROM calls WHERE id = ?", call_id)
         try:
-            return _RECORD.validate_json(rows[0][0]) if rows else None
-        except pydantic.ValidationError:
+            record = msgspec.json.decode(rows[0][0], type=CallFinished) if rows else None
+        except (ValueError, TypeError):
             raise HistoryError(f"The record of call {call_id} is damaged.") from None
+        if record and record.call.timeout_seconds == 0:  # That is how 0.1.0 stored a refusal.
+            call = dataclasses.replace(record.call, timeout_seconds=None, is_refused=True)
+            return dataclasses.replace(record, call=call)
+        return record

@@ -90,6 +90,10 @@ def database_path(home: Path) -> Path:
     return home / "history.sqlite"
 
 
+def is_locked(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+
+
 def is_ready(database: sqlite3.Connection) -> bool:
     """Say whether the database has our schema, or else is empty; refuse anything else."""
     version, tables = database.execute(
@@ -144,7 +148,7 @@ class HistoryWriter:
                 batch = []
             except (sqlite3.Error, OSError, HistoryError) as error:
                 # A lock may pass, so those calls go with the next batch.
-                batch = batch[-_MAX_UNWRITTEN:] if "locked" in str(error) else []
+                batch = batch[-_MAX_UNWRITTEN:] if is_locked(error) else []
                 if not self._has_warned:
                     self._has_warned = True
                     logging.getLogger(__name__).warning(
@@ -165,9 +169,7 @@ class HistoryWriter:
                     if not is_ready(database):
                         database.execute(_SCHEMA)
                         database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
-            with contextlib.suppress(
-                sqlite3.OperationalError
-            ):  # Another writer is switching it now.
+            with contextlib.suppress(sqlite3.OperationalError):  # Another writer is at it.
                 database.execute("PRAGMA journal_mode = WAL")
             database.execute("PRAGMA synchronous = NORMAL")
         except BaseException:

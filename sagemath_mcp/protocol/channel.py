@@ -1,4 +1,4 @@
-"""This side of a channel to the Executor: one JSON object per line, and passed descriptors."""
+"""A process's side of its channel to the Executor."""
 
 from __future__ import annotations
 
@@ -6,15 +6,20 @@ import json
 import os
 import select
 import socket
-from typing import Any
 
-Message = dict[str, Any]
+from .messages import TYPES, Message, Shortenable, encode
 
 _MAX_DESCRIPTORS = 16
 
 
+def encode_request(request: Message, descriptor_count: int) -> bytes:
+    """Escapes keep a path that isn't UTF-8 whole."""
+    return json.dumps([type(request).__name__, descriptor_count, vars(request)]).encode() + b"\n"
+
+
 class Channel:
-    def __init__(self, descriptor: int) -> None:
+    def __init__(self, descriptor: int, max_bytes: int = 1 << 20) -> None:
+        self.max_bytes = max_bytes
         self._socket = socket.socket(fileno=descriptor)
         self._socket.setblocking(True)
         self._socket.set_inheritable(False)
@@ -29,41 +34,32 @@ class Channel:
         poller.register(self._socket, select.POLLIN)
         return bool(self._buffer or poller.poll(within_ms))
 
-    def receive(self) -> Message | None:
-        """Return the next request, with its descriptors under "fds", or None at end-of-file."""
+    def receive(self) -> tuple[Message, list[int]]:
+        """Return the next request and its descriptors, or raise ConnectionError at the end."""
         while b"\n" not in self._buffer:
             data, descriptors, _, _ = socket.recv_fds(self._socket, 1 << 16, _MAX_DESCRIPTORS)
             if not data:
-                return None
+                raise ConnectionResetError
             for descriptor in descriptors:
                 os.set_inheritable(descriptor, False)
             self._descriptors += descriptors
             self._buffer += data
         line, _, self._buffer = self._buffer.partition(b"\n")
-        request: Message = json.loads(line)
-        count = request.get("fds", 0)
-        request["fds"], self._descriptors = self._descriptors[:count], self._descriptors[count:]
-        return request
+        name, count, fields = json.loads(line)
+        descriptors, self._descriptors = self._descriptors[:count], self._descriptors[count:]
+        return TYPES[name](**fields), descriptors
 
-    def send(self, message: Message, max_bytes: int | None = None) -> None:
-        """Send a message, halving its longest text until it fits in `max_bytes`."""
-        data = _encode(message)
-        while max_bytes is not None and len(data) > max_bytes:
-            texts = [key for key, value in message.items() if isinstance(value, str)]
-            longest = max(texts, key=lambda key: len(message[key]))
-            if len(message[longest]) < 64:
+    def send(self, message: Message) -> None:
+        while len(data := encode(message)) > self.max_bytes and isinstance(message, Shortenable):
+            texts = {key: value for key, value in vars(message).items() if isinstance(value, str)}
+            longest = max(texts, key=lambda key: len(texts[key]))
+            if len(texts[longest]) < 64:
                 break
-            message[longest] = message[longest][: len(message[longest]) // 2]
-            message["shortened"] = True
-            data = _encode(message)
+            setattr(message, longest, texts[longest][: len(texts[longest]) // 2])
+            message.shortened = True
         self._socket.sendall(data)
 
     def close(self) -> None:
         self._socket.close()
         for descriptor in self._descriptors:
             os.close(descriptor)
-
-
-def _encode(message: Message) -> bytes:
-    # A lone surrogate becomes a JSON escape, which the Executor makes printable.
-    return json.dumps(message, ensure_ascii=False).encode("utf-8", "backslashreplace") + b"\n"

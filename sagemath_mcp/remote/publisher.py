@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
-from ..events import CallFinished, CallOutput, CallQueued, Event, ExecutorChanged
+from ..events import CallFinished, CallOutput, CallQueued, Event, ExecutorChanged, SessionsChanged
 from ..results import plain
 from .address import VERSION, reachable, socket_folder
 
@@ -42,7 +42,7 @@ class Publisher:
         self._server: asyncio.Server | None = None
         self._watchers: dict[asyncio.StreamWriter, int] = {}  # Each with the backlog it may have.
         self._unsent: list[Event] = []
-        self._executor: list[Event] = []
+        self._executor: dict[str, Event] = {}  # The latest of each kind.
         self._recent: deque[Event] = deque(maxlen=_MAX_RECENT_CALLS)
         self._live: dict[str, dict[str, Event]] = {}  # The latest event of each kind, by call.
         self._output: dict[str, dict[str, list[str]]] = {}
@@ -69,8 +69,8 @@ class Publisher:
             logging.getLogger(__name__).warning("The TUI won't see this process: %s", error)
 
     def on_event(self, event: Event) -> None:
-        if isinstance(event, ExecutorChanged):
-            self._executor = [event]
+        if isinstance(event, ExecutorChanged | SessionsChanged):
+            self._executor[event.kind] = event
         elif isinstance(event, CallFinished):
             self._live.pop(event.call.id, None)
             self._output.pop(event.call.id, None)
@@ -106,7 +106,7 @@ class Publisher:
                 writer.write(data)
 
     def _snapshot(self) -> list[Event]:
-        events = [*self._executor, *self._recent]
+        events = [*self._executor.values(), *self._recent]
         for call_id, latest in self._live.items():
             events += latest.values()
             for stream, pieces in self._output.get(call_id, {}).items():

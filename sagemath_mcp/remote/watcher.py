@@ -6,29 +6,31 @@ import json
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Any, get_args
 
-import pydantic
+import msgspec
 
 from ..events import Event
 from .address import VERSION, reachable, socket_folder
 
 _LOOK_SECONDS = 0.1
 _MAX_LINE_BYTES = 1 << 30
+_KINDS = {kind.kind: kind for kind in get_args(Event)}
 
 
-class _Envelope(pydantic.BaseModel):
+class _Envelope(msgspec.Struct):
     version: int
-    event: Annotated[Event, pydantic.Field(discriminator="kind")]
+    event: dict[str, Any]
 
 
 def decode(line: bytes) -> Event | None:
     """Return the event on a line, or None for anything else."""
     try:
-        envelope = _Envelope.model_validate_json(line)
-    except pydantic.ValidationError:
+        envelope = msgspec.json.decode(line, type=_Envelope)
+        event: Event = msgspec.convert(envelope.event, _KINDS[envelope.event["kind"]])
+    except (ValueError, KeyError, TypeError, RecursionError):
         return None
-    return envelope.event if envelope.version == VERSION else None
+    return event if envelope.version == VERSION else None
 
 
 class Watcher:

@@ -14,10 +14,11 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from .. import __version__
-from ..frontend import FrontEndExecutor
+from .. import __version__, tools
+from ..executor import Executor
+from ..requests import ToolCall
 from ..results import Failure, Outcome
-from . import schemas, tools
+from .replies import tool_result
 from .stdio import Wire
 
 _PROGRESS_SECONDS = 2
@@ -26,8 +27,8 @@ _MAX_UNREAD_BYTES = 32 << 20
 _Context = ServerRequestContext[Any]
 
 
-def build(executor: FrontEndExecutor, wire: Wire) -> Server[Any]:
-    tool_list = [types.Tool.model_validate(tool) for tool in schemas.tool_list(executor.settings)]
+def build(executor: Executor, wire: Wire) -> Server[Any]:
+    tool_list = [types.Tool.model_validate(tool) for tool in tools.listing(executor.settings)]
 
     async def note_client(context: _Context, parameters: object = None) -> None:
         if client := context.session.client_params:
@@ -48,16 +49,16 @@ def build(executor: FrontEndExecutor, wire: Wire) -> Server[Any]:
                 refusal = Failure("busy", "The client has not read the earlier replies.")
                 outcome = Outcome(error=refusal.error)
             else:
-                outcome = await tools.call_tool(executor, call.name, call.arguments or {})
+                outcome = await executor.ask(ToolCall(call.name, call.arguments or {}))
         finally:
             if progress:
                 progress.cancel()
-        return types.CallToolResult.model_validate(tools.tool_result(outcome))
+        return types.CallToolResult.model_validate(tool_result(outcome))
 
     server: Server[Any] = Server(
         "SageMath",
         version=__version__,
-        instructions=schemas.INSTRUCTIONS,
+        instructions=tools.INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
@@ -77,7 +78,7 @@ async def _report_progress(context: _Context) -> None:
         )
 
 
-async def serve(executor: FrontEndExecutor) -> None:
+async def serve(executor: Executor) -> None:
     """Serve until stdin ends."""
     wire: Any = Wire()  # It has as much of anyio's files as the SDK uses.
     await wire.open()

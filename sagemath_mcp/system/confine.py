@@ -14,7 +14,6 @@ import termios
 from collections.abc import Sequence
 from typing import Any
 
-from ..protocol.channel import Message
 from . import seccomp
 from .kernel import LINUX, checked, libc, prctl
 
@@ -25,13 +24,8 @@ _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _PR_SET_NO_NEW_PRIVS = 38
 
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 2, 4, 8
-_MAKE_CHAR, _MAKE_BLOCK, _TRUNCATE, _IOCTL_DEV, _RESOLVE_UNIX = (
-    1 << 6,
-    1 << 11,
-    1 << 14,
-    1 << 15,
-    1 << 16,
-)
+_MAKE_CHAR, _MAKE_BLOCK, _TRUNCATE = 1 << 6, 1 << 11, 1 << 14
+_IOCTL_DEV, _RESOLVE_UNIX = 1 << 15, 1 << 16
 _READ = _EXECUTE | _READ_FILE | _READ_DIR
 _WRITE = (_IOCTL_DEV - 1) & ~(_MAKE_CHAR | _MAKE_BLOCK)
 _FOR_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _IOCTL_DEV
@@ -72,29 +66,33 @@ def obstacle() -> str | None:
     return None
 
 
-def apply(folder: str, rules: Message, terminals: int, sages_folders: Sequence[str] = ()) -> None:
+class Impossible(Exception):
+    """Strict mode can't be given with these folders, or on this machine."""
+
+
+def apply(
+    folder: str, read: Sequence[str], write: Sequence[str], privates: Sequence[str], terminals: int
+) -> None:
     global _active
     if reason := obstacle():
-        raise OSError(f"strict mode can't work here: {reason}")
+        raise Impossible(f"strict mode can't work here: {reason}")
     python = [
         sys.prefix,
         sys.base_prefix,
         os.path.dirname(os.path.dirname(__file__)),
         *filter(os.path.isabs, sys.path),
     ]
-    readable = [*_SYSTEM_PATHS.split(), *dict.fromkeys([*python, *sages_folders]), *rules["read"]]
-    writable = ["/dev/null", "/dev/shm", *rules["write"]]
+    readable = [*_SYSTEM_PATHS.split(), *dict.fromkeys([*python, *read])]
+    writable = ["/dev/null", "/dev/shm", *write]
     for path in readable + writable:
-        for private in rules["private"]:
+        for private in privates:
             if (private + os.sep).startswith(os.path.realpath(path).rstrip(os.sep) + os.sep):
-                raise OSError(f"strict mode would expose {private}, which lies within {path}")
+                raise Impossible(f"strict mode would expose {private}, which lies within {path}")
     abi = landlock_abi()
     has_unix_rules = abi >= _UNIX_SOCKET_ABI
     handled = (_RESOLVE_UNIX << has_unix_rules) - 1
     # Each worker makes its own ruleset: a rule added to a shared one would reach later workers.
-    attributes = struct.pack(
-        "QQQ", handled, 0b11, 0b11
-    )  # Files; TCP; abstract sockets and signals.
+    attributes = struct.pack("QQQ", handled, 0b11, 0b11)  # Files; TCP; sockets and signals.
     ruleset = checked(_syscall(_CREATE_RULESET, attributes, len(attributes), 0), "Landlock")
     for path in readable:
         _allow(ruleset, path, _READ)
@@ -111,6 +109,7 @@ def apply(folder: str, rules: Message, terminals: int, sages_folders: Sequence[s
 
 
 def _allow(ruleset: int, path: str, access: int) -> None:
+    # Not every system has each of these paths.
     with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
         descriptor = os.open(path, os.O_PATH)
         if not stat.S_ISDIR(os.fstat(descriptor).st_mode):

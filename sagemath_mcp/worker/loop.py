@@ -1,16 +1,4 @@
-"""The request loop that every process runs: template, worker, standby and inspector.
-
-request   reply
-fork      none here; the child says `hello`, or `failed`, on the channel that came with it
-reap      `exit`, with the status of a child that has ended
-warm      `warmed`
-execute   `begun`, a `picture` for each picture, then `done`
-finish    `finished`, with LaTeX and the notes that take time to check
-inspect   `answer`
-rehearse  none
-resume    `resumed`, when a standby has become its session's worker
-close     `closed`, once open files are written out
-"""
+"""The request loop that every Sage process runs: template, worker, checkpoint and throwaway."""
 
 from __future__ import annotations
 
@@ -24,22 +12,28 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import NoReturn, Protocol
 
-from ..protocol.channel import Channel, Message
-from ..system import kernel
+from ..protocol import messages as m
+from ..protocol.channel import Channel
+from ..system import confine, kernel
 from . import files
+
+_REHEARSE_AFTER_MS = 30  # In a burst of calls, a rehearsal would only take a core from them.
 
 
 class Runtime(Protocol):
     """The part that knows Sage. The tests put a plain Python in its place."""
 
-    def about(self) -> Message: ...
-    def warm_up(self) -> None: ...
-    def become_worker(self, request: Message) -> None: ...
+    version: str
+    library: str
+    installed_in: list[str]  # Folders that a confined worker must be able to read.
+
+    def warm_up(self, stage: str) -> None: ...
+    def become_worker(self, request: m.ForkWorker) -> None: ...
     def rehearse(self) -> Iterator[None]: ...
     def drop_child_programs(self) -> None: ...
-    def execute(self, request: Message, send: Callable[[Message], None]) -> Message: ...
-    def finish(self, request: Message) -> Message: ...
-    def inspect(self, request: Message) -> Message: ...
+    def evaluate(self, request: m.Evaluate, send: Callable[[m.Message], None]) -> m.Done: ...
+    def finish(self, request: m.Finish) -> m.Finished: ...
+    def answer(self, question: m.Question) -> m.Answer: ...
 
 
 def serve(make_runtime: Callable[[], Runtime]) -> NoReturn:
@@ -48,12 +42,13 @@ def serve(make_runtime: Callable[[], Runtime]) -> NoReturn:
     files.silence(0)
     try:
         runtime = make_runtime()
-        channel.send({"type": "hello", "pid": os.getpid(), **runtime.about()})
+        channel.send(m.Booted(os.getpid(), runtime.version, runtime.library))
         _Loop(runtime, channel).run()
+    except ConnectionError:
+        os._exit(0)  # Sage's exit handlers would remove files that other forks still use.
     except BaseException:
         traceback.print_exc()
         os._exit(1)
-    os._exit(0)  # Sage's exit handlers would remove files that other forks still use.
 
 
 class _Loop:
@@ -64,21 +59,61 @@ class _Loop:
         self._forks: set[int] = set()
         kernel.hide_from_wait(self._forks)
 
-    def run(self) -> None:
+    def run(self) -> NoReturn:
         while True:
-            try:
-                request = self._channel.receive()
-                if request is None:
-                    return
-                getattr(self, "_" + request["op"])(request)
-            except (BrokenPipeError, ConnectionResetError):
-                return
+            request, descriptors = self._channel.receive()
+            if isinstance(request, m.Fork):
+                self._fork(request, descriptors)
+            elif reply := self._obey(request):
+                self._channel.send(reply)
 
-    def _fork(self, request: Message) -> None:
-        if not request["fds"]:
+    def _obey(self, request: m.Message) -> m.Message | None:
+        if isinstance(request, m.Evaluate):
+            return self._evaluate(request)
+        if isinstance(request, m.Finish):
+            return self._runtime.finish(request)
+        if isinstance(request, m.Question):
+            try:
+                return self._runtime.answer(request)
+            except Exception as error:
+                return m.Answer(error=type(error).__name__, text=str(error))
+        if isinstance(request, m.Reap):
+            return self._reap(request.pid)
+        if isinstance(request, m.Rehearse):
+            self._rehearse()
+            return None
+        if isinstance(request, m.WarmUp):
+            self._runtime.warm_up(request.stage)
+        elif isinstance(request, m.Resume):
+            files.restore_positions(self._read_positions)
+            self._runtime.drop_child_programs()
+        elif isinstance(request, m.Close):
+            files.write_out(close=True)
+        return m.Ready()
+
+    def _evaluate(self, request: m.Evaluate) -> m.Done:
+        pid = os.getpid()
+
+        def send(message: m.Message) -> None:
+            if os.getpid() == pid:
+                self._channel.send(message)
+
+        send(m.Begun())
+        done = self._runtime.evaluate(request, send)
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):  # The code may have closed or replaced it.
+                stream.flush()
+        if os.getpid() != pid:
+            os._exit(0)  # The code forked, and its child ran on to the end.
+        done.notes += files.write_out(close=not request.in_session)
+        done.has_threads = threading.active_count() > 1
+        return done
+
+    def _fork(self, request: m.Fork, descriptors: list[int]) -> None:
+        if not descriptors:
             return  # Out of descriptors: the kernel closed the new channel, which tells the Executor.
-        channel = Channel(request["fds"].pop(0))
-        positions = files.read_positions() if request["role"] == "standby" else {}
+        channel = Channel(descriptors.pop(0), self._channel.max_bytes)
+        positions = files.read_positions() if isinstance(request, m.ForkCheckpoint) else {}
         python_random = random.getstate()
         try:
             with warnings.catch_warnings():
@@ -86,100 +121,61 @@ class _Loop:
                 pid = os.fork()
         except OSError as error:
             pid = -1
-            with contextlib.suppress(OSError):
-                channel.send({"type": "failed", "reason": f"fork failed: {error}"})
+            with contextlib.suppress(OSError):  # The Executor may have given up on this fork.
+                channel.send(m.Failed(f"fork failed: {error}"))
         if pid != 0:
             self._forks.add(pid)
             channel.close()
-            for descriptor in request["fds"]:
+            for descriptor in descriptors:
                 os.close(descriptor)
             return
         self._channel.close()
         self._channel = channel
         self._read_positions = positions
         self._forks.clear()
-        if request["role"] == "standby":
+        if isinstance(request, m.ForkCheckpoint):
             random.setstate(python_random)  # Python reseeds in every fork.
         try:
-            self._take_role(request)
+            self._take_role(request, descriptors)
         except Exception as error:
-            channel.send({"type": "failed", "reason": f"{type(error).__name__}: {error}"})
+            is_refusal = isinstance(error, confine.Impossible)
+            channel.send(m.Failed(str(error) if is_refusal else repr(error), is_refusal))
             os._exit(1)
-        channel.send({"type": "hello", "pid": os.getpid()})
-        if request["role"] == "worker":
-            self._rehearse(request)
+        channel.send(m.Hello(os.getpid()))
+        if isinstance(request, m.ForkWorker) and not channel.has_request(_REHEARSE_AFTER_MS):
+            self._rehearse()
 
-    def _take_role(self, request: Message) -> None:
+    def _take_role(self, request: m.Fork, descriptors: list[int]) -> None:
         os.setsid()
-        if request["role"] == "template":
-            return
-        kernel.adopt_orphans()
-        if request["role"] == "worker":
-            for target in (1, 2):
-                descriptor = request["fds"].pop(0)
+        if not isinstance(request, m.ForkTemplate):
+            kernel.adopt_orphans()
+        if isinstance(request, m.ForkWorker):
+            self._channel.max_bytes = request.max_bytes
+            for target, descriptor in zip((1, 2), descriptors):
                 os.dup2(descriptor, target)
                 os.close(descriptor)
             self._runtime.become_worker(request)
-        elif request["role"] == "inspector":
+            if request.is_confined:
+                readable = [*self._runtime.installed_in, *request.readable]
+                confine.apply(
+                    request.folder, readable, request.writable, request.private, descriptors[2]
+                )
+        elif isinstance(request, m.ForkThrowaway):
             files.silence(1, 2)
             self._runtime.drop_child_programs()
-        elif request["has_children"]:
+        elif isinstance(request, m.ForkCheckpoint) and request.has_children:
             files.release_child_pipes()
 
-    def _reap(self, request: Message) -> None:
-        status = None
-        self._forks.discard(request["pid"])
-        with contextlib.suppress(ChildProcessError):
-            status = os.waitstatus_to_exitcode(os.waitpid(request["pid"], 0)[1])
-        self._channel.send({"type": "exit", "pid": request["pid"], "status": status})
+    def _reap(self, pid: int) -> m.Exited:
+        self._forks.discard(pid)
+        try:
+            return m.Exited(pid, os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+        except ChildProcessError:  # The caller's code reaped it.
+            return m.Exited(pid, None)
 
-    def _warm(self, request: Message) -> None:
-        self._runtime.warm_up()
-        self._channel.send({"type": "warmed"})
-
-    def _rehearse(self, request: Message) -> None:
+    def _rehearse(self) -> None:
         """Take the page faults that follow a fork now, but give way to any request."""
-        if self._channel.has_request(within_ms=request.get("rehearse_after_ms", 0)):
-            return
         steps = self._runtime.rehearse()
         with contextlib.suppress(Exception):  # A session's code may have broken anything.
             while not self._channel.has_request():
                 next(steps)
-
-    def _resume(self, request: Message) -> None:
-        files.restore_positions(self._read_positions)
-        self._runtime.drop_child_programs()
-        self._channel.send({"type": "resumed"})
-
-    def _execute(self, request: Message) -> None:
-        pid = os.getpid()
-
-        def send(message: Message) -> None:
-            if os.getpid() == pid:
-                self._channel.send(message, request["max_bytes"])
-
-        send({"type": "begun"})
-        reply = self._runtime.execute(request, send)
-        for stream in (sys.stdout, sys.stderr):
-            with contextlib.suppress(Exception):
-                stream.flush()
-        if os.getpid() != pid:
-            os._exit(0)  # The code forked, and its child ran on to the end.
-        failures = files.write_out(close=not request["in_session"])
-        reply["notes"] = reply.get("notes", []) + failures
-        send({**reply, "type": "done", "has_threads": threading.active_count() > 1})
-
-    def _finish(self, request: Message) -> None:
-        reply = self._runtime.finish(request)
-        self._channel.send({**reply, "type": "finished"}, request["max_bytes"])
-
-    def _inspect(self, request: Message) -> None:
-        try:
-            reply = self._runtime.inspect(request)
-        except Exception as error:
-            reply = {"problem": f"{type(error).__name__}: {error}"}
-        self._channel.send({**reply, "type": "answer"}, request["max_bytes"])
-
-    def _close(self, request: Message) -> None:
-        files.write_out(close=True)
-        self._channel.send({"type": "closed"})

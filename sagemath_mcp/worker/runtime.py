@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import gc
 import logging
 import os
@@ -13,24 +12,22 @@ from collections.abc import Callable, Iterator
 import sage.env
 import sage.version
 
-from ..protocol.channel import Message
+from ..protocol import messages as m
 from ..syntax import paste
-from ..system import confine, kernel
+from ..system import kernel
 from .advice.cautions import Cautions
 from .evaluation import errors, prompt, source
-from .evaluation.evaluate import Evaluator
+from .evaluation.evaluate import Evaluator, Namespace
 from .help import inspection
 from .output import display
 from .output.pictures import Gallery
 from .state import factoring, reset, warmup
 
-_SAGES_FOLDERS = [
-    *filter(None, (sage.env.SAGE_LOCAL, sage.env.SAGE_SHARE, sage.env.SAGE_LIB)),
-    os.path.join(sage.env.DOT_SAGE, "gap"),
-]
-
 
 class SageRuntime:
+    version: str = sage.version.version
+    library: str = os.path.dirname(sage.version.__file__)
+
     def __init__(self) -> None:
         # Sage runs Singular, gp and others from its own bin folder, which clients don't have on PATH.
         os.environ["PATH"] = os.pathsep.join([os.path.join(sys.prefix, "bin"), os.environ["PATH"]])
@@ -42,8 +39,10 @@ class SageRuntime:
         if hasattr(sys, "set_int_max_str_digits"):
             sys.set_int_max_str_digits(0)
         factoring.keep_symbolic_factoring_rational()
+        folders = (sage.env.SAGE_LOCAL, sage.env.SAGE_SHARE, sage.env.SAGE_LIB)
+        self.installed_in = [*filter(None, folders), os.path.join(sage.env.DOT_SAGE, "gap")]
         self._namespace = prompt.new_namespace()
-        self._prompt_names: Message = {}
+        self._prompt_names: Namespace = {}
         self._cautions = Cautions(self._prompt_names)
         self._evaluator = Evaluator(self._namespace, self._cautions)
         self._gallery = Gallery()
@@ -58,10 +57,7 @@ class SageRuntime:
         self._value: object = None
         gc.freeze()  # A collection in a fork would otherwise copy every page that holds an object.
 
-    def about(self) -> Message:
-        return {"version": sage.version.version, "library": os.path.dirname(sage.version.__file__)}
-
-    def warm_up(self) -> None:
+    def warm_up(self, stage: str) -> None:
         warmup.run(self._prompt_names, self._display)
         prompt.mark_as_builtin(self._namespace, self._prompt_names)
         self._is_warm = True
@@ -69,14 +65,14 @@ class SageRuntime:
         gc.freeze()
         kernel.use_huge_pages()
 
-    def become_worker(self, request: Message) -> None:
-        self._folder = request["folder"]
+    def become_worker(self, request: m.ForkWorker) -> None:
+        self._folder = request.folder
+        self._max_chars = request.max_chars + 1  # One more tells the Executor that a text was cut.
         reset.use_temporary_folder(os.path.join(self._folder, "tmp"))
         reset.enter_folder(os.path.join(self._folder, "work"))
         reset.reseed()
-        if request["confine"]:
+        if request.is_confined:
             reset.use_as_home(os.path.join(self._folder, "tmp"))
-            confine.apply(self._folder, request["confine"], request["fds"].pop(0), _SAGES_FOLDERS)
 
     def rehearse(self) -> Iterator[None]:
         return warmup.rehearse(self._prompt_names, self._display, self._is_warm and not self._calls)
@@ -84,39 +80,40 @@ class SageRuntime:
     def drop_child_programs(self) -> None:
         reset.drop_child_programs()
 
-    def execute(self, request: Message, send: Callable[[Message], None]) -> Message:
+    def evaluate(self, request: m.Evaluate, send: Callable[[m.Message], None]) -> m.Done:
         self._calls += 1
-        filename = "<input>" if self._calls == 1 else f"<input {self._calls}>"
-        code, notes = paste.clean(request["code"])
-        reply: Message = {}
+        code, notes = paste.clean(request.code)
+        done = m.Done()
         began = time.perf_counter()
         if self._calls == 1:
-            self._begin_in(request["cwd"])
+            self._begin_in(request.cwd)
         self._gallery.open(request, self._working_folder, self._folder, send)
         try:
             notes += prompt.reload_attached_files(self._namespace)
-            value = self._evaluator.run(code, filename)
-            reply["evaluation_seconds"] = time.perf_counter() - began
-            if value is not None:
-                self._evaluator.remember(value)
-                text = self._display.text_of(value)
-                reply.update(
-                    result=text, result_chars=len(text), class_name=inspection.type_name(value)
-                )
+            self._value = self._evaluator.run(code, request.filename)
+            seconds = time.perf_counter() - began
+            if self._value is not None:
+                done = self._show(self._value)
         except BaseException as error:
-            value = None
-            reply.setdefault("evaluation_seconds", time.perf_counter() - began)
-            reply.update(errors.describe(error, filename, self._namespace, request))
-        self._value = value
-        notes += self._gallery.close() + self._cautions.take_notes(slow=False)
-        if request["in_session"]:
-            notes += self._imports.notes(self._working_folder)
-        # One character more than the cap tells the Executor that a text was cut.
-        reply = {
-            k: v[: request["max_chars"] + 1] if type(v) is str else v for k, v in reply.items()
-        }
-        reply["has_latex"] = value is not None and display.has_latex(value)
-        return {**reply, "notes": notes, "has_slow_notes": self._cautions.needs_confirming}
+            seconds = time.perf_counter() - began
+            done = errors.describe(error, request, self._namespace)
+        done.message = done.message[: self._max_chars]
+        done.traceback = done.traceback[: self._max_chars]
+        done.notes = notes + self._gallery.close() + self._cautions.take_notes(slow=False)
+        if request.in_session:
+            done.notes += self._imports.notes(self._working_folder)
+        done.evaluation_seconds, done.has_slow_notes = seconds, self._cautions.needs_confirming
+        return done
+
+    def _show(self, value: object) -> m.Done:
+        self._evaluator.remember(value)
+        text = self._display.text_of(value)
+        return m.Done(
+            result=text[: self._max_chars],
+            result_chars=len(text),
+            class_name=inspection.type_name(value),
+            has_latex=display.has_latex(value),
+        )
 
     def _begin_in(self, cwd: str) -> None:
         if cwd:
@@ -127,32 +124,30 @@ class SageRuntime:
         sys.dont_write_bytecode = True
         os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
 
-    def finish(self, request: Message) -> Message:
-        reply: Message = {"notes": self._cautions.take_notes(slow=True)}
-        if request["latex"]:
+    def finish(self, request: m.Finish) -> m.Finished:
+        finished = m.Finished(notes=self._cautions.take_notes(slow=True))
+        if request.latex:
             try:
-                reply["latex"] = display.latex_of(self._value)[: request["max_chars"] + 1]
+                finished.latex = display.latex_of(self._value)[: self._max_chars]
             except BaseException as error:
-                reply["latex_error"] = type(error).__name__
-                with contextlib.suppress(Exception):
-                    reply["latex_error"] += f": {error}"[:500]
-        return reply
+                finished.latex_error = f"{type(error).__name__}: {errors.message_of(error)}"[:500]
+        return finished
 
-    def inspect(self, request: Message) -> Message:
-        topic, text = request["topic"], request["text"]
-        if topic == "documentation":
+    def answer(self, question: m.Question) -> m.Answer:
+        text = question.text
+        if isinstance(question, m.Describe):
             try:
                 value = inspection.resolve(text, self._namespace)
             except (NameError, AttributeError):
-                return {}
-            return {"text": inspection.describe(text, value)[: request["max_chars"] + 1]}
-        if topic == "completions":
-            return {"matches": inspection.complete(text, self._namespace)}
-        if topic == "variables":
+                return m.Answer()
+            return m.Answer(text=inspection.describe(text, value)[: self._max_chars])
+        if isinstance(question, m.Complete):
+            return m.Answer(names=inspection.complete(text, self._namespace))
+        if isinstance(question, m.ListVariables):
             return inspection.variables(self._namespace, self._prompt_names)
-        if topic == "preparse":
-            return {"text": source.translate(paste.clean(text)[0]).python}
-        from .help import index
+        if isinstance(question, m.Preparse):
+            return m.Answer(text=source.translate(paste.clean(text)[0]).python)
+        from .help import index  # SQLite stays out of the template.
 
         index.build(text, self._namespace)
-        return {}
+        return m.Answer()

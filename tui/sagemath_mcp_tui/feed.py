@@ -34,8 +34,7 @@ class Feed:
     def cancel(self, call_id: str) -> bool:
         live = self._activity.live.get(call_id)
         return live is not None and (
-            self.runner.cancel(live.executor_id, call_id)
-            or self._watcher.cancel(live.executor_id, call_id)
+            self.runner.cancel(call_id) or self._watcher.cancel(live.executor_id, call_id)
         )
 
     async def record(self, call_id: str) -> CallFinished | None:

@@ -2,19 +2,27 @@
 
 import json
 import textwrap
+from typing import TypeVar
 
-from sagemath_mcp.results import Failure
-from sagemath_mcp.server.tools import tool_result
+from sagemath_mcp.requests import Preparse
+from sagemath_mcp.results import Failure, Outcome
+from sagemath_mcp.server.replies import tool_result
 
 from ..shell import CommandError, Shell
+
+_T = TypeVar("_T", bound=Outcome)
+
+
+def _succeeded(answer: _T) -> _T:
+    if error := answer.error:
+        raise Failure(error.kind, error.message, type=error.type, hint=error.hint)
+    return answer
 
 
 async def documentation(shell: Shell, query: str) -> None:
     session = shell.options.session
-    is_open = session in shell.executor.session_folders()
-    answer = await shell.executor.help(query, session=session if is_open else "")
-    if answer.error:
-        raise Failure(answer.error.kind, answer.error.message, type=answer.error.type)
+    is_open = session in shell.calls.session_folders
+    answer = _succeeded(await shell.executor.help(query, session=session if is_open else ""))
     if answer.documentation:
         cut = "\n\n[Cut here, as it is for a client.]" if answer.documentation_truncated else ""
         await shell.dialogue.page(answer.documentation + cut)
@@ -28,9 +36,7 @@ async def documentation(shell: Shell, query: str) -> None:
 
 
 async def info(shell: Shell, _: str) -> None:
-    answer = await shell.executor.info()
-    if error := answer.error:
-        raise Failure(error.kind, error.message, type=error.type, hint=error.hint)
+    answer = _succeeded(await shell.executor.info())
     shell.display.table(
         [
             ("sage", f"{answer.sage_version} at {answer.sage_executable}"),
@@ -71,5 +77,5 @@ async def raw(shell: Shell, _: str) -> None:
 
 
 async def preparse(shell: Shell, code: str) -> None:
-    python = await shell.executor.preparse(code or shell.last_entry().code)
-    shell.display.code(python.strip("\n"), "python")
+    answer = _succeeded(await shell.executor.ask(Preparse(code or shell.last_entry().code)))
+    shell.display.code((answer.documentation or "").strip("\n"), "python")

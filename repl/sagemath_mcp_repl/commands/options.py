@@ -10,7 +10,7 @@ from .files import unquoted
 
 def _set(shell: Shell, name: str, value: object) -> None:
     try:
-        shell.executor.validate(**{name: value})
+        shell.validate(**{name: value})
     except Failure as refusal:
         raise CommandError(refusal.error.message) from None
     setattr(shell.options, name, value)
@@ -52,7 +52,7 @@ async def session(shell: Shell, name: str) -> None:
     if not name:
         return await _list_sessions(shell)
     _set(shell, "session", name)
-    if name in shell.executor.session_folders():
+    if name in shell.calls.session_folders:
         shell.display.remark(f"Back in session {name!r}, which works in {_place(shell.folder)}.")
     else:
         shell.display.remark(f"Session {name!r}: entries now share their variables.")
@@ -70,7 +70,7 @@ async def _list_sessions(shell: Shell) -> None:
 
 async def fresh(shell: Shell, _: str) -> None:
     name, shell.options.session = shell.options.session, ""
-    is_open = name in shell.executor.session_folders()
+    is_open = name in shell.calls.session_folders
     shell.display.remark("Each entry is a fresh call." + f" Session {name!r} stays open." * is_open)
 
 

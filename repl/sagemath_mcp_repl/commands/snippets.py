@@ -79,7 +79,7 @@ def _value(result: Result) -> str:
 
 async def export(shell: Shell, typed: str) -> None:
     arguments = _as_one_call(shell)[1]
-    shell.executor.validate(**arguments)
+    shell.validate(**arguments)
     call = {"name": "sage_execute", "arguments": arguments}
     # One line, as the stdio transport needs it.
     request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})

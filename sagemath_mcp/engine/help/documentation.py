@@ -9,13 +9,13 @@ import shutil
 import sqlite3
 from pathlib import Path
 
+from ...protocol.messages import Describe
 from ...results import Failure, Help, Match
 from ...settings import Settings
-from ..inspector import Inspector
-from ..process.channel import optional
 from ..sage.template import Template
 from ..sessions.session import Session
 from ..tasks import Tasks
+from .inspector import Inspector
 
 _INDEX_VERSION = 1
 _BUILD_SECONDS = 300
@@ -40,10 +40,10 @@ class Documentation:
         self._index = self._index or self._tasks.start(self._find_or_build_index())
         name = query.strip().strip("?").removesuffix("()")
         if _DOTTED_NAME.fullmatch(name):
-            answer = await self._inspector.ask("documentation", name, session)
-            if text := optional(answer, "text", str):
+            answer = await self._inspector.ask(Describe(name), session)
+            if text := answer.text:
                 cap = self._settings.max_result_chars
-                is_cut = len(text) > cap or "shortened" in answer
+                is_cut = len(text) > cap or answer.shortened
                 return Help(documentation=text[:cap], documentation_truncated=is_cut)
         try:
             return await self._search(query)

@@ -1,22 +1,35 @@
 """The Executor's side of a channel. What arrives is untrusted: bounded JSON, one object a line."""
 
 import asyncio
-import json
-import math
+import dataclasses
 import os
 import socket
 from collections import deque
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Sequence
 
-from ...results import encodable
+import msgspec
 
-Message = dict[str, Any]
-_T = TypeVar("_T")
+from ...protocol.channel import encode_request
+from ...protocol.messages import TYPES, Message
 
 
 class Garbage(Exception):
     """The other side broke the protocol. The text completes "The worker ..."."""
+
+
+class _Header(msgspec.Struct):
+    type: str
+
+
+def decode(line: bytes | bytearray) -> Message:
+    try:
+        kind = TYPES[msgspec.json.decode(line, type=_Header).type]
+    except (ValueError, KeyError, RecursionError):
+        raise Garbage("sent garbage on its result channel") from None
+    try:
+        return msgspec.json.decode(line, type=kind) if dataclasses.is_dataclass(kind) else kind()
+    except ValueError as error:
+        raise Garbage(f"sent a malformed {kind.__name__}: {error}") from None
 
 
 class Decoder:
@@ -24,49 +37,14 @@ class Decoder:
         self._max_bytes = max_bytes
         self._partial = bytearray()
 
-    def feed(self, data: bytes) -> list[Message]:
-        messages = []
-        *ends, rest = data.split(b"\n")
-        for end in ends:
-            self._extend(end)
-            try:
-                message = json.loads(self._partial.decode())
-            except (ValueError, RecursionError):
-                message = None
-            if not isinstance(message, dict) or not isinstance(message.get("type"), str):
-                raise Garbage("sent garbage on its result channel")
-            messages.append(message)
-            self._partial.clear()
-        self._extend(rest)
-        return messages
-
-    def _extend(self, data: bytes) -> None:
-        if len(self._partial) + len(data) > self._max_bytes:
-            raise Garbage(f"sent more than max_worker_json_bytes ({self._max_bytes:,}) at once")
-        self._partial += data
-
-
-def optional(message: Message, name: str, kind: type[_T]) -> _T | None:
-    """Return a field of the given type, made safe to pass on."""
-    value: Any = message.get(name)
-    if value is None:
-        return None
-    is_sane = not isinstance(value, int | float) or (abs(value) < 2**63 and math.isfinite(value))
-    if type(value) is not kind or not is_sane:
-        raise Garbage(f"sent a malformed {name!r}")
-    checked: _T = encodable(value) if isinstance(value, str) else value  # type: ignore[assignment]
-    return checked
-
-
-def required(message: Message, name: str, kind: type[_T]) -> _T:
-    value = optional(message, name, kind)
-    if value is None:
-        raise Garbage(f"sent no {name!r}")
-    return value
-
-
-def list_of(message: Message, name: str, kind: type[_T]) -> list[_T]:
-    return [required({name: item}, name, kind) for item in optional(message, name, list) or ()]
+    def feed(self, data: bytes) -> Iterator[Message]:
+        for piece in data.splitlines(keepends=True):
+            self._partial += piece
+            if len(self._partial) > self._max_bytes:
+                raise Garbage(f"sent more than max_worker_json_bytes ({self._max_bytes:,}) at once")
+            if piece.endswith(b"\n"):
+                line, self._partial = self._partial, bytearray()
+                yield decode(line)
 
 
 class Channel:
@@ -86,8 +64,7 @@ class Channel:
 
     def send(self, message: Message, descriptors: Sequence[int] = ()) -> None:
         """Send without blocking. The descriptors are closed here, sent or not."""
-        data = json.dumps({**message, "fds": len(descriptors)}).encode() + b"\n"
-        self._unsent.append((memoryview(data), descriptors))
+        self._unsent.append((memoryview(encode_request(message, len(descriptors))), descriptors))
         if not self.is_open:
             self._discard_unsent()
         elif len(self._unsent) == 1 and not self._write():
@@ -134,7 +111,7 @@ class Channel:
                 return True
         except BlockingIOError:
             return False
-        except OSError:
+        except OSError:  # A reset is an end like any other.
             pass
         except Garbage as garbage:
             problem = str(garbage)

@@ -6,82 +6,108 @@ import os
 import signal
 from collections import deque
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol, TypeVar
 
+from ...protocol import messages as m
 from . import handle, usage
-from .channel import Channel, Garbage, Message, optional, required
-
-if TYPE_CHECKING:
-    from .tree import Tree
+from .channel import Channel, Garbage
 
 _MAX_UNREAD = 256
 _FORK_SECONDS = 5.0
 _EXIT_SECONDS = 10.0  # Giving back many gigabytes takes time.
+
+_M = TypeVar("_M", bound=m.Message)
 
 
 class ProcessLost(Exception):
     """The process ended, broke the protocol or could not be started."""
 
 
+class Misconfigured(ProcessLost):
+    """It could not be started with these settings, so trying again is no use."""
+
+
 async def wait_for(event: asyncio.Event, seconds: float) -> bool:
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
+    with contextlib.suppress(TimeoutError):  # The answer says so.
+        await asyncio.wait_for(event.wait(), seconds)
     return event.is_set()
 
 
+class Guard(Protocol):
+    """What a process needs of the tree that it belongs to."""
+
+    max_bytes: int
+    processes: dict[int, "Process"]
+
+    def keep(self, process: "Process") -> None: ...
+    def drop(self, process: "Process") -> None: ...
+
+
 class Process:
-    def __init__(self, tree: "Tree", parent: "Process | None") -> None:
+    """A process's end has four steps, in this order but for the last two.
+
+    It is `lost` once it can't be asked anything, and has `exited` when the kernel says so. It is
+    `reaped` when its parent has collected its status, which a parent does only when told: until then
+    the pid can't be reused. It is `swept` when the guardian has killed all that it left behind.
+    """
+
+    def __init__(self, guard: Guard, parent: "Process | None") -> None:
         self.pid = 0
         self.sage_pid = 0  # Differs from pid where `sage` is a script that doesn't exec.
+        self.guard = guard
         self.is_lost = False
+        self.was_killed = False  # By SIGKILL, and not ours. `explain_end` finds it out.
         self.exited = asyncio.Event()
-        self._tree, self._parent = tree, parent
+        self._reaped = asyncio.Event()
+        self._swept = asyncio.Event()
+        self._parent = parent  # None once the guardian is.
         self._handle: handle.Handle | None = None
-        self._inbox: deque[Message] = deque()
-        self._arrived, self._swept, self._reaped = asyncio.Event(), asyncio.Event(), asyncio.Event()
-        self._problem = ""
+        self._inbox: deque[m.Message] = deque()
+        self._changed = asyncio.Event()  # A message came, or the process was lost.
+        self._problem = ""  # What it did wrong, if that is why it was lost.
         self._status: int | None = None
-        self.channel = Channel(tree.max_bytes, self._on_message, self.lose)
+        self.channel = Channel(guard.max_bytes, self._on_message, self.lose)
+        self.send = self.channel.send
 
-    def send(self, op: str, **fields: object) -> None:
-        self.channel.send({"op": op, **fields})
-
-    async def receive(self, *types: str) -> Message:
+    async def receive(self, *kinds: type[_M]) -> _M:
         while not self._inbox:
             if self.is_lost:
                 raise ProcessLost(self._problem)
-            self._arrived.clear()
-            await self._arrived.wait()
+            self._changed.clear()
+            await self._changed.wait()
         message = self._inbox.popleft()
-        if message["type"] == "failed":
-            raise ProcessLost(str(message.get("reason"))[:1000])
-        if message["type"] not in types:
+        if isinstance(message, m.Failed):
+            raise (Misconfigured if message.is_misconfigured else ProcessLost)(
+                message.reason[:1000]
+            )
+        if not isinstance(message, kinds):
             self.lose("sent a message out of turn on its result channel")
             raise ProcessLost(self._problem)
         return message
 
-    async def fork(self, role: str, descriptors: Sequence[int] = (), **fields: object) -> "Process":
-        """Return a fork of this process. The descriptors are passed to it, and closed here."""
+    async def ask(self, request: m.Message, kind: type[_M]) -> _M:
+        self.send(request)
+        return await self.receive(kind)
+
+    async def fork(
+        self, request: m.Fork, descriptors: Sequence[int] = (), *, is_trusted: bool = False
+    ) -> "Process":
+        """The descriptors go to the fork. A template is trusted, as no caller's code has run in it."""
         try:
-            child = Process(self._tree, self)
+            child = Process(self.guard, self)
         except OSError:
             for descriptor in descriptors:
                 os.close(descriptor)
             raise
-        request = {"op": "fork", "role": role, **fields}
-        self.channel.send(request, [child.channel.far_end, *descriptors])
-        is_trusted = role in ("worker", "template")  # No user code has run in a template.
+        self.send(request, [child.channel.far_end, *descriptors])
         try:
             async with asyncio.timeout(_FORK_SECONDS if is_trusted else 6 * _FORK_SECONDS):
-                pid = required(await child.receive("hello"), "pid", int)
-            if not is_trusted and (pid in self._tree.processes or usage.parent_of(pid) != self.pid):
-                raise Garbage("named a process that isn't its own fork")
+                pid = (await child.receive(m.Hello)).pid
+            if not is_trusted and (pid in self.guard.processes or usage.parent_of(pid) != self.pid):
+                raise ProcessLost("named a process that isn't its own fork")
             child.adopt(pid)
-        except BaseException as error:
+        except BaseException:
             child.channel.close()  # If it does start after all, it ends at this end-of-file.
-            if isinstance(error, Garbage):
-                raise ProcessLost(str(error)) from None
             raise
         return child
 
@@ -92,13 +118,13 @@ class Process:
             raise ProcessLost("ended at once") from None
         self.pid = pid
         self.sage_pid = self.sage_pid or pid
-        self._tree.keep(self)
+        self.guard.keep(self)
         if self.is_lost and not self._inbox:
             self.lose("")
 
     def kill(self) -> None:
         self.is_lost = True
-        self._arrived.set()
+        self._changed.set()
         if self._handle:
             self._handle.kill()
         else:
@@ -121,27 +147,28 @@ class Process:
             return "ended unexpectedly"
         if self._status >= 0:
             return f"exited with code {self._status}"
+        self.was_killed = self._status == -signal.SIGKILL and ended_by_itself
         if self._status == -signal.SIGKILL and not ended_by_itself:
             return "closed its result channel, or was killed by SIGKILL"
-        with contextlib.suppress(ValueError):
+        with contextlib.suppress(ValueError):  # Not every signal has a name.
             return f"was killed by {signal.Signals(-self._status).name} (signal {-self._status})"
         return f"was killed by signal {-self._status}"
 
-    def _on_message(self, message: Message) -> None:
-        if message["type"] == "exit":
-            child = self._tree.processes.get(required(message, "pid", int))
+    def _on_message(self, message: m.Message) -> None:
+        if isinstance(message, m.Exited):
+            child = self.guard.processes.get(message.pid)
             if child and child._parent is self and child.exited.is_set():
-                child.on_reaped(optional(message, "status", int))
+                child.on_reaped(message.status)
         elif len(self._inbox) < _MAX_UNREAD:
             self._inbox.append(message)
-            self._arrived.set()
+            self._changed.set()
         else:
             raise Garbage("flooded its result channel")
 
     def lose(self, problem: str) -> None:
         self._problem = self._problem or problem
         self.is_lost = True
-        self._arrived.set()
+        self._changed.set()
         # A portable handle notices an exit only after a kill.
         if problem or isinstance(self._handle, handle.PortableHandle):
             self.kill()
@@ -156,10 +183,9 @@ class Process:
         self.channel.close()
         self.lose("")
         self.exited.set()
-        # A parent reaps only when told, so the pid stayed reserved for as long as we might use it.
         if self._parent and not self._parent.is_lost:
-            self._parent.send("reap", pid=self.pid)
-        self._tree.drop(self)
+            self._parent.send(m.Reap(self.pid))
+        self.guard.drop(self)
 
     def on_reaped(self, status: int | None) -> None:
         self._status = status if self._status is None else self._status
@@ -172,7 +198,7 @@ class Process:
         if not self._parent or self._parent.is_lost:
             self.on_reaped(None)
         self._forget_if_over()
-        for child in list(self._tree.processes.values()):
+        for child in list(self.guard.processes.values()):
             if child._parent is self:
                 child._parent = None  # The guardian has adopted it.
                 if child._swept.is_set():
@@ -180,5 +206,5 @@ class Process:
 
     def _forget_if_over(self) -> None:
         is_over = self._swept.is_set() and self._reaped.is_set()
-        if is_over and self._tree.processes.get(self.pid) is self:
-            del self._tree.processes[self.pid]
+        if is_over and self.guard.processes.get(self.pid) is self:
+            del self.guard.processes[self.pid]

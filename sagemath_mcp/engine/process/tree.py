@@ -8,7 +8,9 @@ import sys
 from collections import deque
 from pathlib import Path
 
-from .channel import Channel, Message
+from ...protocol.guarding import Drop, Keep, Spawn, Swept
+from ...protocol.messages import Exited, Failed, Hello, Message
+from .channel import Channel
 from .process import Process, ProcessLost
 
 # -P keeps the working folder off the path. The package may be a checkout that isn't installed.
@@ -35,8 +37,7 @@ class Tree:
             os.close(log)
             raise
         self._spawning.append(process)
-        request = {"op": "spawn", "argv": argv, "env": environment}
-        channel.send(request, [process.channel.far_end, log])
+        channel.send(Spawn(argv, environment), [process.channel.far_end, log])
         return process
 
     def _start_guardian(self, folder: str) -> Channel:
@@ -69,28 +70,28 @@ class Tree:
         if not self._channel:
             process.kill()
         else:
-            self._channel.send({"op": "keep", "pid": process.pid})
+            self._channel.send(Keep(process.pid))
 
     def drop(self, process: Process) -> None:
         if self._channel:
-            self._channel.send({"op": "drop", "pid": process.pid})
+            self._channel.send(Drop(process.pid))
         else:
             process.on_swept()
 
     def _on_message(self, message: Message) -> None:
-        if message["type"] in ("spawned", "failed"):
-            process = self._spawning.popleft()
-            try:
-                if message["type"] == "failed":
-                    raise ProcessLost(message["reason"])
-                process.adopt(message["pid"])
-            except (ProcessLost, OSError) as error:
-                process.lose(str(error))
-        elif known := self.processes.get(message["pid"]):
-            if message["type"] == "swept":
-                known.on_swept()
-            else:
-                known.on_reaped(message["status"])
+        match message:
+            case Hello(pid):
+                process = self._spawning.popleft()
+                try:
+                    process.adopt(pid)
+                except (ProcessLost, OSError) as error:
+                    process.lose(str(error))
+            case Failed(reason):
+                self._spawning.popleft().lose(reason)
+            case Swept(pid) if pid in self.processes:
+                self.processes[pid].on_swept()
+            case Exited(pid, status) if pid in self.processes:
+                self.processes[pid].on_reaped(status)
 
     def _on_guardian_lost(self, problem: str) -> None:
         """Nothing may run unguarded. The next template gets a new guardian."""

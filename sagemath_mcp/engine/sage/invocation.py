@@ -1,11 +1,11 @@
 """The command and the environment that start a template."""
 
 import os
-
-from ...worker import boot
+from pathlib import Path
 
 # `sage -c` is the one way in that every build has. It preparses this, so the path travels apart.
 _BOOT = "import os, runpy; runpy.run_path(os.environ.pop('SAGEMATH_MCP_BOOT'), run_name='__main__')"
+_BOOT_FILE = Path(__file__).absolute().parents[2] / "worker" / "boot.py"
 _PASSED_VARIABLES = (
     "HOME USER LOGNAME PATH LANG LC_ALL LC_CTYPE TZ DOT_SAGE SAGE_ROOT SAGE_LOCAL SAGE_NUM_THREADS "
     "SAGE_DATA_PATH LD_LIBRARY_PATH DYLD_LIBRARY_PATH OPENBLAS_CORETYPE OPENBLAS_L2_SIZE"
@@ -31,7 +31,7 @@ def command(sage: str) -> list[str]:
 
 def environment(temporary_folder: str, *, is_confined: bool) -> dict[str, str]:
     passed = {name: os.environ[name] for name in _PASSED_VARIABLES.split() if name in os.environ}
-    own = {"TMPDIR": temporary_folder, "SAGEMATH_MCP_BOOT": boot.__file__}
+    own = {"TMPDIR": temporary_folder, "SAGEMATH_MCP_BOOT": str(_BOOT_FILE)}
     if is_confined:
         own["SAGEMATH_MCP_CONFINED"] = "1"
     return {"PATH": os.defpath, **passed, **_SET_VARIABLES, **own}

@@ -1,22 +1,30 @@
-"""Keep one Sage running that is never given user code, and fork workers from it."""
+"""Keep one Sage running that is never given user code, and fork workers from it.
+
+A process can't fork while it warms up, so a Sage that has booted serves cold while a copy of it
+warms up and then takes over. One that ends or falls silent is started again, with back-off. One that
+failed to start is tried again only for a request, and within the back-off gives the same answer.
+"""
 
 import asyncio
 import contextlib
+import enum
 import itertools
+import logging
 import os
 import time
 from collections.abc import Callable
 
+from ...protocol import messages as m
 from ...results import Failure
 from ...settings import ConfigurationError, Settings
 from ...system import confine
 from ..process import usage
 from ..process.capture import Stream
-from ..process.channel import Garbage, required
 from ..process.folders import RunFolder
-from ..process.process import Process, ProcessLost
+from ..process.process import Misconfigured, Process, ProcessLost
 from ..process.tree import Tree
 from ..process.workspace import Workspace
+from ..states import Machine
 from ..tasks import Tasks
 from . import invocation
 from .locate import find_sage
@@ -28,25 +36,51 @@ _MAX_SPARES = 4
 _MAX_BACKOFF_SECONDS = 10
 _TEMPLATE_OOM_SCORE = 300
 
+State = enum.StrEnum("State", "STOPPED STARTING WARMING READY RESTARTING FAILED CLOSED")
+Step = enum.Enum("Step", "START FAIL BOOT WARM DIE CLOSE")
+
+_TRANSITIONS = {
+    (State.STOPPED, Step.START): State.STARTING,
+    (State.RESTARTING, Step.START): State.STARTING,
+    (State.FAILED, Step.START): State.STARTING,
+    (State.STARTING, Step.FAIL): State.FAILED,
+    (State.STARTING, Step.BOOT): State.WARMING,
+    (State.WARMING, Step.WARM): State.READY,
+    (State.WARMING, Step.DIE): State.RESTARTING,
+    (State.READY, Step.DIE): State.RESTARTING,
+    **{(state, Step.CLOSE): State.CLOSED for state in State},
+}
+
 
 class Template:
     def __init__(
-        self, settings: Settings, tasks: Tasks, on_change: Callable[[], None], *, warm: bool
+        self,
+        settings: Settings,
+        refusal: str | None,
+        tasks: Tasks,
+        on_change: Callable[[], None],
+        *,
+        warm: bool,
     ) -> None:
-        self.state = "stopped"
+        self.refusal = refusal  # Why nothing may run.
         self.executable = self.version = self.library = ""
-        self.tree = Tree(settings.max_worker_json_bytes)
-        self.refusal: str | None = None  # Why nothing may run.
-        self._settings, self._tasks, self._on_change = settings, tasks, on_change
-        self._warm = warm
+        self.settled = asyncio.Event()  # It is READY or has FAILED.
+        self.spares = Spares(tasks, self._fork)
+        self._settings, self._tasks, self._on_change, self._warm = settings, tasks, on_change, warm
+        self._life = Machine(State.STOPPED, _TRANSITIONS)
+        self._is_admitting = False
+        self._tree = Tree(settings.max_worker_json_bytes)
         self._folder: RunFolder | None = None
         self._process: Process | None = None
-        self._starting: asyncio.Task[Process] | None = None
-        self.spares = Spares(tasks, self._fork)
+        self._starting: asyncio.Task[None] | None = None
+        self._living: asyncio.Task[None] | None = None
         self._numbers = itertools.count(1)
         self._failures = 0
-        self._next_start = 0.0
-        self._lives: set[asyncio.Task[None]] = set()
+        self._booted_at = self._next_start = 0.0
+
+    @property
+    def state(self) -> State:
+        return self._life.state
 
     @property
     def folder(self) -> str:
@@ -54,25 +88,30 @@ class Template:
         os.makedirs(self._folder.path, 0o700, exist_ok=True)  # A call may have removed it.
         return self._folder.path
 
-    def start(self) -> asyncio.Task[Process]:
-        """Start Sage, unless it is running or starting."""
-        starting = self._starting
-        if starting and starting.done():
-            failed = starting.cancelled() or starting.exception()
-            if not failed and self._process and not self._process.is_lost:
-                return starting
-            # Within the back-off, a Sage that failed to start gives the same answer again.
-            if not failed or time.monotonic() >= self._next_start:
-                starting = None
-        self._starting = starting or self._tasks.start(self._start())
-        return self._starting
+    def open(self) -> None:
+        if self._starting or self.state is State.CLOSED:
+            raise RuntimeError("An Executor can be opened only once.")
+        self._is_admitting = True
+        self._start()
+
+    def stop_admitting(self) -> None:
+        self._is_admitting = False
+
+    def check_usable(self) -> None:
+        if not self._is_admitting:
+            raise Failure("unavailable", "The Executor is not open: use it in `async with`.")
+        if self.refusal:
+            raise Failure("unavailable", self.refusal, type="ConfigurationError")
 
     async def ready(self) -> Process:
-        if self.state == "closed":
-            raise Failure("cancelled", "The Executor is closed.")
-        await asyncio.shield(self.start())
-        assert self._process is not None
-        return self._process
+        self.check_usable()
+        if self._process and self._process.is_lost:
+            self._on_death()
+        elif self.state is State.FAILED and time.monotonic() >= self._next_start:
+            self._start()
+        assert self._starting is not None
+        await asyncio.shield(self._starting)
+        return self._process or await self.ready()
 
     async def _fork(self) -> Workspace:
         problem = ""
@@ -80,7 +119,9 @@ class Template:
             template = await self.ready()
             try:
                 folder = os.path.join(self.folder, str(next(self._numbers)))
-                return await Workspace.fork(template, self.tree, folder, self._settings)
+                return await Workspace.fork(template, folder, self._settings)
+            except Misconfigured as error:
+                raise Failure("unavailable", str(error), type="ConfigurationError") from None
             except TimeoutError:
                 problem = "the template did not answer"
                 template.kill()
@@ -89,49 +130,45 @@ class Template:
             except OSError as error:
                 problem = str(error)
                 break
-        if "strict mode" in problem:
-            raise Failure("unavailable", problem.partition(": ")[2], type="ConfigurationError")
         raise Failure("unavailable", f"A worker could not be started: {problem}.")
 
-    async def _start(self) -> Process:
+    def _start(self) -> None:
+        if self._take(Step.START):
+            self._starting = self._tasks.start(self._boot())
+
+    async def _boot(self) -> None:
         try:
             if (delay := self._next_start - time.monotonic()) > 0:
                 await asyncio.sleep(delay)
-            self._set_state("starting")
             process, log = self._spawn()
-        except ConfigurationError as error:
-            self._set_state("failed")
+        except (ConfigurationError, OSError) as error:
+            self._take(Step.FAIL)
+            if isinstance(error, OSError):
+                raise Failure("unavailable", f"Sage could not be started: {error}.") from None
             raise Failure("unavailable", str(error), type="ConfigurationError") from None
-        except OSError as error:
-            self._set_state("failed")
-            raise Failure("unavailable", f"Sage could not be started: {error}.") from None
-        try:
-            async with asyncio.timeout(_START_SECONDS):
-                hello = await process.receive("hello")
-            process.sage_pid = required(hello, "pid", int)
-            self.version, self.library = required(hello, "version", str), hello.get("library", "")
-        except (ProcessLost, TimeoutError, Garbage) as error:
-            end = await process.explain_end()
-            output = log.take().text.strip()[-4000:]
-            log.close()
-            self._back_off()
-            self._set_state("failed")
-            end = (
-                f"gave no answer in {_START_SECONDS} s" if isinstance(error, TimeoutError) else end
-            )
-            message = f"Sage ({self.executable}) did not start: {end}.\n{output}".strip()
-            raise Failure("unavailable", message, hint="`sagemath-mcp doctor` checks it.") from None
-        except asyncio.CancelledError:
-            log.close()
-            raise
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(log.close)
+            try:
+                async with asyncio.timeout(_START_SECONDS):
+                    booted = await process.receive(m.Booted)
+            except (ProcessLost, TimeoutError) as error:
+                end = await process.explain_end()
+                if isinstance(error, TimeoutError):
+                    end = f"gave no answer in {_START_SECONDS} s"
+                self._back_off()
+                self._take(Step.FAIL)
+                output = log.take().text.strip()[-4000:]
+                message = f"Sage ({self.executable}) did not start: {end}.\n{output}".strip()
+                raise Failure(
+                    "unavailable", message, hint="`sagemath-mcp doctor` checks it."
+                ) from None
+            on_failure.pop_all()
+        process.sage_pid, self.version, self.library = booted.pid, booted.version, booted.library
         usage.offer_to_oom_killer(process.sage_pid, _TEMPLATE_OOM_SCORE)
-        self._process = process
-        self._set_state("warming" if self._warm else "ready")
-        life = self._tasks.start(self._live(process))
-        self._lives.add(life)
-        life.add_done_callback(self._lives.discard)
-        life.add_done_callback(lambda _: log.close())
-        return process
+        self._process, self._booted_at = process, time.monotonic()
+        self._take(Step.BOOT)
+        self._living = self._tasks.start(self._live(process))
+        self._living.add_done_callback(lambda _: log.close())
 
     def _spawn(self) -> tuple[Process, Stream]:
         if self.refusal:
@@ -146,68 +183,73 @@ class Template:
         try:
             argv = invocation.command(self.executable)
             environment = invocation.environment(self.folder, is_confined=is_confined)
-            return self.tree.spawn(argv, environment, self.folder, log.far_end), log
+            return self._tree.spawn(argv, environment, self.folder, log.far_end), log
         except OSError:
             log.close()
             raise
 
     async def _live(self, process: Process) -> None:
-        """Warm up, then wait for the template's end, and start another."""
-        began = time.monotonic()
-        if self._warm:
-            self.spares.refill()
-            if warmed := await self._warm_copy(process):
-                cold, process = process, warmed
-                self._process = warmed
-                self._set_state("ready")
-                await asyncio.shield(self._tasks.start(self.spares.renew()))
-                await cold.stop()
-            elif not process.is_lost:
-                self._set_state("ready")
-        with contextlib.suppress(ProcessLost):
-            await process.receive()
-        process.kill()
-        if time.monotonic() - began > _STABLE_SECONDS:
-            self._failures = 0
-        if process is self._process:
-            self._back_off()
-            if self.state != "starting":
-                self._set_state("restarting")
-            self.start()
+        """Warm up, then wait for the template's end."""
+        self.spares.refill()
+        warmed = await self._warm_copy(process) if self._warm else None
+        if process is not self._process:  # It died meanwhile, and a request has noticed.
+            if warmed:
+                await warmed.stop()
+            return
+        self._process = warmed or process
+        self._take(Step.WARM)
+        if warmed:
+            await asyncio.shield(self._tasks.start(self.spares.renew()))
+            await process.stop()
+        with contextlib.suppress(ProcessLost):  # That is the end.
+            await (warmed or process).receive()
+        if (warmed or process) is self._process:
+            self._on_death()
 
     async def _warm_copy(self, cold: Process) -> Process | None:
-        """A process can't fork while it warms up, so the cold one serves in the meantime."""
         copy = None
         try:
-            copy = await cold.fork("template")
-            copy.send("warm")
+            copy = await cold.fork(m.ForkTemplate(), is_trusted=True)
             async with asyncio.timeout(_START_SECONDS):
-                await copy.receive("warmed")
-            if cold is self._process and self._starting and self._starting.done():
-                return copy
-        except (ProcessLost, OSError):
-            pass  # Calls are slower from the cold template, but they are right.
-        if copy:
-            await copy.stop()
-        return None
+                await copy.ask(m.WarmUp(), m.Ready)
+            return copy
+        except (ProcessLost, OSError) as error:  # Calls are slower without it, but they are right.
+            logging.getLogger(__name__).info("The warm-up failed: %r", error)
+            if copy:
+                await copy.stop()
+            return None
+
+    def _on_death(self) -> None:
+        assert self._process is not None
+        self._process.kill()
+        self._process = None
+        if time.monotonic() - self._booted_at > _STABLE_SECONDS:
+            self._failures = 0
+        self._back_off()
+        if self._take(Step.DIE):
+            logging.getLogger(__name__).info("Sage has ended, and is being started again.")
+            self._start()
 
     def _back_off(self) -> None:
         self._next_start = time.monotonic() + min(0.05 * 2**self._failures, _MAX_BACKOFF_SECONDS)
         self._failures = min(self._failures + 1, 16)
 
-    def _set_state(self, state: str) -> None:
-        if self.state not in (state, "closed"):
-            self.state = state
-            can_fork = self._warm and state in ("warming", "ready")
-            self.spares.wanted = min(self._settings.workers, _MAX_SPARES) if can_fork else 0
+    def _take(self, step: Step) -> bool:
+        if not self._life.take(step):
+            return False
+        can_fork = self._warm and self.state in (State.WARMING, State.READY)
+        self.spares.wanted = min(self._settings.workers, _MAX_SPARES) if can_fork else 0
+        is_settled = self.state in (State.READY, State.FAILED, State.CLOSED)
+        (self.settled.set if is_settled else self.settled.clear)()
+        if step is not Step.CLOSE:
             self._on_change()
+        return True
 
     async def close(self) -> None:
-        self.state, self.spares.wanted = "closed", 0
-        for task in (self._starting, *self._lives):
-            if task:
-                task.cancel()
-        await self.tree.close()
+        self._take(Step.CLOSE)
+        for task in filter(None, (self._starting, self._living)):
+            task.cancel()
+        await self._tree.close()
         await self.spares.renew()
         await self._tasks.wait()
         if self._folder:

@@ -9,7 +9,7 @@ import traceback
 from pathlib import Path
 from types import FrameType
 
-from ...protocol.channel import Message
+from ...protocol.messages import Done, Evaluate
 from ..advice import hints
 from .evaluate import Namespace, user_files
 from .source import RefusedInput
@@ -23,39 +23,36 @@ _LISP_SEGFAULT = "ECL says: Detected access to an invalid or protected memory ad
 _Frame = tuple[str, int, str]
 
 
-def describe(
-    error: BaseException, filename: str, namespace: Namespace, request: Message
-) -> Message:
+def describe(error: BaseException, request: Evaluate, namespace: Namespace) -> Done:
     frames = _frames(error)
-    line = next((number for file, number, _ in reversed(frames) if file == filename), None)
-    reply: Message = {
-        "error": _type_name(error),
-        "message": _message(error),
-        "line": line,
-        "traceback": _traceback(error),
-        "corrupt": _follows_a_fatal_signal(error),
-    }
+    done = Done(
+        error=_type_name(error),
+        message=message_of(error),
+        line=next((line for file, line, _ in reversed(frames) if file == request.filename), None),
+        traceback=_traceback(error),
+        is_corrupt=_follows_a_fatal_signal(error),
+    )
     typed = [frame for frame in frames if frame[0] in user_files]
     mistake = hints.Mistake(
         error,
-        reply["message"],
+        done.message,
         _text(typed[-1]) if typed else "",
         bool(typed) and typed[-1] is frames[-1],
         {**namespace, **_innermost_locals(error)},
-        request["in_session"],
-        bool(request["cwd"]),
+        request.in_session,
+        bool(request.cwd),
         "".join(line for file in user_files for line in linecache.getlines(file)),
     )
     with contextlib.suppress(Exception):  # A hint inspects the user's objects, which may misbehave.
-        reply["hint"] = error.hint if isinstance(error, RefusedInput) else hints.hint_for(mistake)
-    return reply
+        done.hint = error.hint if isinstance(error, RefusedInput) else hints.hint_for(mistake)
+    return done
 
 
 def _follows_a_fatal_signal(error: BaseException | None, depth: int = 8) -> bool:
     """cysignals and Maxima's Lisp turn a segfault into an exception, in a process that may be corrupt."""
     if error is None or depth == 0:
         return False
-    if type(error).__name__ == "SignalError" or _LISP_SEGFAULT in _message(error):
+    if type(error).__name__ == "SignalError" or _LISP_SEGFAULT in message_of(error):
         return True
     return _follows_a_fatal_signal(error.__cause__ or error.__context__, depth - 1)
 
@@ -68,7 +65,7 @@ def _is_in_typed_code(error: BaseException) -> bool:
     return isinstance(error, SyntaxError) and error.filename in user_files
 
 
-def _message(error: BaseException) -> str:
+def message_of(error: BaseException) -> str:
     try:
         return str(getattr(error, "msg", "") if _is_in_typed_code(error) else error)
     except BaseException:
@@ -124,6 +121,6 @@ def _traceback(error: BaseException, causes: int = _MAX_CAUSES) -> str:
         lines.append(f'  File "{place}", line {number}' + (f", in {function}" if function else ""))
         if text := _text(frames[index]):
             lines.append("    " + (text if len(text) < 300 else text[:300] + " ..."))
-    message = _message(error)
+    message = message_of(error)
     lines.append(_type_name(error) + (f": {message}" if message else ""))
     return "\n".join(lines)

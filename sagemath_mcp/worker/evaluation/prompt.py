@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import contextlib
 import os
+import re
 import sys
 import types
 from typing import Any
@@ -15,6 +16,7 @@ import sage.misc.session
 import sage.repl.load
 from sage.repl.user_globals import initialize_globals
 
+from ...syntax.scripts import decode_script
 from ..help import inspection
 from ..patching import when_imported
 from .evaluate import Evaluator, Namespace
@@ -46,8 +48,8 @@ def install_commands(namespace: Namespace, prompt_names: Namespace, evaluator: E
             return
         if attach:
             sys.modules["sage.repl.attach"].add_attached_file(path)
-        with open(path, encoding="utf-8-sig") as file:
-            code = file.read()
+        with open(path, "rb") as file:
+            code = re.sub(r"\r\n?", "\n", decode_script(file.read()))
         evaluator.run_file(code, path, globals)
 
     def attach(*files: Any) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 from sage.misc.lazy_import import LazyImport
 from sage.structure.sage_object import SageObject
 
-from ...protocol.channel import Message
+from ...protocol.messages import Answer, Name
 
 _MAX_COMPLETIONS = 500
 _MAX_VARIABLES = 200
@@ -91,7 +91,7 @@ def describe(name: str, value: Any, *, source: bool = False) -> str:
     return "\n\n".join(parts)
 
 
-def complete(text: str, namespace: dict[str, Any]) -> list[Message]:
+def complete(text: str, namespace: dict[str, Any]) -> list[Name]:
     owner_name, _, start = text.rpartition(".")
     try:
         names = dir(resolve(owner_name, namespace)) if owner_name else [*namespace, *dir(builtins)]
@@ -101,11 +101,11 @@ def complete(text: str, namespace: dict[str, Any]) -> list[Message]:
     deadline = time.monotonic() + _SIGNATURE_SECONDS
     matches = []
     for name in sorted(visible, key=lambda n: (n != start, n.lower()))[:_MAX_COMPLETIONS]:
-        match = {"name": name, "signature": ""}
+        match = Name(name, "")
         if time.monotonic() < deadline:
             with contextlib.suppress(Exception):
                 dotted = f"{owner_name}.{name}" if owner_name else name
-                match["signature"] = signature(resolve(dotted, namespace))[:200]
+                match.detail = signature(resolve(dotted, namespace))[:200]
         matches.append(match)
     return matches
 
@@ -127,13 +127,10 @@ def users_names(namespace: dict[str, Any], prompt_names: dict[str, Any]) -> list
     return [name for name, value in list(namespace.items()) if is_users(name, value)]
 
 
-def variables(namespace: dict[str, Any], prompt_names: dict[str, Any]) -> Message:
+def variables(namespace: dict[str, Any], prompt_names: dict[str, Any]) -> Answer:
     names = [name for name in users_names(namespace, prompt_names) if not name.startswith("_")]
-    listed = [
-        {"name": name[:200], "type": type_name(namespace[name])[:200]}
-        for name in names[:_MAX_VARIABLES]
-    ]
-    return {"variables": listed, "count": len(names)}
+    listed = [Name(name[:200], type_name(namespace[name])[:200]) for name in names[:_MAX_VARIABLES]]
+    return Answer(names=listed, count=len(names))
 
 
 def _is_loaded_as(lazy: Any, value: object) -> bool:

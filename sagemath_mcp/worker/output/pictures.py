@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ...protocol.channel import Message
+from ...protocol.messages import Evaluate, Message, Picture
 from ..patching import when_imported
 
 _BITMAPS = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".webp")
@@ -28,13 +28,13 @@ class Gallery:
         when_imported("matplotlib.figure", self._watch_savefig)
 
     def open(
-        self, request: Message, folder: str, store: str, send: Callable[[Message], None]
+        self, request: Evaluate, folder: str, store: str, send: Callable[[Message], None]
     ) -> None:
         self.notes = []
         self._send, self._store, self._pid = send, store, os.getpid()
-        self._max_count, self._max_bytes = request["max_images"], request["max_image_bytes"]
+        self._max_count, self._max_bytes = request.max_images, request.max_image_bytes
         self._folder = folder
-        self._is_project = bool(request["cwd"])
+        self._is_project = bool(request.cwd)
         self._seen: set[bytes] = set()
         self._left_out = 0
         self._saved: list[str] = []
@@ -66,14 +66,14 @@ class Gallery:
         digest = hashlib.sha256(data).digest()
         if digest in self._seen:
             if saved_as:
-                self._send({"type": "picture", "saved_as": saved_as})
+                self._send(Picture(None, saved_as))
         elif len(self._seen) >= self._max_count:
             self._left_out += 1
         else:
             data = self._as_small_png(data)
             with open(os.path.join(self._store, f"picture-{len(self._seen)}.png"), "wb") as file:
                 file.write(data)
-            self._send({"type": "picture", "number": len(self._seen), "saved_as": saved_as})
+            self._send(Picture(len(self._seen), saved_as))
             self._seen.add(digest)
 
     def add_if_picture(self, value: Any) -> None:

@@ -17,6 +17,7 @@ from typing import Any
 
 from sage.interfaces.quit import expect_quitall
 
+from ...protocol.messages import Evaluate
 from ...syntax import paste
 from ..evaluation import errors, source
 from ..output import display
@@ -140,7 +141,7 @@ def run(prompt_names: dict[str, Any], screen: display.Display) -> None:
                 else:
                     exec(compile(ast.Module([statement], []), "<warm-up>", "exec"), namespace)
     with optional("errors"):
-        errors.describe(ValueError(), "", {}, {"in_session": False, "cwd": ""})
+        errors.describe(ValueError(), Evaluate("", "", "", False, 0, 0), {})
     expect_quitall()  # Forks must not share a child program.
 
 

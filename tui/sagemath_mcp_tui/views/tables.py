@@ -109,7 +109,7 @@ class WorkerTable(Table[LiveCall]):
         return self.activity.running()
 
     def cells(self, row: LiveCall) -> list[Line]:
-        elapsed, timeout = self.now - (row.started_at or self.now), row.call.timeout_seconds
+        elapsed, timeout = self.now - (row.started_at or self.now), row.call.timeout_seconds or 0
         used = elapsed / timeout if timeout else 0
         style = "blue" if used < 0.6 else "yellow" if used < 0.85 else "red"
         limit = f"{timeout:g}s" if timeout < 1000 else brief(timeout)

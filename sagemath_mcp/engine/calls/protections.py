@@ -1,8 +1,8 @@
 """Say which protections are in force."""
 
-from ..settings import Settings
-from ..system import confine
-from ..system.kernel import LINUX
+from ...settings import Settings
+from ...system import confine
+from ...system.kernel import LINUX
 
 
 def in_force(settings: Settings) -> tuple[str, ...]:

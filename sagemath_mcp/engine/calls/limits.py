@@ -5,10 +5,10 @@ import contextlib
 import time
 from collections.abc import Awaitable, Callable
 
-from ..results import Failure
-from ..settings import Settings, variable_of
-from .process import usage
-from .process.workspace import Workspace
+from ...results import Failure
+from ...settings import Settings, variable_of
+from ..process import usage
+from ..process.workspace import Workspace
 
 SAMPLE_SECONDS = 0.02
 _DISK_SECONDS = 0.05
@@ -93,7 +93,7 @@ class Monitor:
     async def _report(self, on_sample: Callable[[float, int], None]) -> None:
         previous: tuple[float, float] | None = None
         while True:
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError):  # Out of descriptors: try again next time.
                 descendants = self._workspace.descendants()
                 pids = [self._workspace.process.pid, *descendants]
                 now, cpu = time.monotonic(), sum(map(usage.cpu_seconds, pids))

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ..results import Image
+from ...results import Image
 
 MAX_IMAGES = 8
 MAX_IMAGE_BYTES = 1_000_000

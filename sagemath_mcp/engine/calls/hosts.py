@@ -1,4 +1,4 @@
-"""Where a call runs: a worker of its own, or a session (see session.py)."""
+"""Where a call runs: a worker of its own, or a session (see sessions/)."""
 
 import asyncio
 import contextlib
@@ -6,10 +6,11 @@ import itertools
 import os
 from typing import Protocol
 
-from ..results import SessionState
-from .process.workspace import Workspace
-from .sage.template import Template
-from .tasks import Tasks
+from ...protocol.messages import Done
+from ...results import SessionState
+from ..process.workspace import Workspace
+from ..sage.template import Template
+from ..tasks import Tasks
 
 TO_KEEP_FILES = "To keep files, pass `cwd` or save to an absolute path."
 
@@ -21,11 +22,12 @@ Farewell = tuple[SessionState | None, list[str]]
 
 class Host(Protocol):
     cwd: str
+    steps: int  # The calls that its worker has run.
 
     async def acquire(self) -> Workspace:
         """Return a workspace whose worker is waiting for a request."""
 
-    async def commit(self, *, wait: bool, has_threads: bool) -> None:
+    async def commit(self, done: Done, *, wait: bool) -> None:
         """The code ended by itself. With `wait`, return only once its effects are safe."""
 
     async def abort(self, *, undoes_call: bool) -> None:
@@ -40,7 +42,7 @@ class Host(Protocol):
 
 class FreshHost:
     def __init__(self, template: Template, tasks: Tasks, cwd: str) -> None:
-        self.cwd = cwd
+        self.cwd, self.steps = cwd, 0
         self._template, self._tasks = template, tasks
         self._workspace: Workspace | None = None
 
@@ -51,7 +53,7 @@ class FreshHost:
         self._workspace = await self._template.spares.take()
         return self._workspace
 
-    async def commit(self, *, wait: bool, has_threads: bool) -> None:
+    async def commit(self, done: Done, *, wait: bool) -> None:
         pass
 
     async def abort(self, *, undoes_call: bool) -> None:
@@ -64,7 +66,7 @@ class FreshHost:
             return None, []
         asyncio.get_running_loop().call_later(_REPLY_SECONDS, self._template.spares.refill)
         has_descendants = True
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):  # Out of descriptors: take the slow way.
             has_descendants = bool(workspace.descendants())
         workspace.process.kill()
         if not has_descendants and _remove_if_empty(workspace):

@@ -2,19 +2,21 @@
 
 import asyncio
 import contextlib
+import logging
 from typing import Any
 
-from ..events import CallOutput, CallSampled, Events, Phases
-from ..results import Error, Failure, Image, Result
-from ..settings import Settings
+from ...events import CallOutput, CallSampled, Phases
+from ...protocol import messages as m
+from ...requests import Execute
+from ...results import Error, Failure, Image, Result
+from ...settings import Settings
+from ..job import Job
+from ..process import usage
+from ..process.process import ProcessLost
+from ..process.workspace import Workspace
 from . import images, reply
 from .hosts import Host
-from .job import Job
 from .limits import Monitor
-from .process import usage
-from .process.channel import Garbage, Message, optional
-from .process.process import ProcessLost
-from .process.workspace import Workspace
 
 LATEX_SECONDS = 3
 _ATTEMPTS = 3
@@ -22,16 +24,14 @@ _ATTEMPTS = 3
 
 class Call:
     def __init__(
-        self, job: Job, host: Host, settings: Settings, events: Events, store: images.ImageStore
+        self, job: Job, request: Execute, host: Host, settings: Settings, store: images.ImageStore
     ) -> None:
-        self._job, self._host, self._settings = job, host, settings
-        self._events, self._store = events, store
-        self._caps = reply.caps(settings)
+        self._job, self._request, self._host = job, request, host
+        self._settings, self._store = settings, store
+        self._seconds = request.timeout_seconds or settings.default_timeout
         self._workspace: Workspace | None = None  # Set once the code was sent.
         self._monitor: Monitor | None = None
-        self._fields: dict[str, Any] = (
-            {"latex_truncated": False} if job.request.include_latex else {}
-        )
+        self._fields: dict[str, Any] = {"latex_truncated": False} if request.include_latex else {}
         self._notes: list[str] = []
         self._images: list[Image] = []
         self._image_bytes = 0
@@ -39,7 +39,7 @@ class Call:
         self._start_seconds: float | None = None
         self._evaluation_seconds: float | None = None
 
-    async def run(self) -> tuple[Result, Phases]:
+    async def run(self) -> None:
         try:
             done = await self._evaluate()
             await self._finish(done)
@@ -58,29 +58,29 @@ class Call:
         result = Result(
             **self._fields, session=session, images=tuple(self._images), notes=tuple(notes)
         )
-        return result, self._phases()
+        self._job.answer(result, self._phases())
 
-    async def _evaluate(self) -> Message:
+    async def _evaluate(self) -> m.Done:
         """Run the code until it ends by itself, or raise the Failure that ends it."""
         try:
-            async with self._job.stoppable(self._job.request.timeout_seconds):
+            async with self._job.stoppable(self._seconds):
                 workspace = await self._send_code()
-                while (message := await workspace.process.receive("picture", "done"))[
-                    "type"
-                ] != "done":
-                    self._take_picture(workspace, message)
-                self._notes[:0] = reply.notes(message)
-                self._evaluation_seconds = optional(message, "evaluation_seconds", float)
-                self._fields.update(reply.value_or_error(message, self._settings.max_result_chars))
+                while isinstance(
+                    done := await workspace.process.receive(m.Picture, m.Done), m.Picture
+                ):
+                    self._take_picture(workspace, done)
+                assert isinstance(done, m.Done)
+                self._notes[:0] = reply.notes(done)
+                self._evaluation_seconds = done.evaluation_seconds
+                self._fields.update(reply.value_or_error(done, self._settings.max_result_chars))
                 await self._check_what_stays()
-                return message
+                return done
         except TimeoutError:
-            raise reply.timeout(self._job.request, self._settings, self._start_seconds) from None
-        except Garbage as garbage:
-            raise Failure("crash", f"The worker {garbage}.") from None
+            call = self._job.call
+            raise reply.timeout(call, self._seconds, self._settings, self._start_seconds) from None
         except ProcessLost:
             assert self._workspace is not None
-            raise reply.crash(await self._workspace.process.explain_end()) from None
+            raise await reply.crash(self._workspace.process) from None
 
     async def _send_code(self) -> Workspace:
         job = self._job
@@ -88,17 +88,18 @@ class Call:
             self._workspace = None
             workspace = self._workspace = await self._host.acquire()
             workspace.process.send(
-                "execute",
-                code=job.request.code,
-                cwd=self._host.cwd,
-                in_session=bool(job.request.session),
-                max_images=images.MAX_IMAGES,
-                max_image_bytes=images.MAX_IMAGE_BYTES,
-                **self._caps,
+                m.Evaluate(
+                    self._request.code,
+                    f"<input {self._host.steps + 1}>" if self._host.steps else "<input>",
+                    self._host.cwd,
+                    bool(self._request.session),
+                    images.MAX_IMAGES,
+                    images.MAX_IMAGE_BYTES,
+                )
             )
             self._follow_output(workspace)
             try:
-                await workspace.process.receive("begun")
+                await workspace.process.receive(m.Begun)
                 break
             except ProcessLost:  # It died while it waited, so no code has run.
                 if attempt == _ATTEMPTS:
@@ -114,7 +115,7 @@ class Call:
         for stream, capture in (("stdout", job.stdout), ("stderr", job.stderr)):
 
             def emit(text: str, stream: str = stream) -> None:
-                self._events.emit(CallOutput(id=job.id, stream=stream, text=text))
+                job.emit(CallOutput(id=job.id, stream=stream, text=text))
 
             capture.on_text = emit
             if capture.text:
@@ -122,7 +123,7 @@ class Call:
 
     def _report(self, cpu_percent: float, memory_bytes: int) -> None:
         assert self._workspace is not None
-        self._events.emit(
+        self._job.emit(
             CallSampled(
                 id=self._job.id,
                 pid=self._workspace.process.pid,
@@ -135,15 +136,14 @@ class Call:
 
     async def _check_what_stays(self) -> None:
         """A session must not keep what passed a cap between two samples."""
-        if self._job.request.session and self._monitor:
-            with contextlib.suppress(OSError):
+        if self._request.session and self._monitor:
+            with contextlib.suppress(OSError):  # Out of descriptors.
                 await self._monitor.check_processes()
                 if (self._evaluation_seconds or 0) > 0.002:
                     await self._monitor.check_disk()
 
-    def _take_picture(self, workspace: Workspace, message: Message) -> None:
-        number = optional(message, "number", int)
-        if number is not None:
+    def _take_picture(self, workspace: Workspace, message: m.Picture) -> None:
+        if (number := message.number) is not None:
             try:
                 data = images.read_picture(workspace.folder, number)
                 self._image_bytes += len(data)
@@ -160,26 +160,26 @@ class Call:
                     self._notes.append(f"Picture {number + 1} was left out: {error}.")
                 return
         if len(self._returned_files) < 1000:
-            self._returned_files.add(optional(message, "saved_as", str) or "")
+            self._returned_files.add(message.saved_as)
 
-    async def _finish(self, done: Message) -> None:
+    async def _finish(self, done: m.Done) -> None:
         """Keep the call's effects, then make LaTeX. Nothing from here on fails or undoes the call."""
         assert self._workspace is not None
         job, worker = self._job, self._workspace.process
-        latex = job.request.include_latex and done.get("has_latex") is True
-        has_more = latex or done.get("has_slow_notes") is True
-        await self._host.commit(wait=has_more, has_threads=done.get("has_threads") is True)
+        latex = self._request.include_latex and done.has_latex
+        has_more = latex or done.has_slow_notes
+        await self._host.commit(done, wait=has_more)
         if not has_more:
             return
-        seconds = min(LATEX_SECONDS, job.request.timeout_seconds - job.elapsed_seconds)
+        seconds = min(LATEX_SECONDS, self._seconds - job.elapsed_seconds)
         was_sent = False
         try:
             if seconds <= 0:
                 raise TimeoutError
             async with job.stoppable(seconds):
-                worker.send("finish", latex=latex, **self._caps)
+                worker.send(m.Finish(latex))
                 was_sent = True
-                finished = await worker.receive("finished")
+                finished = await worker.receive(m.Finished)
             self._notes += reply.notes(finished)
             if latex:
                 self._fields.update(reply.latex(finished, self._settings.max_result_chars))
@@ -188,7 +188,7 @@ class Call:
             problem = f"Making LaTeX took more than the {max(seconds, 0):.3g} s that it had."
         except Failure as failure:
             problem = failure.error.message
-        except (ProcessLost, Garbage):
+        except ProcessLost:
             problem = "The worker crashed while making LaTeX."
         if latex:
             self._fields["latex_error"] = problem
@@ -197,6 +197,7 @@ class Call:
 
     async def _abort(self, error: Error) -> None:
         if workspace := self._workspace:
+            logging.getLogger(__name__).info("Killed call %s: %s", self._job.id, error.message)
             await self._host.abort(undoes_call=True)
             if (
                 error.limit == "disk"

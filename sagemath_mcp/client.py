@@ -1,0 +1,102 @@
+"""The one interface through which every front end, and any other program, uses an Executor."""
+
+import abc
+import asyncio
+import dataclasses
+from collections.abc import Callable
+from typing import Generic
+
+from . import requests, tools
+from .events import Subscriber
+from .requests import Request, T
+from .results import Failure, Help, Info, JobList, Result, SessionList
+from .settings import Settings
+
+
+@dataclasses.dataclass(frozen=True)
+class Handle(Generic[T]):
+    """A request that was submitted. A refused one has a handle too, whose outcome is the refusal."""
+
+    id: str
+    _reply: asyncio.Future[T]
+    _cancel: Callable[[str, bool], object] = lambda reason, is_abandoned: None
+    is_refused: bool = False
+
+    def cancel(self, reason: str = "The call was cancelled.") -> None:
+        """End the work. Its outcome still comes."""
+        self._cancel(reason, False)
+
+    async def outcome(self) -> T:
+        """Wait for the reply, which for a background job comes at once. Giving up ends the work."""
+        try:
+            return await asyncio.shield(self._reply)
+        except asyncio.CancelledError:
+            if not self._reply.done():
+                self._cancel("The client cancelled the call.", True)
+                await asyncio.wait([self._reply])  # It is over only when the worker has gone.
+            raise
+
+
+class Client(abc.ABC):
+    """Its methods match the MCP tools. They report every fault in the result's `error`, and raise
+    only when their task is cancelled.
+    """
+
+    settings: Settings
+
+    @abc.abstractmethod
+    async def submit(self, request: Request[T], on_event: Subscriber | None = None) -> Handle[T]:
+        """Hand in a request without waiting for its outcome. `on_event` gets its events alone."""
+
+    @abc.abstractmethod
+    def subscribe(self, subscriber: Subscriber) -> None:
+        """Pass on every event. The subscriber runs in the path of calls, and must not block."""
+
+    async def ask(self, request: Request[T]) -> T:
+        return await (await self.submit(request)).outcome()
+
+    async def execute(
+        self,
+        code: str,
+        *,
+        timeout_seconds: float | None = None,
+        include_latex: bool = True,
+        session: str = "",
+        cwd: str = "",
+        background: bool = False,
+        **unknown: object,
+    ) -> Result:
+        """Run Sage code. Cancelling the task kills the call, and rolls its session back."""
+        try:
+            tools.refuse_unknown(unknown, requests.Execute.__struct_fields__)
+        except Failure as refusal:
+            return Result(error=refusal.error)
+        return await self.ask(
+            requests.Execute(code, timeout_seconds, include_latex, session, cwd, background)
+        )
+
+    async def info(self) -> Info:
+        """Describe Sage, the limits and the protections. This waits for Sage to start."""
+        return await self.ask(requests.Info())
+
+    async def help(self, query: str, *, session: str = "") -> Help:
+        """Return a name's documentation, or the best matches for some words."""
+        return await self.ask(requests.Help(query, session))
+
+    async def list_sessions(self) -> SessionList:
+        return await self.ask(requests.ListSessions())
+
+    async def close_session(self, name: str) -> SessionList:
+        """End a session and cancel its calls. Returns the sessions that remain."""
+        return await self.ask(requests.CloseSession(name))
+
+    async def wait_job(self, id: str, *, wait_seconds: float = 20) -> Result:
+        """Return a background job's result, or after `wait_seconds` its output so far."""
+        return await self.ask(requests.WaitJob(id, wait_seconds))
+
+    async def cancel_job(self, id: str) -> Result:
+        """Cancel a background job, and return its result."""
+        return await self.ask(requests.CancelJob(id))
+
+    async def list_jobs(self) -> JobList:
+        return await self.ask(requests.ListJobs())

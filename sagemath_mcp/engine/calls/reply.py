@@ -1,0 +1,110 @@
+"""Turn what a worker said, or failed to say, into a result's fields."""
+
+import dataclasses
+from typing import Any
+
+from ...events import CallQueued
+from ...protocol.messages import Done, Finished
+from ...results import Error, Failure
+from ...settings import Settings, variable_of
+from ..job import Job
+from ..process.process import Process
+
+_MAX_NOTES = 20
+_MAX_NOTE_CHARS = 1000
+
+
+def notes(message: Done | Finished) -> list[str]:
+    return [note[:_MAX_NOTE_CHARS] for note in message.notes[:_MAX_NOTES]]
+
+
+def value_or_error(done: Done, cap: int) -> dict[str, Any]:
+    if done.error:
+        return {"error": _error(done, cap)}
+    if done.result is None:
+        return {}
+    size = max(done.result_chars, len(done.result))
+    return {
+        "result": done.result[:cap],
+        "type": done.class_name[:_MAX_NOTE_CHARS],
+        "result_chars": size,
+        "result_truncated": size > len(done.result[:cap]),
+    }
+
+
+def _error(done: Done, cap: int) -> Error:
+    error = Error(
+        kind="code",
+        type=done.error[:_MAX_NOTE_CHARS],
+        message=done.message[:cap],
+        line=done.line,
+        hint=done.hint and done.hint[:_MAX_NOTE_CHARS],
+        traceback=done.traceback[:cap] or None,
+        truncated=max(len(done.message), len(done.traceback)) > cap or done.shortened,
+    )
+    if done.is_corrupt:
+        crash = Failure("crash", f"The worker caught a fatal signal: {error.message.rstrip('.')}.")
+        crash.error = dataclasses.replace(crash.error, line=error.line, traceback=error.traceback)
+        raise crash
+    return error
+
+
+def latex(finished: Finished, cap: int) -> dict[str, Any]:
+    if (text := finished.latex) is None:
+        return {"latex_error": finished.latex_error[:_MAX_NOTE_CHARS] or "No LaTeX was made."}
+    return {"latex": text[:cap], "latex_truncated": len(text) > cap or finished.shortened}
+
+
+def cut_notes(fields: dict[str, Any], job: Job) -> list[str]:
+    found = []
+    if fields.get("result_truncated"):
+        kept = len(fields["result"])
+        in_session = "In this session" if job.call.session else "In a session"
+        found.append(
+            f"The result was cut to {kept:,} of {fields['result_chars']:,} characters. {in_session}, "
+            "set `text = str(_)` and read `text` in slices from its start; or write it to a file in `cwd`."
+        )
+    for name, capture in (("stdout", job.stdout), ("stderr", job.stderr)):
+        if capture.truncated:
+            found.append(
+                f"Only the start of {name}'s {capture.total_bytes:,} bytes was kept. For all of it, "
+                "write to a file in `cwd`."
+            )
+    return found
+
+
+async def crash(worker: Process) -> Failure:
+    end = await worker.explain_end()
+    hint = "The system may have killed it for lack of memory." if worker.was_killed else None
+    return Failure("crash", f"The worker {end}.", hint=hint)
+
+
+def timeout(
+    call: CallQueued, seconds: float, settings: Settings, start_seconds: float | None
+) -> Failure:
+    message = f"The call did not finish within {seconds:g} s."
+    if start_seconds is None:
+        return Failure(
+            "timeout",
+            f"{message} Its code never ran.",
+            hint="Sage was not ready yet: send it again.",
+        )
+    advice = []
+    if start_seconds > seconds / 2:
+        advice.append(f"{start_seconds:.1f} s of that went to waiting for Sage to start.")
+    longest = settings.max_background_seconds if call.background else settings.max_timeout_seconds
+    if seconds < longest:
+        advice.append(f"timeout_seconds may be up to {longest:g}.")
+    if call.background:
+        advice.append(f"{variable_of('max_background_seconds')} sets the longest job.")
+    elif settings.max_background_seconds:
+        advice.append(
+            f"With background=true a call may run for {settings.max_background_seconds:g} s; "
+            "sage_job then fetches its result."
+        )
+    if call.session:
+        advice.append(
+            "A loop's finished rounds were rolled back too. To keep them, use smaller calls, or "
+            "give each item its own limit with @fork(timeout=...)."
+        )
+    return Failure("timeout", message, hint=" ".join(advice) or "Try a smaller case.")

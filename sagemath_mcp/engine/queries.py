@@ -1,0 +1,112 @@
+"""Answer the requests that run none of the caller's code."""
+
+import asyncio
+import contextlib
+import dataclasses
+
+from .. import requests
+from ..protocol import messages
+from ..results import (
+    Failure,
+    Help,
+    Info,
+    JobList,
+    Match,
+    Outcome,
+    SessionList,
+    SessionSummary,
+    Variable,
+)
+from ..settings import LIMIT_KEYS, Settings
+from .calls import protections
+from .help.documentation import Documentation
+from .help.inspector import Inspector
+from .process.process import wait_for
+from .sage.template import Template
+from .scheduler import Scheduler
+from .sessions.session import Session
+from .sessions.table import Sessions
+from .tasks import Tasks
+
+
+class Queries:
+    def __init__(
+        self,
+        template: Template,
+        sessions: Sessions,
+        scheduler: Scheduler,
+        tasks: Tasks,
+        settings: Settings,
+    ) -> None:
+        self._template, self._sessions, self._scheduler = template, sessions, scheduler
+        self._settings = settings
+        self._inspector = Inspector(template, tasks)
+        self._documentation = Documentation(template, self._inspector, tasks, settings)
+
+    async def answer(self, request: requests.Request[Outcome]) -> Outcome:
+        match request:
+            case requests.Help(query, name):
+                self._template.check_usable()
+                session = self._sessions.get(name) if name else None
+                return await self._documentation.look_up(query, session)
+            case requests.Complete(text, name):
+                answer = await self._inspector.ask(
+                    messages.Complete(text), self._sessions.find(name)
+                )
+                return Help(
+                    matches=tuple(Match(name=n.name, signature=n.detail) for n in answer.names)
+                )
+            case requests.Preparse(code):
+                return Help(documentation=(await self._inspector.ask(messages.Preparse(code))).text)
+            case requests.Info():
+                return await self._info()
+            case requests.CloseSession(name):
+                await self._sessions.close(self._sessions.get(name))
+                return await self._list_sessions()
+            case requests.ListSessions():
+                return await self._list_sessions()
+            case requests.WaitJob(job_id, seconds):
+                job = self._scheduler.background_job(job_id)
+                await wait_for(job.finished, seconds)
+                return job.so_far()
+            case requests.CancelJob(job_id):
+                job = self._scheduler.background_job(job_id)
+                await self._scheduler.cancel_all([job], "The job was cancelled.")
+                return job.so_far()
+            case requests.ListJobs():
+                return JobList(jobs=tuple(job.summary() for job in self._scheduler.background_jobs))
+        raise TypeError(f"{request!r} is no query")
+
+    async def _info(self) -> Info:
+        template, settings = self._template, self._settings
+        limits = {key: getattr(settings, key) for key in LIMIT_KEYS}
+        try:
+            template.check_usable()
+            await self._inspector.ask(messages.ListVariables())  # Proves that a worker can start.
+        except Failure as failure:
+            return Info(error=failure.error, limits={} if template.refusal else limits)
+        return Info(
+            sage_version=template.version,
+            sage_executable=template.executable,
+            limits=limits,
+            protections=protections.in_force(settings),
+        )
+
+    async def _list_sessions(self) -> SessionList:
+        return SessionList(
+            sessions=tuple(await asyncio.gather(*map(self._summary, self._sessions.all())))
+        )
+
+    async def _summary(self, session: Session) -> SessionSummary:
+        summary = await self._sessions.summary(session)
+        if session.workspace:
+            with contextlib.suppress(Failure):  # The summary then has no variables, which says so.
+                answer = await self._inspector.ask(messages.ListVariables(), session)
+                variables = tuple(Variable(name=n.name, type=n.detail) for n in answer.names)
+                return dataclasses.replace(
+                    summary, variables=variables, variable_count=answer.count
+                )
+        return summary
+
+    def close(self) -> None:
+        self._documentation.close()

@@ -1,0 +1,22 @@
+"""What a session tells its callers."""
+
+from ..calls.hosts import TO_KEEP_FILES
+
+ROLLED_BACK = "The session is as it was before this call. Files that it wrote stay."
+CANCELLED = "The previous call was cancelled, and the session rolled back."
+CANCELLED_TOO_LATE = "The previous call was cancelled too late: its effects were kept."
+INTERRUPTED = "The session was interrupted between calls. {}"
+TOOK_OVER = "Its standby copy took over."
+LOST = "The session's variables are gone: {}. The next call starts anew."
+NOT_RUN = "The session is lost, so the code was not run."
+NOT_SAVED = (
+    "The session's standby copy could not be renewed ({}), so a timeout or crash would now undo "
+    "more than one call."
+)
+OLDER = "The effects of the last {} finished call(s) are gone too: the standby copy was older."
+NO_CHILDREN = (
+    "Child programs are gone, with the objects that they held: gap(...), singular(...), gp(...), "
+    "maxima(...). Make those again. Objects of libgap and pari are intact."
+)
+NO_THREADS = "Threads that earlier calls started are gone."
+TEMPORARY_FILES = "The session's folder is temporary, so these end with it: {}. " + TO_KEEP_FILES

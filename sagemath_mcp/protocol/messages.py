@@ -1,0 +1,220 @@
+"""Every message between the Executor and a Sage process. On the wire, each is one line of JSON.
+
+A process trusts its requests. The Executor checks each reply against the fields declared here.
+"""
+
+from __future__ import annotations
+
+import codecs
+import json
+from dataclasses import dataclass, field
+
+TYPES: dict[str, type[Message]] = {}
+
+
+class Message:
+    def __init_subclass__(cls) -> None:
+        TYPES[cls.__name__] = cls
+
+
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    """JSON's own escape would bring the lone surrogate back, and no client can carry one."""
+    text, end = codecs.backslashreplace_errors(error)
+    return str(text).replace("\\", "\\\\"), end
+
+
+codecs.register_error("sagemath-mcp", _spell_out)
+
+
+def encode(message: Message) -> bytes:
+    fields = {"type": type(message).__name__, **vars(message)}
+    text = json.dumps(fields, ensure_ascii=False, default=vars)
+    return text.encode("utf-8", "sagemath-mcp") + b"\n"
+
+
+@dataclass
+class Booted(Message):
+    """A template's first message."""
+
+    pid: int
+    version: str
+    library: str
+
+
+class Fork(Message):
+    """Comes with a new channel, on which the child says Hello or Failed."""
+
+
+class ForkTemplate(Fork):
+    """A copy to warm up."""
+
+
+@dataclass
+class ForkWorker(Fork):
+    """Also comes with stdout, stderr and, if it is confined, a socket to ask for terminals."""
+
+    folder: str
+    max_chars: int
+    max_bytes: int
+    is_confined: bool
+    readable: list[str]
+    writable: list[str]
+    private: list[str]  # Folders that confinement must not expose.
+
+
+@dataclass
+class ForkCheckpoint(Fork):
+    has_children: bool
+
+
+class ForkThrowaway(Fork):
+    """A silent copy, for work that must leave no trace."""
+
+
+@dataclass
+class Hello(Message):
+    pid: int
+
+
+@dataclass
+class Failed(Message):
+    reason: str
+    is_misconfigured: bool = False
+
+
+@dataclass
+class Reap(Message):
+    """Answered by Exited."""
+
+    pid: int
+
+
+@dataclass
+class Exited(Message):
+    pid: int
+    status: int | None
+
+
+@dataclass
+class WarmUp(Message):
+    """Answered by Ready."""
+
+    stage: str = ""
+
+
+class Rehearse(Message):
+    """Has no answer."""
+
+
+class Resume(Message):
+    """Makes a checkpoint its session's worker. Answered by Ready."""
+
+
+class Close(Message):
+    """Answered by Ready, once open files are written out."""
+
+
+class Ready(Message):
+    pass
+
+
+@dataclass
+class Evaluate(Message):
+    """Answered by Begun, a Picture for each picture, and Done."""
+
+    code: str
+    filename: str
+    cwd: str
+    in_session: bool
+    max_images: int
+    max_image_bytes: int
+
+
+class Begun(Message):
+    pass
+
+
+@dataclass
+class Picture(Message):
+    number: int | None = None  # None if an equal picture was sent before.
+    saved_as: str = ""
+
+
+@dataclass
+class Shortenable(Message):
+    """A reply whose longest texts are halved until it fits the channel's bound."""
+
+    shortened: bool = False
+
+
+@dataclass
+class Done(Shortenable):
+    result: str | None = None
+    result_chars: int = 0
+    class_name: str = ""
+    error: str = ""
+    message: str = ""
+    line: int | None = None
+    traceback: str = ""
+    hint: str | None = None
+    is_corrupt: bool = False  # The error stands for a fatal signal.
+    notes: list[str] = field(default_factory=list)
+    evaluation_seconds: float = 0
+    has_latex: bool = False
+    has_slow_notes: bool = False
+    has_threads: bool = False
+
+
+@dataclass
+class Finish(Message):
+    """Asks for what follows the value. Answered by Finished."""
+
+    latex: bool
+
+
+@dataclass
+class Finished(Shortenable):
+    latex: str | None = None
+    latex_error: str = ""
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Question(Message):
+    """Answered by Answer."""
+
+    text: str = ""
+
+
+class Describe(Question):
+    """The text is a dotted name."""
+
+
+class Complete(Question):
+    """The text is the start of a dotted name."""
+
+
+class ListVariables(Question):
+    pass
+
+
+class Preparse(Question):
+    """The text is code."""
+
+
+class BuildIndex(Question):
+    """The text is the path to write."""
+
+
+@dataclass
+class Name:
+    name: str
+    detail: str  # A function's signature, or a variable's type.
+
+
+@dataclass
+class Answer(Shortenable):
+    text: str = ""
+    names: list[Name] = field(default_factory=list)
+    count: int = 0  # Of all the names, listed or not.
+    error: str = ""  # An exception's class; the text is then its message.

@@ -1,0 +1,155 @@
+"""All that an Executor can be asked. Each argument is declared here, once, for every front end."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
+
+from msgspec import Meta, Struct, structs
+
+from . import declared, results
+from .results import Outcome, encodable, invalid
+from .settings import Settings, variable_of
+
+T = TypeVar("T", bound=Outcome, covariant=True)
+_R = TypeVar("_R", bound="Request[Outcome]")
+
+_SessionName = Annotated[str, Meta(max_length=64)]
+_JobId = Annotated[str, Meta(max_length=100, description="The job's id, for wait and cancel.")]
+
+
+def _about(description: str) -> Meta:
+    return Meta(description=description)
+
+
+class Request(Struct, Generic[T], frozen=True):
+    outcome: ClassVar[type[Outcome]] = Outcome  # The class of T.
+
+
+class ToolCall(Request[Outcome], frozen=True):
+    """A tool's name and arguments as a client sent them. tools.py turns it into one of the others."""
+
+    name: str
+    arguments: dict[str, Any]
+
+
+class Execute(Request[results.Result], frozen=True):
+    outcome = results.Result
+    code: Annotated[str, _about("Sage code, of one line or many.")]
+    timeout_seconds: float | None = None  # `validate` fills in the default.
+    include_latex: Annotated[bool, _about("Also return the value's LaTeX.")] = True
+    session: Annotated[
+        _SessionName, _about("Any name. Calls with the same one share variables.")
+    ] = ""
+    cwd: Annotated[str, _about("Absolute path of a folder to load, import and save files in.")] = ""
+    background: Annotated[bool, _about("Answer at once with job.id.")] = False
+
+
+class Help(Request[results.Help], frozen=True):
+    outcome = results.Help
+    query: Annotated[str, Meta(max_length=500, description="A dotted name, or some words.")]
+    session: Annotated[_SessionName, _about("Also see this session's variables.")] = ""
+
+
+class Complete(Request[results.Help], frozen=True):
+    """The names that continue a dotted name, as `matches`."""
+
+    outcome = results.Help
+    text: str
+    session: _SessionName = ""
+
+
+class Preparse(Request[results.Help], frozen=True):
+    """The Python that Sage makes of the code, as `documentation`."""
+
+    outcome = results.Help
+    code: str
+
+
+class Info(Request[results.Info], frozen=True):
+    outcome = results.Info
+
+
+class ListSessions(Request[results.SessionList], frozen=True):
+    outcome = results.SessionList
+
+
+class CloseSession(Request[results.SessionList], frozen=True):
+    outcome = results.SessionList
+    name: Annotated[_SessionName, _about("The session to close.")]
+
+
+class WaitJob(Request[results.Result], frozen=True):
+    outcome = results.Result
+    id: _JobId
+    wait_seconds: Annotated[float, Meta(ge=0, le=120, description="How long to wait.")] = 20
+
+
+class CancelJob(Request[results.Result], frozen=True):
+    outcome = results.Result
+    id: _JobId
+
+
+class ListJobs(Request[results.JobList], frozen=True):
+    outcome = results.JobList
+
+
+def validate(request: _R, settings: Settings) -> _R:
+    """Return the request with its defaults and its real folder, or raise the Failure that refuses it."""
+    is_job = getattr(request, "background", False) is True
+    if is_job and not settings.max_background_seconds:
+        raise invalid(f"Background jobs are off: {variable_of('max_background_seconds')} is 0.")
+    checked = {}
+    for field in structs.fields(request):
+        value = getattr(request, field.name)
+        if field.name == "timeout_seconds":
+            checked[field.name] = _timeout(value, is_job, settings)
+        else:
+            checked[field.name] = _argument(field.name, value, field.type, settings)
+    return structs.replace(request, **checked)
+
+
+def _argument(name: str, value: object, hint: object, settings: Settings) -> object:
+    try:
+        value = declared.read(name, value, hint)
+    except ValueError as error:
+        raise invalid(str(error)) from None
+    if not isinstance(value, str):
+        return value
+    if name in ("code", "query") and not value.strip():
+        raise invalid(f"{name} is empty.")
+    if name == "code" and len(value) > settings.max_code_chars:
+        raise invalid(
+            f"{name} has {len(value):,} characters; at most {settings.max_code_chars:,} are allowed "
+            f"({variable_of('max_code_chars')})."
+        )
+    if "\0" in value or encodable(value) != value:
+        raise invalid(f"{name} holds a NUL or a lone surrogate, which is not text.")
+    return _folder(value, settings) if name == "cwd" and value else value
+
+
+def _timeout(value: object, is_job: bool, settings: Settings) -> object:
+    key = "max_background_seconds" if is_job else "max_timeout_seconds"
+    longest: float = getattr(settings, key)
+    if value is None:
+        return longest if is_job else settings.default_timeout
+    try:
+        return declared.read("timeout_seconds", value, Annotated[float, Meta(gt=0, le=longest)])
+    except ValueError as error:
+        hint = f"With background=true it may be up to {settings.max_background_seconds:g}."
+        raise invalid(
+            f"{str(error).rstrip('.')} ({variable_of(key)}).",
+            hint if settings.max_background_seconds > longest else None,
+        ) from None
+
+
+def _folder(cwd: str, settings: Settings) -> str:
+    if not os.path.isabs(cwd) or not os.path.isdir(cwd):
+        raise invalid(f"cwd is {cwd[:500]!r}, but must be the absolute path of an existing folder.")
+    real = os.path.realpath(cwd)
+    listed = (*settings.sandbox_read, *settings.sandbox_write)
+    if settings.sandbox == "strict" and not any(map(Path(real).is_relative_to, listed)):
+        raise invalid(
+            f"cwd is {cwd!r}, but in strict mode it must lie in a folder that "
+            f"{variable_of('sandbox_read')} or {variable_of('sandbox_write')} lists."
+        )
+    return real

@@ -1,0 +1,177 @@
+"""The registry: one record for each tool, from which its listing and its arguments follow.
+
+Some clients fail on $ref, anyOf or type arrays in an input schema, and cut a description at 2 KB.
+"""
+
+import dataclasses
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+
+from . import declared, requests
+from .requests import Request, ToolCall
+from .results import Outcome, invalid
+from .settings import Settings
+
+INSTRUCTIONS = (
+    "Exact and numerical mathematics with SageMath. Use sage_execute to compute, and sage_help to "
+    "find a function or to read its documentation."
+)
+
+_EXECUTE = """\
+Run SageMath code as at the `sage:` prompt. Returns the last expression's value and LaTeX, printed \
+output, plots as images, or an error with its line and a hint. Read `notes`.
+
+Sage is Python with exact numbers: 2^10 is a power and 1/3 a fraction. All of Sage is imported. Only \
+x is a symbolic variable: declare others with var('y z'). R.<t> = QQ[] makes a polynomial ring, \
+f(x) = x^2 a function, [1..5] a range; == makes an equation, and .n(digits=30) a decimal. Most \
+operations are methods: A.eigenvalues(). print() whatever isn't the last line.
+
+Each call starts fresh: variables, imports and files in its temporary folder don't last. To build on \
+earlier results, give those calls the same `session` name. A timeout or crash then undoes only that \
+call. For work of over a minute, set `background` and use sage_job."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Tool:
+    title: str
+    description: str
+    actions: dict[str, type[Request[Outcome]]]  # A tool with one request has the action "".
+    output: dict[str, str]  # Its chief fields, by JSON type. There may be more.
+    is_read_only: bool = False
+
+    def fields(self) -> dict[str, msgspec.structs.FieldInfo]:
+        kinds = reversed(self.actions.values())
+        return {field.name: field for kind in kinds for field in msgspec.structs.fields(kind)}
+
+
+TOOLS = {
+    "sage_execute": Tool(
+        "Run Sage code",
+        _EXECUTE,
+        {"": requests.Execute},
+        {
+            "string or null": "result type latex",
+            "string": "stdout stderr latex_error",
+            "array": "notes images",
+            "object": "session job",
+            "number": "result_chars stdout_bytes stderr_bytes elapsed_seconds queue_seconds",
+            "boolean": "result_truncated latex_truncated stdout_truncated stderr_truncated",
+        },
+    ),
+    "sage_help": Tool(
+        "Sage documentation",
+        "Read the installed Sage's documentation. A name (graphs.PetersenGraph) gives its "
+        "signature, text, examples and methods. Words (smith normal form) give the best "
+        "matching functions, classes and methods; ask again with a match's name to read it.",
+        {"": requests.Help},
+        {"string": "documentation", "array": "matches"},
+        is_read_only=True,
+    ),
+    "sage_session": Tool(
+        "List or close sessions",
+        "List the sessions with their variables, or close one, which discards its state and "
+        "cancels its calls. A session begins when sage_execute first names it.",
+        {"list": requests.ListSessions, "close": requests.CloseSession},
+        {"array": "sessions"},
+    ),
+    "sage_job": Tool(
+        "Background jobs",
+        "Wait for, cancel or list the jobs that sage_execute(background=true) started. wait "
+        "returns the result as sage_execute would, or, while job.state isn't finished, the "
+        "output so far.",
+        {"wait": requests.WaitJob, "cancel": requests.CancelJob, "list": requests.ListJobs},
+        {"string or null": "result type", "string": "stdout", "object": "job", "array": "jobs"},
+    ),
+    "sage_info": Tool(
+        "Sage version and limits",
+        "Report Sage's version and path, the limits, and the protections in force.",
+        {"": requests.Info},
+        {
+            "string": "sage_version sage_executable server_version",
+            "object": "limits",
+            "array": "protections",
+        },
+        is_read_only=True,
+    ),
+}
+
+
+def listing(settings: Settings) -> list[dict[str, Any]]:
+    """Return the tools as MCP lists them."""
+    return [
+        {
+            "name": name,
+            "title": tool.title,
+            "description": tool.description,
+            "inputSchema": _input_schema(tool, settings),
+            "outputSchema": _output_schema(tool),
+            "annotations": {
+                "readOnlyHint": tool.is_read_only,
+                "destructiveHint": not tool.is_read_only,
+                "idempotentHint": tool.is_read_only,
+                "openWorldHint": name == "sage_execute" and settings.sandbox != "strict",
+            },
+        }
+        for name, tool in TOOLS.items()
+    ]
+
+
+def _input_schema(tool: Tool, settings: Settings) -> dict[str, Any]:
+    properties: dict[str, Any] = {}
+    required = [name for name, field in tool.fields().items() if field.required]
+    if "" not in tool.actions:
+        properties["action"], required = {"type": "string", "enum": list(tool.actions)}, ["action"]
+    for name, field in tool.fields().items():
+        properties[name] = msgspec.json.schema(field.type)
+        if not field.required and field.default not in ("", None):
+            properties[name]["default"] = field.default
+    if "timeout_seconds" in properties:
+        text = f"Default {settings.default_timeout:g}, at most {settings.max_timeout_seconds:g}"
+        if settings.max_background_seconds and "background" in properties:
+            text += f"; in the background, both are {settings.max_background_seconds:g}"
+        properties["timeout_seconds"] = {"type": "number", "description": text + "."}
+    schema = {"type": "object", "properties": properties, "additionalProperties": False}
+    return {**schema, "required": required} if required else schema
+
+
+def _output_schema(tool: Tool) -> dict[str, Any]:
+    error = {"type": "object", "required": ["kind", "type", "message"]}
+    properties: dict[str, Any] = {"ok": {"type": "boolean"}, "error": error}
+    for kinds, names in tool.output.items():
+        choices = [{"type": kind} for kind in kinds.split(" or ")]
+        schema = {"anyOf": choices} if len(choices) > 1 else choices[0]
+        properties.update(dict.fromkeys(names.split(), schema))
+    return {"type": "object", "properties": properties, "required": ["ok"]}
+
+
+def resolve(call: ToolCall) -> Request[Outcome]:
+    """Return the request that a tool call stands for. Its values are checked later."""
+    if call.name not in TOOLS:
+        raise invalid(
+            f"Unknown tool {declared.shown(call.name)}. The tools are: {', '.join(TOOLS)}."
+        )
+    tool, given = TOOLS[call.name], dict(call.arguments)
+    known = tool.fields()
+    refuse_unknown(given, [*known] if "" in tool.actions else ["action", *known])
+    if name := next((name for name, value in given.items() if value is None), None):
+        raise invalid(f"{name} is null or not finite. Give it a value, or leave it out.")
+    action = given.pop("action", "")
+    if not isinstance(action, str) or action not in tool.actions:
+        choices = ", ".join(tool.actions)
+        raise invalid(f"action is {declared.shown(action)}, but must be one of: {choices}.")
+    fields = {field.name: field for field in msgspec.structs.fields(tool.actions[action])}
+    for name in given.keys() - fields.keys():
+        if given.pop(name) not in ("", known[name].default):  # Some clients send every default.
+            raise invalid(f"The action {action} takes no {name}.")
+    missing = {name: "" for name, field in fields.items() if field.required}
+    return tool.actions[action](**missing | given)
+
+
+def refuse_unknown(arguments: Collection[str], known: Collection[str]) -> None:
+    for name in arguments:
+        if name not in known:
+            allowed = f"The arguments are: {', '.join(known)}." if known else "There are none."
+            hint = declared.suggestion(name, known)
+            raise invalid(f"Unknown argument {declared.shown(name)}. {allowed}", hint)
