@@ -4,12 +4,12 @@ import abc
 import asyncio
 import dataclasses
 from collections.abc import Callable
-from typing import Generic
+from typing import Generic, Literal
 
 from . import requests, tools
 from .events import Subscriber
 from .requests import Request, T
-from .results import Failure, Help, Info, JobList, Result, SessionList
+from .results import Failure, Help, Info, JobList, Result, SessionList, Verdict
 from .settings import Settings
 
 
@@ -49,8 +49,11 @@ class Client(abc.ABC):
         """Hand in a request without waiting for its outcome. `on_event` gets its events alone."""
 
     @abc.abstractmethod
-    def subscribe(self, subscriber: Subscriber) -> None:
-        """Pass on every event. The subscriber runs in the path of calls, and must not block."""
+    def subscribe(self, subscriber: Subscriber, *, stacks: bool = False) -> None:
+        """Pass on every event. The subscriber runs in the path of calls, and must not block.
+
+        With `stacks` it counts as looking, so running calls are sampled.
+        """
 
     async def ask(self, request: Request[T]) -> T:
         return await (await self.submit(request)).outcome()
@@ -64,6 +67,7 @@ class Client(abc.ABC):
         session: str = "",
         cwd: str = "",
         background: bool = False,
+        on_timeout: Literal["kill", "background"] = "kill",
         **unknown: object,
     ) -> Result:
         """Run Sage code. Cancelling the task kills the call, and rolls its session back."""
@@ -72,16 +76,29 @@ class Client(abc.ABC):
         except Failure as refusal:
             return Result(error=refusal.error)
         return await self.ask(
-            requests.Execute(code, timeout_seconds, include_latex, session, cwd, background)
+            requests.Execute(
+                code, timeout_seconds, include_latex, session, cwd, background, on_timeout
+            )
         )
+
+    async def check(
+        self,
+        claim: str,
+        *,
+        setup: str = "",
+        session: str = "",
+        timeout_seconds: float | None = None,
+    ) -> Verdict:
+        """Prove, refute or test a claim. A session is left unchanged."""
+        return await self.ask(requests.Check(claim, setup, session, timeout_seconds))
 
     async def info(self) -> Info:
         """Describe Sage, the limits and the protections. This waits for Sage to start."""
         return await self.ask(requests.Info())
 
-    async def help(self, query: str, *, session: str = "") -> Help:
+    async def help(self, query: str, *, session: str = "", page: int = 1) -> Help:
         """Return a name's documentation, or the best matches for some words."""
-        return await self.ask(requests.Help(query, session))
+        return await self.ask(requests.Help(query, session, page))
 
     async def list_sessions(self) -> SessionList:
         return await self.ask(requests.ListSessions())
@@ -89,6 +106,18 @@ class Client(abc.ABC):
     async def close_session(self, name: str) -> SessionList:
         """End a session and cancel its calls. Returns the sessions that remain."""
         return await self.ask(requests.CloseSession(name))
+
+    async def undo(self, name: str, *, steps: int = 1) -> SessionList:
+        """Take back a session's last calls."""
+        return await self.ask(requests.Undo(name, steps))
+
+    async def fork(self, name: str, to: str) -> SessionList:
+        """Make a second, independent session from a first."""
+        return await self.ask(requests.ForkSession(name, to))
+
+    async def export(self, name: str, path: str) -> SessionList:
+        """Write what built a session's state as a notebook, a script or Markdown."""
+        return await self.ask(requests.ExportSession(name, path))
 
     async def wait_job(self, id: str, *, wait_seconds: float = 20) -> Result:
         """Return a background job's result, or after `wait_seconds` its output so far."""

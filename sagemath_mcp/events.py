@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from .results import Result
+from .results import Frame, Result
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,9 +20,19 @@ class ExecutorChanged:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SessionView:
+    name: str
+    cwd: str = ""
+    memory_bytes: int = 0
+    step_count: int = 0
+    last_steps: tuple[str, ...] = ()  # The ids of the calls that made its state, newest last.
+    forked_from: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
 class SessionsChanged:
     kind: Literal["sessions"] = "sessions"
-    folders: dict[str, str]  # Each open session's `cwd`.
+    sessions: tuple[SessionView, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +41,7 @@ class CallQueued:
     id: str
     at: float
     client: str
+    tool: str = "sage_execute"  # For another, `code` spells out its arguments.
     code: str
     timeout_seconds: float | None = None
     include_latex: bool = False
@@ -39,6 +50,34 @@ class CallQueued:
     background: bool = False
     is_refused: bool = False  # Then only the start of its code is known, and no argument.
     settings: dict[str, Any]  # The limits and confinement in force, by their keys.
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallWaiting:
+    """It could not start at once, or now waits for something else."""
+
+    kind: Literal["waiting"] = "waiting"
+    id: str
+    reason: str  # Completes "It waits for ...".
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallDetached:
+    """It goes on as a background job."""
+
+    kind: Literal["detached"] = "detached"
+    id: str
+    timeout_seconds: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallLocated:
+    """A sample of where its code is. These are taken only while someone is looking."""
+
+    kind: Literal["located"] = "located"
+    id: str
+    line: int | None  # In the call's own code.
+    stack: tuple[Frame, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +96,8 @@ class CallSampled:
     memory_bytes: int = 0
     stdout_bytes: int = 0
     stderr_bytes: int = 0
+    stdout_tail: str | None = None  # Output past the cap comes only here.
+    stderr_tail: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,20 +119,34 @@ class Phases:
 
 
 @dataclass(frozen=True, kw_only=True)
+class JournalMark:
+    """Where a request left a session's journal. Following `previous` from `last` gives all its steps."""
+
+    session: str
+    cwd: str
+    last: str  # The id of the newest step; the call's own if it became one; empty if there is none.
+    previous: str = ""  # If the call became a step, the one before it.
+    seeding: str = ""  # With a first step: Sage code that gives a new Sage the same random state.
+
+
+@dataclass(frozen=True, kw_only=True)
 class CallFinished:
     kind: Literal["finished"] = "finished"
     call: CallQueued
     result: Result
     phases: Phases
+    journal: JournalMark | None = None
 
 
-CallEvent = CallQueued | CallStarted | CallSampled | CallOutput | CallFinished
+CallProgress = CallWaiting | CallStarted | CallDetached | CallSampled | CallLocated | CallOutput
+CallEvent = CallQueued | CallProgress | CallFinished
 Event = ExecutorChanged | SessionsChanged | CallEvent
 Subscriber = Callable[[Event], None]
 
 
 class Events:
     def __init__(self) -> None:
+        self.onlookers = 0  # While there is one, running calls are sampled.
         self._subscribers: list[Subscriber] = []
 
     def subscribe(self, subscriber: Subscriber) -> None:

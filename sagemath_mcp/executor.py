@@ -58,7 +58,8 @@ class Executor(Client):
     async def submit(self, request: Request[T], on_event: Subscriber | None = None) -> Handle[T]:
         return self._engine.submit(request, self._engine.owner, on_event)
 
-    def subscribe(self, subscriber: Subscriber) -> None:
+    def subscribe(self, subscriber: Subscriber, *, stacks: bool = False) -> None:
+        self._engine.events.onlookers += stacks
         self._engine.events.subscribe(subscriber)
 
     def name_client(self, client: str) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 from msgspec import Meta, Struct, structs
 
@@ -14,6 +14,7 @@ T = TypeVar("T", bound=Outcome, covariant=True)
 _R = TypeVar("_R", bound="Request[Outcome]")
 
 _SessionName = Annotated[str, Meta(max_length=64)]
+_Session = Annotated[_SessionName, Meta(description="The session, for all actions but list.")]
 _JobId = Annotated[str, Meta(max_length=100, description="The job's id, for wait and cancel.")]
 
 
@@ -42,12 +43,52 @@ class Execute(Request[results.Result], frozen=True):
     ] = ""
     cwd: Annotated[str, _about("Absolute path of a folder to load, import and save files in.")] = ""
     background: Annotated[bool, _about("Answer at once with job.id.")] = False
+    on_timeout: Annotated[
+        Literal["kill", "background"], _about("background: go on as a job, and answer with job.id.")
+    ] = "kill"
+
+
+class RunScript(Execute, frozen=True):
+    """The code is the text of the file at `path`, and runs as Sage would run that file."""
+
+    path: str = ""
+    argv: tuple[str, ...] = ()
+
+
+class RunFunction(Execute, frozen=True):
+    """The code is the text of a tool's file. Its value is that of calling the tool."""
+
+    path: str = ""
+    function: str = ""
+    arguments: str = "{}"  # As JSON.
+
+
+class Detach(Request[results.Result], frozen=True):
+    """Let a running call go on as a background job."""
+
+    outcome = results.Result
+    id: _JobId
+
+
+class Check(Request[results.Verdict], frozen=True):
+    outcome = results.Verdict
+    claim: Annotated[
+        str, _about("A Sage relation or predicate, as in sum(k, k, 1, n) == n*(n+1)/2.")
+    ]
+    setup: Annotated[str, _about("Sage code to run first: var(...), assume(...), definitions.")] = (
+        ""
+    )
+    session: Annotated[
+        _SessionName, _about("See this session's state, and leave it unchanged.")
+    ] = ""
+    timeout_seconds: float | None = None
 
 
 class Help(Request[results.Help], frozen=True):
     outcome = results.Help
     query: Annotated[str, Meta(max_length=500, description="A dotted name, or some words.")]
     session: Annotated[_SessionName, _about("Also see this session's variables.")] = ""
+    page: Annotated[int, Meta(ge=1, le=10_000, description="Of a long text.")] = 1
 
 
 class Complete(Request[results.Help], frozen=True):
@@ -75,7 +116,25 @@ class ListSessions(Request[results.SessionList], frozen=True):
 
 class CloseSession(Request[results.SessionList], frozen=True):
     outcome = results.SessionList
-    name: Annotated[_SessionName, _about("The session to close.")]
+    name: _Session
+
+
+class Undo(Request[results.SessionList], frozen=True):
+    outcome = results.SessionList
+    name: _Session
+    steps: Annotated[int, Meta(ge=1, le=100, description="For undo: how many calls.")] = 1
+
+
+class ForkSession(Request[results.SessionList], frozen=True):
+    outcome = results.SessionList
+    name: _Session
+    to: Annotated[_SessionName, _about("For fork: the new session's name.")]
+
+
+class ExportSession(Request[results.SessionList], frozen=True):
+    outcome = results.SessionList
+    name: _Session
+    path: Annotated[str, _about("For export: the absolute path of an .ipynb, .sage or .md file.")]
 
 
 class WaitJob(Request[results.Result], frozen=True):
@@ -115,9 +174,9 @@ def _argument(name: str, value: object, hint: object, settings: Settings) -> obj
         raise invalid(str(error)) from None
     if not isinstance(value, str):
         return value
-    if name in ("code", "query") and not value.strip():
+    if name in ("code", "query", "claim", "to") and not value.strip():
         raise invalid(f"{name} is empty.")
-    if name == "code" and len(value) > settings.max_code_chars:
+    if name in ("code", "claim", "setup") and len(value) > settings.max_code_chars:
         raise invalid(
             f"{name} has {len(value):,} characters; at most {settings.max_code_chars:,} are allowed "
             f"({variable_of('max_code_chars')})."

@@ -24,6 +24,7 @@ class Error:
     hint: str | None = None
     traceback: str | None = None
     limit: str | None = None
+    variables: dict[str, str] | None = None
     truncated: bool = False
 
 
@@ -99,15 +100,33 @@ class SessionState:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Frame:
+    file: str
+    line: int
+    function: str
+    code: str = ""  # Only for what the caller wrote.
+
+
+@dataclass(frozen=True, kw_only=True)
 class JobState:
     id: str
     state: str
+    stack: tuple[Frame, ...] | None = None  # Outermost first.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    line: int
+    operation: str
+    verdict: str  # agrees, disagrees or unchecked
+    evidence: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Result(Outcome):
     result: str | None = None
     type: str | None = None
+    checks: tuple[Check, ...] | None = None
     notes: tuple[str, ...] = ()
     session: SessionState | None = None
     job: JobState | None = None
@@ -125,6 +144,8 @@ class Result(Outcome):
     stderr_truncated: bool = False
     stdout: str = ""
     stderr: str = ""
+    stdout_tail: str | None = None
+    stderr_tail: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         # Clients cut a long result at its end, so the streams come last.
@@ -137,6 +158,16 @@ class Result(Outcome):
             elif value is not None and (value or name != "images"):
                 fields[name] = plain(value)
         return fields
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict(Outcome):
+    verdict: str | None = None  # proved, refuted, supported or undecided
+    reading: str | None = None
+    latex: str | None = None
+    method: str | None = None
+    evidence: str | None = None
+    counterexample: dict[str, str] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,6 +190,7 @@ class Match:
 class Help(Outcome):
     documentation: str | None = None
     documentation_truncated: bool | None = None
+    pages: int | None = None
     matches: tuple[Match, ...] | None = None
 
 
@@ -166,6 +198,7 @@ class Help(Outcome):
 class Variable:
     name: str
     type: str
+    value: str | None = None  # A short text, where that is safe to make.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -184,6 +217,8 @@ class SessionSummary:
 @dataclass(frozen=True, kw_only=True)
 class SessionList(Outcome):
     sessions: tuple[SessionSummary, ...] = ()
+    notes: tuple[str, ...] | None = None  # What an undo, a fork or an export did.
+    path: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,8 @@
 import contextlib
 import dataclasses
 import os
+import re
+import sys
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -27,6 +29,10 @@ def _third_of_memory_mb() -> int:
         with contextlib.suppress(OSError, ValueError):  # There is no such limit.
             sizes.append(int(Path("/sys/fs/cgroup", limit).read_text()))
     return min(sizes) // 3 // 2**20
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def home_folder() -> Path:
@@ -63,6 +69,15 @@ class Settings:
     sandbox_read: _Folders = ()
     sandbox_write: _Folders = ()
     history: bool = True
+    reply: Literal["full", "compact"] = "full"
+    max_queue_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 0  # No limit.
+    pass_environment: tuple[str, ...] = ()
+    checks: bool = True
+    undo_steps: Annotated[int, Meta(ge=0, le=100)] = 5
+    idle_minutes: Annotated[float, Meta(ge=0, le=525_600)] = 30
+    map_workers: Annotated[int, Meta(ge=1, le=4096)] = _usable_cores()
+    cluster: str = ""
+    tool_folders: _Folders = ()  # Without any, `tools` in the home folder.
 
     def __init__(self, *, home: str | os.PathLike[str] | None = None, **given: object) -> None:
         vars(self)["home"] = home_folder() if home is None else Path(home).absolute()
@@ -92,7 +107,7 @@ CONFINEMENT_KEYS = ("sandbox", "sandbox_read", "sandbox_write")
 def _read(key: str, source: str, value: Any, *, is_text: bool = False) -> object:
     hint: Any = _HINTS[key]
     if isinstance(getattr(Settings, key), tuple) and isinstance(value, str):
-        value = [part for part in value.split(":") if part]
+        value = [part for part in re.split(":" if hint is _Folders else "[:, ]", value) if part]
     try:
         value = declared.read(
             source, _without_paths(value), hint, may_be_text=is_text or hint is bool

@@ -100,7 +100,7 @@ class Calls:
                 await asyncio.to_thread(self._display.stream, stream, text)
 
     def _on_own_event(self, event: events.Event) -> None:
-        self._is_queued = isinstance(event, events.CallQueued)
+        self._is_queued = isinstance(event, events.CallQueued | events.CallWaiting)
         if isinstance(event, events.CallOutput):
             self._output.append(event)
             self._changed.set()
@@ -110,7 +110,7 @@ class Calls:
             case events.ExecutorChanged():
                 self.sage_state = event.template
             case events.SessionsChanged():
-                self.session_folders = event.folders
+                self.session_folders = {each.name: each.cwd for each in event.sessions}
             case events.CallQueued(background=True):
                 self.unfinished_jobs.add(event.id)
                 self.job_code[event.id] = event.code

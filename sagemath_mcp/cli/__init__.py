@@ -33,7 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     run._negative_number_matcher = re.compile(r"-[^-]")  # So that -1/3 is code, not an option.
     source = run.add_mutually_exclusive_group(required=True)
     source.add_argument("code", nargs="?", help="the code, or - to read it from stdin")
-    source.add_argument("-f", "--file", help="read the code from a file")
+    source.add_argument("-f", "--file", help="run a file; its own arguments follow --")
     run.add_argument("--json", action="store_true", help="print the result object")
     run.add_argument("--images", metavar="DIR", help="copy the pictures into this folder")
     repl = command(
@@ -49,6 +49,16 @@ def _parser() -> argparse.ArgumentParser:
             "--install-sage", action="store_true", help="install a private Sage if none is found"
         )
     command("tui", "watch and control what every client is running", "sagemath_mcp_tui.main")
+    export = command("export", "write a session from the history as a notebook, script or Markdown")
+    export.add_argument("session", help="the latest session of this name")
+    export.add_argument("file", help="an .ipynb, .sage or .md file")
+    tools = command("tools", "list or call your own tools").add_subparsers(
+        dest="action", required=True
+    )
+    tools.add_parser("list", help="list them, with whatever is wrong in their files")
+    call = tools.add_parser("call", help="call one")
+    call.add_argument("name")
+    call.add_argument("json", nargs="?", default="{}", help="its arguments, as a JSON object")
     command("setup", "install a private Sage, if none is found")
     command("doctor", "check the installation, and say how to mend it")
     command("config", "print an MCP client's configuration").add_argument("client", choices=CLIENTS)
@@ -56,7 +66,12 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: list[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    argv = sys.argv[1:] if argv is None else argv
+    is_script = argv[:1] == ["run"] and any(word.startswith(("-f", "--file")) for word in argv)
+    end = argv.index("--") if is_script and "--" in argv else len(argv)
+    arguments = _parser().parse_args(
+        argv[:end], argparse.Namespace(script_arguments=argv[end + 1 :])
+    )
     if isinstance(sys.stdout, io.TextIOWrapper):
         # ASCII is what a locale says when nobody has set one.
         encoding = "utf-8" if sys.stdout.encoding == "ascii" else None

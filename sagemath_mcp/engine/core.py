@@ -23,6 +23,8 @@ from .scheduler import Scheduler
 from .sessions.table import Sessions
 from .tasks import Tasks
 
+_DESCRIBED = ("code", "timeout_seconds", "include_latex", "session", "cwd", "background")
+
 
 class Engine:
     def __init__(
@@ -83,7 +85,7 @@ class Engine:
         return self._query(call_id, typed)
 
     def _describe(self, call_id: str, sender: Sender, request: Execute, **more: Any) -> CallQueued:
-        fields = {name: getattr(request, name) for name in request.__struct_fields__}
+        fields = {name: getattr(request, name) for name in _DESCRIBED}
         return CallQueued(
             id=call_id,
             at=time.time(),

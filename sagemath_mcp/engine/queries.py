@@ -45,10 +45,10 @@ class Queries:
 
     async def answer(self, request: requests.Request[Outcome]) -> Outcome:
         match request:
-            case requests.Help(query, name):
+            case requests.Help(query, name, page):
                 self._template.check_usable()
                 session = self._sessions.get(name) if name else None
-                return await self._documentation.look_up(query, session)
+                return await self._documentation.look_up(query, session, page)
             case requests.Complete(text, name):
                 answer = await self._inspector.ask(
                     messages.Complete(text), self._sessions.find(name)
@@ -102,7 +102,9 @@ class Queries:
         if session.workspace:
             with contextlib.suppress(Failure):  # The summary then has no variables, which says so.
                 answer = await self._inspector.ask(messages.ListVariables(), session)
-                variables = tuple(Variable(name=n.name, type=n.detail) for n in answer.names)
+                variables = tuple(
+                    Variable(name=n.name, type=n.detail, value=n.value) for n in answer.names
+                )
                 return dataclasses.replace(
                     summary, variables=variables, variable_count=answer.count
                 )

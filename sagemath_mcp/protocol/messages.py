@@ -128,6 +128,10 @@ class Evaluate(Message):
     in_session: bool
     max_images: int
     max_image_bytes: int
+    path: str = ""  # The file that the code is the text of, if it is to run as one.
+    argv: list[str] = field(default_factory=list)
+    function: str = ""  # A tool that the file defines, to be called with these arguments, in JSON.
+    arguments: str = ""
 
 
 class Begun(Message):
@@ -157,12 +161,15 @@ class Done(Shortenable):
     line: int | None = None
     traceback: str = ""
     hint: str | None = None
+    variables: dict[str, str] = field(default_factory=dict)
     is_corrupt: bool = False  # The error stands for a fatal signal.
     notes: list[str] = field(default_factory=list)
     evaluation_seconds: float = 0
     has_latex: bool = False
     has_slow_notes: bool = False
     has_threads: bool = False
+    imported: list[str] = field(default_factory=list)  # Modules that the template could load.
+    seeding: str = ""
 
 
 @dataclass
@@ -186,8 +193,11 @@ class Question(Message):
     text: str = ""
 
 
+@dataclass
 class Describe(Question):
     """The text is a dotted name."""
+
+    page: int = 1
 
 
 class Complete(Question):
@@ -210,11 +220,12 @@ class BuildIndex(Question):
 class Name:
     name: str
     detail: str  # A function's signature, or a variable's type.
+    value: str | None = None
 
 
 @dataclass
 class Answer(Shortenable):
     text: str = ""
     names: list[Name] = field(default_factory=list)
-    count: int = 0  # Of all the names, listed or not.
+    count: int = 0  # Of all the names, listed or not, or of all the pages.
     error: str = ""  # An exception's class; the text is then its message.

@@ -20,6 +20,7 @@ from .limits import Monitor
 
 LATEX_SECONDS = 3
 _ATTEMPTS = 3
+_OF_A_FILE = ("path", "argv", "function", "arguments")
 
 
 class Call:
@@ -95,6 +96,11 @@ class Call:
                     bool(self._request.session),
                     images.MAX_IMAGES,
                     images.MAX_IMAGE_BYTES,
+                    **{
+                        name: getattr(self._request, name)
+                        for name in _OF_A_FILE
+                        if hasattr(self._request, name)
+                    },
                 )
             )
             self._follow_output(workspace)

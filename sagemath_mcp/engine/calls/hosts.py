@@ -54,7 +54,7 @@ class FreshHost:
         return self._workspace
 
     async def commit(self, done: Done, *, wait: bool) -> None:
-        pass
+        self._template.note_imports(done.imported)
 
     async def abort(self, *, undoes_call: bool) -> None:
         if self._workspace:

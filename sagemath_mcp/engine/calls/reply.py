@@ -39,6 +39,7 @@ def _error(done: Done, cap: int) -> Error:
         message=done.message[:cap],
         line=done.line,
         hint=done.hint and done.hint[:_MAX_NOTE_CHARS],
+        variables={k[:100]: v[:200] for k, v in list(done.variables.items())[:20]} or None,
         traceback=done.traceback[:cap] or None,
         truncated=max(len(done.message), len(done.traceback)) > cap or done.shortened,
     )

@@ -36,7 +36,7 @@ class Documentation:
         self._tasks, self._settings = tasks, settings
         self._index: asyncio.Task[Path] | None = None
 
-    async def look_up(self, query: str, session: Session | None) -> Help:
+    async def look_up(self, query: str, session: Session | None, page: int) -> Help:
         self._index = self._index or self._tasks.start(self._find_or_build_index())
         name = query.strip().strip("?").removesuffix("()")
         if _DOTTED_NAME.fullmatch(name):

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from ...settings import Settings
+
 # `sage -c` is the one way in that every build has. It preparses this, so the path travels apart.
 _BOOT = "import os, runpy; runpy.run_path(os.environ.pop('SAGEMATH_MCP_BOOT'), run_name='__main__')"
 _BOOT_FILE = Path(__file__).absolute().parents[2] / "worker" / "boot.py"
@@ -29,9 +31,12 @@ def command(sage: str) -> list[str]:
     return [sage, "-c", _BOOT]
 
 
-def environment(temporary_folder: str, *, is_confined: bool) -> dict[str, str]:
-    passed = {name: os.environ[name] for name in _PASSED_VARIABLES.split() if name in os.environ}
+def environment(temporary_folder: str, settings: Settings) -> dict[str, str]:
+    names = [*_PASSED_VARIABLES.split(), *settings.pass_environment]
+    passed = {name: os.environ[name] for name in names if name in os.environ}
     own = {"TMPDIR": temporary_folder, "SAGEMATH_MCP_BOOT": str(_BOOT_FILE)}
-    if is_confined:
+    if settings.checks:
+        own["SAGEMATH_MCP_CHECKING"] = "1"
+    if settings.sandbox == "strict":
         own["SAGEMATH_MCP_CONFINED"] = "1"
     return {"PATH": os.defpath, **passed, **_SET_VARIABLES, **own}

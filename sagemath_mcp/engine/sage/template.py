@@ -103,6 +103,9 @@ class Template:
         if self.refusal:
             raise Failure("unavailable", self.refusal, type="ConfigurationError")
 
+    def note_imports(self, names: list[str]) -> None:
+        """A call has imported these. They come from a worker, and so are untrusted."""
+
     async def ready(self) -> Process:
         self.check_usable()
         if self._process and self._process.is_lost:
@@ -182,7 +185,7 @@ class Template:
         log = Stream(100_000)
         try:
             argv = invocation.command(self.executable)
-            environment = invocation.environment(self.folder, is_confined=is_confined)
+            environment = invocation.environment(self.folder, self._settings)
             return self._tree.spawn(argv, environment, self.folder, log.far_end), log
         except OSError:
             log.close()

@@ -95,6 +95,7 @@ class Session:
 
     async def commit(self, done: m.Done, *, wait: bool) -> None:
         self.steps += 1
+        self._template.note_imports(done.imported)
         self._last_call, self._has_threads = done, done.has_threads
         self._settling.start(self._save())
         if wait:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 
-from ...events import Events, SessionsChanged
+from ...events import Events, SessionsChanged, SessionView
 from ...results import Failure, SessionSummary, invalid
 from ...settings import Settings, variable_of
 from ..calls.limits import memory_bytes
@@ -105,4 +105,8 @@ class Sessions:
             self._announce()
 
     def _announce(self) -> None:
-        self._events.emit(SessionsChanged(folders={each.name: each.cwd for each in self.all()}))
+        self._events.emit(
+            SessionsChanged(
+                sessions=tuple(SessionView(name=each.name, cwd=each.cwd) for each in self.all())
+            )
+        )

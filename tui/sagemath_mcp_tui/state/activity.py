@@ -12,7 +12,6 @@ from sagemath_mcp.events import (
     Event,
     ExecutorChanged,
     Phases,
-    SessionsChanged,
 )
 from sagemath_mcp.history.store import Summary, summarize
 from sagemath_mcp.results import Result
@@ -76,7 +75,9 @@ class Activity:
             if event.id not in self.calls.by_id:  # The history may have told its end already.
                 self.live[event.id] = LiveCall(executor_id, event)
                 self.calls.put(self.live[event.id].summary())
-        elif not isinstance(event, SessionsChanged) and (live := self.live.get(event.id)):
+        elif isinstance(event, CallStarted | CallSampled | CallOutput) and (
+            live := self.live.get(event.id)
+        ):
             self._advance(live, event)
 
     def _advance(self, live: LiveCall, event: CallStarted | CallSampled | CallOutput) -> None:
