@@ -8,12 +8,14 @@ from support import HANG, PNG, ExecutorTest, eventually
 
 # isort: split
 from sagemath_mcp.events import CallFinished
-from sagemath_mcp.requests import ToolCall
+from sagemath_mcp.requests import Execute, ToolCall
 from sagemath_mcp_repl.commands import COMMANDS, handle
 from sagemath_mcp_repl.completion import Assistant
 from sagemath_mcp_repl.display import Display
 from sagemath_mcp_repl.prompt import status
-from sagemath_mcp_repl.shell import Options, Shell
+from sagemath_mcp_repl.shell import Shell
+
+OPTIONS = Execute("", timeout_seconds=30, include_latex=False)
 
 
 class ShellTest(ExecutorTest):
@@ -22,7 +24,7 @@ class ShellTest(ExecutorTest):
     async def asyncSetUp(self):
         self.out, self.err = io.StringIO(), io.StringIO()
         self.executor = await self.open("repl", **dict(self.settings))
-        self.shell = Shell(self.executor, Display(self.out, self.err, styled=False), Options(30))
+        self.shell = Shell(self.executor, Display(self.out, self.err, styled=False), OPTIONS)
 
     async def enter(self, *entries):
         """Return what the last entry printed, as its output and its remarks."""
@@ -112,7 +114,7 @@ class EntryTest(ShellTest):
                 self.shell.has_failed = False
                 self.assertIn(cause, await self.remarks(entry))
                 self.assertTrue(self.shell.has_failed)
-        self.assertEqual((self.shell.options, self.calls()), (Options(30), []))
+        self.assertEqual((self.shell.options, self.calls()), (OPTIONS, []))
         self.assertFalse(self.shell.is_finished)
 
 

@@ -53,16 +53,8 @@ class Assistant:
             answer.cancel()
         self._answers, self.signature = {}, ""
 
-    def on_change(self, buffer: Buffer) -> None:
-        self._start(buffer, offers=False)
-
-    def on_insert(self, buffer: Buffer) -> None:
-        self._start(buffer, offers=True)
-
-    def on_tab(self, buffer: Buffer) -> None:
-        self._start(buffer, offers=True, inserts=True)
-
-    def _start(self, buffer: Buffer, *, offers: bool, inserts: bool = False) -> None:
+    def assist(self, buffer: Buffer, *, offers: bool = False, inserts: bool = False) -> None:
+        """Show the signature; with `offers`, a menu; with `inserts`, complete what is certain."""
         if self._pending:
             self._pending.cancel()
         self._pending = get_app().create_background_task(self._assist(buffer, offers, inserts))
@@ -113,7 +105,7 @@ class Assistant:
         choices = {
             "on|off": dict.fromkeys(("on", "off"), ""),
             "NAME": shell.calls.session_folders,
-            "JOB": {job_number(id): code for id, code in shell.calls.job_code.items()},
+            "JOB": {job_number(id): job.code for id, job in shell.calls.jobs.items()},
         }
         return _starting_with(start, choices.get(kind, {}).items())
 
@@ -122,7 +114,7 @@ class Assistant:
         try:
             with os.scandir(self._shell.path(folder)) as found:
                 names = sorted(item.name + "/" * item.is_dir() for item in found)
-        except (OSError, ValueError):
+        except (OSError, ValueError):  # What is typed so far names no folder.
             return []
         names = [name for name in names if name.endswith("/") or not only_folders]
         return _starting_with(start, ((name, "") for name in names if start or name[0] != "."))

@@ -1,5 +1,7 @@
 """Everything that is printed. Text from users or from Sage is never read as escapes or markup."""
 
+import asyncio
+import functools
 import os
 import textwrap
 from collections.abc import Sequence
@@ -29,7 +31,6 @@ class Display:
         self._out, self._err = out, out if self.is_terminal else err
         self._open_lines: dict[TextIO, str] = {}  # What was written since the last line end.
         self._has_status = False
-        self._console: Console | None = None
 
     def say(self, text: str, style: str = "") -> None:
         self._line(self._out, (text, style))
@@ -38,7 +39,7 @@ class Display:
         label += ": " if label else ""
         if self.is_terminal and "\n" not in text:  # Break prose between words, but never a path.
             wrapper = textwrap.TextWrapper(
-                self._rich().width, label, break_long_words=False, break_on_hyphens=False
+                self._console.width, label, break_long_words=False, break_on_hyphens=False
             )
             text = wrapper.fill(text).removeprefix(label)
         self._line(self._err, (label, style), (text, "" if label else style))
@@ -46,7 +47,9 @@ class Display:
     def problem(self, text: str) -> None:
         self.remark(text, "bold red", label="Error")
 
-    def table(self, rows: Sequence[Sequence[str]]) -> None:
+    def table(self, rows: Sequence[Sequence[str]], *, empty: str = "") -> None:
+        if not rows:
+            self.remark(empty)
         widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
         for first, *others in rows:
             rest = "".join(map(str.ljust, others, widths[1:])).rstrip()
@@ -60,12 +63,15 @@ class Display:
         highlighted = Syntax("", language, theme="ansi_dark").highlight(_safe(text))
         highlighted.rstrip()
         self.end_lines()
-        self._rich().print(highlighted)
+        self._console.print(highlighted)
 
-    def stream(self, name: str, text: str) -> None:
+    async def stream(self, name: str, text: str) -> None:
         file, style = (self._out, "") if name == "stdout" else (self._err, "yellow")
         self.status("")
-        self._write(file, (text, style))
+        if self.is_terminal:
+            self._write(file, (text, style))
+        else:  # A pipe's slow reader must not hold up the loop, which keeps the deadlines.
+            await asyncio.to_thread(self._write, file, (text, style))
         self._open_lines[file] = (self._open_lines.get(file, "") + _safe(text)).rpartition("\n")[2]
 
     def status(self, text: str) -> None:
@@ -74,7 +80,7 @@ class Display:
             return
         from rich.cells import cell_len
 
-        console, line = self._rich(), self._open_lines.get(self._out, "")
+        console, line = self._console, self._open_lines.get(self._out, "")
         room = -cell_len(line.expandtabs()) % console.width if line else console.width
         self._has_status = bool(text) and room > 1
         if room > 1:
@@ -127,14 +133,13 @@ class Display:
         if self.is_terminal and any(style for _, style in parts):
             from rich.text import Text
 
-            self._rich().print(Text.assemble(*((_safe(t), style) for t, style in parts)), end="")
+            self._console.print(Text.assemble(*((_safe(t), style) for t, style in parts)), end="")
         else:
             file.write("".join(_safe(text) for text, _ in parts))
             file.flush()
 
-    def _rich(self) -> "Console":
-        if self._console is None:
-            from rich.console import Console
+    @functools.cached_property
+    def _console(self) -> "Console":
+        from rich.console import Console  # It takes too long to import before the first prompt.
 
-            self._console = Console(file=self._out, soft_wrap=True, highlight=False)
-        return self._console
+        return Console(file=self._out, soft_wrap=True, highlight=False)

@@ -1,6 +1,7 @@
 """The entries typed at the prompt, kept between runs. docs/repl.md describes the file."""
 
 import contextlib
+import functools
 import json
 import logging
 import os
@@ -25,11 +26,8 @@ class StoredHistory(History):
 
     def load_history_strings(self) -> Iterator[str]:
         lines: list[bytes] = []
-        with (
-            self._giving_up_on_faults(),
-            contextlib.suppress(FileNotFoundError),
-            self._path.open("rb") as file,
-        ):
+        is_first_run = contextlib.suppress(FileNotFoundError)
+        with self._giving_up_on_faults(), is_first_run, self._path.open("rb") as file:
             _check_header(file.readline(200))
             file.seek(max(file.seek(0, os.SEEK_END) - _MAX_LOADED_BYTES, 0))
             lines = file.read().split(b"\n")[1:]  # Without the header, or a line's tail.
@@ -43,7 +41,7 @@ class StoredHistory(History):
             return
         with self._giving_up_on_faults():
             self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            with open(self._path, "a+b", opener=_open_privately) as file:
+            with open(self._path, "a+b", opener=functools.partial(os.open, mode=0o600)) as file:
                 file.seek(0)
                 lead = HEADER
                 if header := file.readline(200):
@@ -63,10 +61,6 @@ class StoredHistory(History):
                     "Entries are not being saved in %s: %s.", self._path, reason
                 )
             self._is_usable = False
-
-
-def _open_privately(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
 
 
 def _check_header(line: bytes) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sagemath_mcp.events import CallFinished, Event
+from sagemath_mcp.events import CallFinished
 from sagemath_mcp.results import Result
 from sagemath_mcp.syntax import lexer, paste
 
@@ -17,7 +17,7 @@ _BINDINGS = re.compile(
 _BRACKETS = re.compile(r"(?<=[\w\])])(?:\([^()]*\)|\[[^\[\]]*\])")
 _SYMBOLS = re.compile(r"""\b(?:var|function)\(((?:\s*['"][\w, ]*['"],?)+)""")
 _LAST_VALUE = re.compile(r"(?<![\w.])_(?!\w)")
-_TIMER = re.compile(r"\s*(?:%time\s+|time\s+(?=\w))?")
+_LEAD = re.compile(r"\s*(?:%time\s+|time\s+(?=\w))?")
 
 
 class Entry(NamedTuple):
@@ -29,7 +29,6 @@ class Journal:
     def __init__(self) -> None:
         self._entries: dict[str, list[Entry]] = {}  # By session; fresh calls have the empty name.
         self._origins: dict[str, str] = {}
-        self.is_paused = False  # While a call that is no entry runs in the foreground.
 
     def entries(self, session: str) -> list[Entry]:
         return self._entries.get(session, [])
@@ -45,10 +44,8 @@ class Journal:
             return missing[1], self._origins[missing[1]]
         return None
 
-    def on_event(self, event: Event) -> None:
+    def add(self, event: CallFinished) -> None:
         """Events come in the order in which a session ran its calls, jobs included."""
-        if not isinstance(event, CallFinished) or (self.is_paused and not event.call.background):
-            return
         session, result = event.call.session, event.result
         if result.session and result.session.state in ("new", "lost"):
             self.forget(session)
@@ -97,7 +94,6 @@ def _keep_value(code: str) -> str:
     text, masked = texts[index], lines[index].masked
     if "?" in masked:
         return code
-    timer = _TIMER.match(masked, masked.rfind(";") + 1)
-    assert timer is not None
-    texts[index] = f"{text[: timer.end()]}_ = {text[timer.end() :]}"
+    start = len(masked) - len(_LEAD.sub("", masked.rpartition(";")[2], count=1))
+    texts[index] = f"{text[:start]}_ = {text[start:]}"
     return "\n".join(texts)

@@ -24,10 +24,6 @@ def _is_in_margin(buffer: Buffer) -> bool:
     return not buffer.document.current_line_before_cursor.strip(" ")
 
 
-def _add_line(buffer: Buffer) -> None:
-    buffer.insert_text("\n" + next_indent(buffer.document.text_before_cursor))
-
-
 def bindings(assistant: Assistant) -> KeyBindings:
     keys = KeyBindings()
     editing = has_focus(DEFAULT_BUFFER) & ~has_selection
@@ -48,12 +44,13 @@ def bindings(assistant: Assistant) -> KeyBindings:
             buffer.text = buffer.text.rstrip()
             buffer.validate_and_handle()
         else:
-            _add_line(buffer)
+            add_line(event)
 
     @keys.add("c-o", filter=typing)
     @keys.add("escape", "enter", filter=typing & emacs_mode)
     def add_line(event: KeyPressEvent) -> None:
-        _add_line(event.current_buffer)
+        buffer = event.current_buffer
+        buffer.insert_text("\n" + next_indent(buffer.document.text_before_cursor))
 
     @keys.add("tab", filter=typing)
     def complete_or_indent(event: KeyPressEvent) -> None:
@@ -65,7 +62,7 @@ def bindings(assistant: Assistant) -> KeyBindings:
         elif _is_in_margin(buffer):
             buffer.insert_text(INDENT)
         else:
-            assistant.on_tab(buffer)
+            assistant.assist(buffer, offers=True, inserts=True)
 
     @keys.add("backspace", filter=typing & is_indented)
     def dedent(event: KeyPressEvent) -> None:

@@ -7,11 +7,12 @@ import sys
 
 from sagemath_mcp.cli.usage import UsageError, run_until_signal
 from sagemath_mcp.executor import Executor
+from sagemath_mcp.requests import Execute
 from sagemath_mcp.results import Failure
 from sagemath_mcp.settings import Settings
 
 from .display import Display
-from .shell import Options, Shell
+from .shell import Shell
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -30,18 +31,12 @@ def main(arguments: argparse.Namespace) -> int:
 
 async def _run(arguments: argparse.Namespace, settings: Settings) -> int:
     executor = Executor(settings, history=True, client="repl")
-    options = Options(
-        timeout_seconds=(
-            settings.default_timeout if arguments.timeout is None else arguments.timeout
-        ),
-        include_latex=arguments.latex,
-        session=arguments.session,
-        cwd=os.path.abspath(arguments.cwd) if arguments.cwd else "",
-    )
     is_interactive = sys.stdin.isatty()
-    shell = Shell(executor, Display(sys.stdout, sys.stderr, styled=is_interactive), options)
+    shell = Shell(executor, Display(sys.stdout, sys.stderr, styled=is_interactive), Execute(""))
+    timeout = settings.default_timeout if arguments.timeout is None else arguments.timeout
     try:
-        shell.validate(**vars(options))
+        shell.set(timeout_seconds=timeout, include_latex=arguments.latex, session=arguments.session)
+        shell.set(cwd=os.path.abspath(arguments.cwd) if arguments.cwd else "")
     except Failure as refusal:
         raise UsageError(refusal.error.message) from None
     async with executor:

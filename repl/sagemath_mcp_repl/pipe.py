@@ -1,10 +1,9 @@
 """Run the entries that stdin holds, when it is not a terminal."""
 
 import asyncio
-import codecs
 import contextlib
+import itertools
 import os
-from collections.abc import AsyncGenerator
 
 from sagemath_mcp.cli.usage import UsageError
 
@@ -14,35 +13,27 @@ from .shell import Shell
 
 
 async def run_piped(shell: Shell, descriptor: int) -> int:
-    async with contextlib.aclosing(_entries(descriptor)) as entries:
-        async for entry in entries:
+    splitter, rest, numbers = Splitter(), b"", itertools.count(1)
+    while not shell.is_finished:
+        data = await _read(descriptor)
+        *lines, rest = (rest + (data or b"\n")).split(b"\n")
+        entries = (entry for line in lines for entry in splitter.feed(_text(line, next(numbers))))
+        for entry in entries if data else [*entries, *splitter.finish()]:
             await handle(shell, entry)
             if shell.is_finished:
                 break
-    if count := len(shell.calls.unfinished_jobs):
+        shell.is_finished |= not data
+    if count := shell.calls.unfinished_jobs:
         shell.display.problem(f"{count} unfinished job(s) ended with the input. Use :wait.")
     return int(shell.has_failed or count > 0)
 
 
-async def _entries(descriptor: int) -> AsyncGenerator[str, None]:
-    splitter, rest, number = Splitter(), b"", 0
-    while True:
-        data = await _read(descriptor)
-        *lines, rest = (rest + (data or b"\n")).split(b"\n")
-        for line in lines:
-            number += 1
-            try:
-                text = line.removeprefix(codecs.BOM_UTF8).removesuffix(b"\r").decode()
-            except UnicodeDecodeError:
-                raise UsageError(
-                    f"Line {number} of stdin is not UTF-8. :load reads other encodings."
-                ) from None
-            for entry in splitter.feed(text):
-                yield entry
-        if not data:
-            break
-    for entry in splitter.finish():
-        yield entry
+def _text(line: bytes, number: int) -> str:
+    try:
+        return line.removesuffix(b"\r").decode("utf-8-sig")
+    except UnicodeDecodeError:
+        advice = ":load reads other encodings."
+        raise UsageError(f"Line {number} of stdin is not UTF-8. {advice}") from None
 
 
 async def _read(descriptor: int) -> bytes:

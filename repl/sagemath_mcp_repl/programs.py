@@ -36,7 +36,7 @@ async def _run(command: list[str], text: str | None = None) -> int:
         await process.communicate(None if text is None else encodable(text).encode())
     except asyncio.CancelledError:
         for stop in (process.terminate, process.kill):
-            with contextlib.suppress(ProcessLookupError, TimeoutError):
+            with contextlib.suppress(ProcessLookupError, TimeoutError):  # Gone, or to be killed.
                 stop()
                 await asyncio.wait_for(process.wait(), _GRACE_SECONDS)
         raise

@@ -30,7 +30,7 @@ def status(shell: Shell) -> list[str]:
     if calls.sage_state not in ("warming", "ready"):
         parts.append(f"Sage {calls.sage_state}")
     if calls.unfinished_jobs:
-        parts.append(f"jobs {len(calls.unfinished_jobs)}")
+        parts.append(f"jobs {calls.unfinished_jobs}")
     if options.include_latex:
         parts.append("LaTeX")
     if shell.folder:
@@ -70,8 +70,8 @@ def build(shell: Shell, assistant: Assistant, *, vi: bool) -> PromptSession[str]
         bottom_toolbar=toolbar,
         enable_suspend=True,
     )
-    session.default_buffer.on_text_changed += assistant.on_change
-    session.default_buffer.on_cursor_position_changed += assistant.on_change
-    session.default_buffer.on_text_insert += assistant.on_insert
+    session.default_buffer.on_text_changed += assistant.assist
+    session.default_buffer.on_cursor_position_changed += assistant.assist
+    session.default_buffer.on_text_insert += lambda buffer: assistant.assist(buffer, offers=True)
     shell.executor.subscribe(lambda event: session.app.invalidate())
     return session

@@ -1,59 +1,50 @@
 """What the commands work on: the options for the next call, and the way to make one."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from sagemath_mcp.client import Client
-from sagemath_mcp.requests import Execute, validate
-from sagemath_mcp.results import Result
+from sagemath_mcp.requests import Execute, Request, T, validate
+from sagemath_mcp.results import Failure, Result
 
 from .calls import Calls
 from .display import Display
-from .journal import Entry, Journal
+from .journal import Entry
 
 
-class CommandError(Exception):
+class CommandError(Failure):
     """A command can't do what was asked. The message says why."""
 
-
-@dataclass
-class Options:
-    """These are named as the arguments of sage_execute."""
-
-    timeout_seconds: float
-    include_latex: bool = False
-    session: str = ""
-    cwd: str = ""
+    def __init__(self, message: str) -> None:
+        super().__init__("invalid", message, type="Error")
 
 
 class Dialogue:
     """What needs a person. This is how it goes without one; the terminal overrides it."""
 
-    def __init__(self, display: Display) -> None:
-        self.display = display
-
     async def confirm(self, question: str) -> bool:
         return False
 
-    async def page(self, text: str) -> None:
-        self.display.say(text)
+    async def page(self, text: str) -> bool:
+        """Say whether a pager has shown it."""
+        return False
 
     async def edit(self, text: str) -> None:
         raise CommandError(":edit needs a terminal.")
 
 
 class Shell:
-    def __init__(self, executor: Client, display: Display, options: Options) -> None:
+    def __init__(self, executor: Client, display: Display, options: Execute) -> None:
+        """`options` is the next call, but for its code."""
         self.executor, self.display, self.options = executor, display, options
         self.calls = Calls(executor, display)
-        self.journal = Journal()
-        self.dialogue = Dialogue(display)
+        self.dialogue = Dialogue()
         self.last: Entry | None = None
         self.has_failed = False
         self.is_finished = False
-        executor.subscribe(self.journal.on_event)
 
     @property
     def folder(self) -> str:
@@ -63,23 +54,30 @@ class Shell:
     def path(self, typed: str) -> Path:
         return Path(self.folder, os.path.expanduser(typed)).absolute()
 
-    def arguments(self) -> dict[str, Any]:
-        arguments = dict(vars(self.options))
-        if self.options.session in self.calls.session_folders:
-            del arguments["cwd"]  # A session keeps the folder that it began with.
-        return arguments
-
-    def validate(self, **arguments: Any) -> None:
-        """Raise the Failure that a call with these arguments would get."""
-        validate(Execute(**{"code": "pass", **arguments}), self.executor.settings)
+    def set(self, **changes: Any) -> None:
+        """Change the options, or raise the Failure that a call with them would get."""
+        validate(Execute("pass", **changes), self.executor.settings)
+        self.options = structs.replace(self.options, **changes)
 
     def last_entry(self) -> Entry:
         if self.last is None:
             raise CommandError("There is no entry yet.")
         return self.last
 
+    def request(self, code: str, **changes: Any) -> Execute:
+        # A session keeps the folder that it began with.
+        cwd = "" if self.options.session in self.calls.session_folders else self.options.cwd
+        return structs.replace(self.options, code=code, cwd=cwd, **changes)
+
+    async def ask(self, request: Request[T]) -> T:
+        """Return the answer, or raise its error."""
+        answer = await self.executor.ask(request)
+        if error := answer.error:
+            raise Failure(error.kind, error.message, type=error.type, hint=error.hint)
+        return answer
+
     async def run(self, code: str) -> None:
-        self.report(code, await self.calls.execute(code, **self.arguments()))
+        self.report(code, await self.calls.execute(self.request(code)))
 
     def report(self, code: str, result: Result) -> None:
         """Show a call's result, and make it the last entry."""
@@ -97,7 +95,7 @@ class Shell:
         if error.kind == "timeout" and not result.job:
             can_go_on = self.executor.settings.max_background_seconds
             return ":timeout N allows longer" + (", and :bg runs a job." if can_go_on else ".")
-        if error.type == "NameError" and (found := self.journal.origin(error.message)):
+        if error.type == "NameError" and (found := self.calls.journal.origin(error.message)):
             name, session = found
             if not session:
                 remedy = "Enter it again." if result.session else ":session NAME keeps variables."

@@ -8,7 +8,7 @@ import shutil
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import create_app_session, run_in_terminal
@@ -21,71 +21,61 @@ from prompt_toolkit.output import create_output
 from sagemath_mcp.text import duration, printable
 
 from . import programs, prompt
-from .commands import handle
+from .commands import handle, reporting
 from .completion import Assistant
 from .keys import EditorWanted
-from .shell import CommandError, Dialogue, Shell
+from .shell import Dialogue, Shell
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _QUIET_SECONDS = 0.4  # A quick call shows no spinner.
 
 
-class _LogHandler(logging.Handler):
-    def __init__(self, announce: Callable[[str], None]) -> None:
-        super().__init__()
-        self._announce, self._loop = announce, asyncio.get_running_loop()
+class Terminal(Dialogue, logging.Handler):
+    """It takes the log too, whose records would otherwise be written across the prompt."""
 
-    def emit(self, record: logging.LogRecord) -> None:
-        """Records also come from threads."""
-        self._loop.call_soon_threadsafe(self._announce, f"Warning: {self.format(record)}")
-
-
-class Terminal(Dialogue):
     def __init__(self, shell: Shell, *, vi: bool) -> None:
-        super().__init__(shell.display)
-        self._shell, self._vi = shell, vi
+        super().__init__()
+        self._shell, self.display, self._loop = shell, shell.display, asyncio.get_running_loop()
         self._input, self._output = create_input(), create_output(always_prefer_tty=True)
         self._assistant = Assistant(shell)
-        self._session: PromptSession[str] | None = None
+        with create_app_session(self._input, self._output):
+            self._session = prompt.build(shell, self._assistant, vi=vi)
         self._draft = ""  # What the next prompt begins with.
-        self._warnings: list[str] = []
         self._handling: asyncio.Task[None] | None = None
         self._is_lent = False  # An editor, a pager or a question has the terminal.
         shell.dialogue, shell.calls.on_news = self, self._on_news
 
     async def run(self) -> None:
         root = logging.getLogger()
-        handlers, root.handlers = root.handlers, [_LogHandler(self._warn)]
-        asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
+        handlers, root.handlers = root.handlers, [self]
+        self._loop.add_signal_handler(signal.SIGINT, self._interrupt)
         try:
             # Raw throughout, or keys typed between two prompts would be echoed and changed.
             with create_app_session(self._input, self._output), self._input.raw_mode():
-                self._session = prompt.build(self._shell, self._assistant, vi=self._vi)
-                with contextlib.suppress(EOFError):
-                    while not self._shell.is_finished:
-                        await self._handle(await self._read(self._session))
+                while not self._shell.is_finished:
+                    await self._handle(await self._read())
         finally:
             root.handlers = handlers
         self._tell_news()
-        if count := len(self._shell.calls.unfinished_jobs):
+        if count := self._shell.calls.unfinished_jobs:
             self.display.remark(f"Cancelling {count} unfinished job(s).")
 
-    async def _read(self, session: PromptSession[str]) -> str:
+    async def _read(self) -> str:
         self._tell_news()
-        draft, self._draft = self._draft, ""
+        session, draft, self._draft = self._session, self._draft, ""
         try:
             return await session.prompt_async(
                 default=draft, handle_sigint=False, set_exception_handler=False
             )
-        except KeyboardInterrupt:
+        except KeyboardInterrupt:  # Ctrl-C drops the entry.
             return ""
+        except EOFError:
+            return ":quit"
         except EditorWanted:
             session.app.erase_when_done = False
             self._draft = session.default_buffer.text  # It stays if the editor fails.
-            try:
+            with reporting(self._shell):
                 await self.edit(self._draft)
-            except CommandError as error:
-                self.display.problem(str(error))
             return ""
         finally:
             self._assistant.reset()
@@ -146,20 +136,19 @@ class Terminal(Dialogue):
         if self._handling and not self._is_lent and not self._shell.calls.cancel_current():
             self._handling.cancel()
 
-    def _warn(self, warning: str) -> None:
-        self._warnings.append(warning)
-        self._on_news()
+    def emit(self, record: logging.LogRecord) -> None:
+        warning = f"Warning: {self.format(record)}"
+        self._loop.call_soon_threadsafe(self._shell.calls.announce, warning, warning)
 
     def _on_news(self) -> None:
         """Show it above the prompt, or keep it until the next one."""
-        if self._session and self._session.app.is_running and not self._session.app.is_done:
+        if self._session.app.is_running and not self._session.app.is_done:
             run_in_terminal(self._tell_news)
 
     def _tell_news(self) -> None:
-        calls = self._shell.calls
-        for news in [*self._warnings, *calls.news.values()]:
+        for news in self._shell.calls.news.values():
             self.display.remark(news, "yellow")
-        self._warnings, calls.news = [], {}
+        self._shell.calls.news.clear()
 
     @contextlib.contextmanager
     def _lent(self) -> Iterator[None]:
@@ -173,21 +162,20 @@ class Terminal(Dialogue):
             self._is_lent = False
 
     async def confirm(self, question: str) -> bool:
-        with self._lent(), contextlib.suppress(EOFError, KeyboardInterrupt):
+        with self._lent(), contextlib.suppress(EOFError, KeyboardInterrupt):  # They mean no.
             answer = await PromptSession[str]().prompt_async(
                 f"{printable(question)} [y/N] ", handle_sigint=False
             )
             return answer.strip().lower() in ("y", "yes")
         return False
 
-    async def page(self, text: str) -> None:
+    async def page(self, text: str) -> bool:
         columns, lines = shutil.get_terminal_size()
         height = sum(len(line) // columns + 1 for line in text.split("\n"))
-        if sys.stdout.isatty() and height >= lines - 1:
-            with self._lent():
-                if await programs.page(printable(text)):
-                    return
-        self.display.say(text)
+        if not sys.stdout.isatty() or height < lines - 1:
+            return False
+        with self._lent():
+            return await programs.page(printable(text))
 
     async def edit(self, text: str) -> None:
         with self._lent():

@@ -1,8 +1,9 @@
 """The table of commands, and the way from an entry to whatever answers it."""
 
+import contextlib
 import difflib
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from typing import NamedTuple
 
 from sagemath_mcp.results import Failure
@@ -56,9 +57,7 @@ COMMANDS = {
     "edit": Command("", "edit the last entry in $EDITOR", files.edit),
     "raw": Command("", "show the MCP result of the last entry, with its size", looking.raw),
     "preparse": Command("[CODE]", "show the Python made of the last entry", looking.preparse),
-    "check": Command(
-        "", "run the session's entries as one fresh call, and compare", snippets.check
-    ),
+    "check": Command("", "compare the session with one fresh call of its entries", snippets.check),
     "export": Command("[FILE]", "show that call as a tools/call request", snippets.export),
     "bg": Command("[CODE]", "run the code, or the last entry, as a job", jobs.start),
     "jobs": Command("", "list the jobs", jobs.list_all),
@@ -69,16 +68,19 @@ COMMANDS = {
 
 
 async def handle(shell: Shell, entry: str) -> None:
-    try:
+    with reporting(shell):
         if is_command(entry):
             await _run_command(shell, entry.strip())
         elif question := _QUESTION.fullmatch(entry):
             await looking.documentation(shell, question[1] or question[2])
         elif entry.strip():
             await shell.run(entry)
-    except CommandError as error:
-        shell.has_failed = True
-        shell.display.problem(str(error))
+
+
+@contextlib.contextmanager
+def reporting(shell: Shell) -> Iterator[None]:
+    try:
+        yield
     except Failure as failure:
         shell.has_failed = True
         shell.display.error(failure.error)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 from sagemath_mcp.syntax.scripts import decode_script
@@ -28,15 +29,13 @@ async def load(shell: Shell, typed: str) -> None:
     path = _regular_path(shell, typed)
     try:
         code = decode_script(path.read_bytes())
-    except OSError as error:
-        raise CommandError(f"{path}: {error.strerror}.") from None
-    except ValueError as error:
-        raise CommandError(f"{path}: {error}.") from None
+    except (OSError, ValueError) as error:
+        raise CommandError(f"{path}: {getattr(error, 'strerror', error)}.") from None
     await shell.run(code)
 
 
 async def save(shell: Shell, typed: str) -> None:
-    entries = shell.journal.entries(shell.options.session)
+    entries = shell.calls.journal.entries(shell.options.session)
     if not entries:
         raise CommandError("No entry has succeeded here yet, so there is nothing to save.")
     path = await write(shell, typed, snippet(entries) + "\n")
@@ -50,30 +49,17 @@ async def edit(shell: Shell, _: str) -> None:
 
 async def write(shell: Shell, typed: str, text: str) -> Path:
     path = _regular_path(shell, typed)
-    try:
-        if not os.path.lexists(path):
-            _create(path, text)
-        elif await shell.dialogue.confirm(f"{path} exists. Overwrite it?"):
-            _replace(Path(os.path.realpath(path)), text)
-        else:
-            raise CommandError(f"{path} exists, and was left as it is.")
+    question = f"{path} exists. Overwrite it?"
+    if os.path.lexists(path) and not await shell.dialogue.confirm(question):
+        raise CommandError(f"{path} exists, and was left as it is.")
+    target = Path(os.path.realpath(path))
+    try:  # By way of a draft, so that the old file stays whole if the new one can't be written.
+        with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as folder:
+            draft = Path(folder, "draft")
+            draft.write_text(text, encoding="utf-8")
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
     except OSError as error:
         raise CommandError(f"{path}: {error.strerror}.") from None
     return path
-
-
-def _create(path: Path, text: str) -> None:
-    with path.open("x", encoding="utf-8") as file:
-        file.write(text)
-
-
-def _replace(path: Path, text: str) -> None:
-    """The old file stays whole if the new one can't be written."""
-    draft = path.with_name(f".sagemath-mcp-{os.urandom(4).hex()}")
-    try:
-        _create(draft, text)
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

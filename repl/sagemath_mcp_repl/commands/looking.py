@@ -2,30 +2,21 @@
 
 import json
 import textwrap
-from typing import TypeVar
 
-from sagemath_mcp.requests import Preparse
-from sagemath_mcp.results import Failure, Outcome
+from sagemath_mcp.requests import Help, Info, Preparse
 from sagemath_mcp.server.replies import tool_result
 
 from ..shell import CommandError, Shell
-
-_T = TypeVar("_T", bound=Outcome)
-
-
-def _succeeded(answer: _T) -> _T:
-    if error := answer.error:
-        raise Failure(error.kind, error.message, type=error.type, hint=error.hint)
-    return answer
 
 
 async def documentation(shell: Shell, query: str) -> None:
     session = shell.options.session
     is_open = session in shell.calls.session_folders
-    answer = _succeeded(await shell.executor.help(query, session=session if is_open else ""))
+    answer = await shell.ask(Help(query, session if is_open else ""))
     if answer.documentation:
         cut = "\n\n[Cut here, as it is for a client.]" if answer.documentation_truncated else ""
-        await shell.dialogue.page(answer.documentation + cut)
+        if not await shell.dialogue.page(answer.documentation + cut):
+            shell.display.say(answer.documentation + cut)
     elif answer.matches:
         shell.display.remark(f"The best matches for {query!r}:")
         for match in answer.matches:
@@ -36,14 +27,10 @@ async def documentation(shell: Shell, query: str) -> None:
 
 
 async def info(shell: Shell, _: str) -> None:
-    answer = _succeeded(await shell.executor.info())
-    shell.display.table(
-        [
-            ("sage", f"{answer.sage_version} at {answer.sage_executable}"),
-            ("server", answer.server_version),
-            *((key, f"{value:,}") for key, value in answer.limits.items()),
-        ]
-    )
+    answer = await shell.ask(Info())
+    rows = [("sage", f"{answer.sage_version} at {answer.sage_executable}")]
+    rows += [("server", answer.server_version), *((k, f"{v:,}") for k, v in answer.limits.items())]
+    shell.display.table(rows)
     for protection in answer.protections:
         shell.display.say(f"- {protection}")
 
@@ -67,9 +54,7 @@ async def raw(shell: Shell, _: str) -> None:
     result = shell.last_entry().result
     reply = tool_result(result)
     text = json.dumps(reply, indent=2)
-    if result.images:
-        await shell.dialogue.page(text)
-    else:
+    if not (result.images and await shell.dialogue.page(text)):
         shell.display.code(text, "json")
     size = len(json.dumps(reply, ensure_ascii=False, separators=(",", ":")).encode())
     characters = len(reply["content"][0]["text"])
@@ -77,5 +62,5 @@ async def raw(shell: Shell, _: str) -> None:
 
 
 async def preparse(shell: Shell, code: str) -> None:
-    answer = _succeeded(await shell.executor.ask(Preparse(code or shell.last_entry().code)))
+    answer = await shell.ask(Preparse(code or shell.last_entry().code))
     shell.display.code((answer.documentation or "").strip("\n"), "python")

@@ -2,18 +2,10 @@
 
 import os
 
-from sagemath_mcp.results import Failure
+from sagemath_mcp.requests import CloseSession
 
 from ..shell import CommandError, Shell
 from .files import unquoted
-
-
-def _set(shell: Shell, name: str, value: object) -> None:
-    try:
-        shell.validate(**{name: value})
-    except Failure as refusal:
-        raise CommandError(refusal.error.message) from None
-    setattr(shell.options, name, value)
 
 
 def _place(folder: str) -> str:
@@ -25,21 +17,21 @@ async def timeout(shell: Shell, typed: str) -> None:
         seconds = float(typed)
     except ValueError:
         raise CommandError(f":timeout takes a number of seconds, not {typed!r}.") from None
-    _set(shell, "timeout_seconds", int(seconds) if seconds.is_integer() else seconds)
+    shell.set(timeout_seconds=int(seconds) if seconds.is_integer() else seconds)
     shell.display.remark(f"Each call may take {seconds:g} s.")
 
 
 async def latex(shell: Shell, word: str) -> None:
     if word not in ("on", "off"):
         raise CommandError(f":latex takes on or off, not {word!r}.")
-    shell.options.include_latex = word == "on"
+    shell.set(include_latex=word == "on")
     shell.display.remark(f"LaTeX is {word}.")
 
 
 async def cd(shell: Shell, typed: str) -> None:
     folder = typed and os.path.abspath(shell.path(unquoted(typed)))
-    _set(shell, "cwd", folder)
-    if shell.folder == (folder and os.path.realpath(folder)) or shell.folder == folder:
+    shell.set(cwd=folder)
+    if shell.folder in (folder, folder and os.path.realpath(folder)):
         shell.display.remark(f"Calls work in {_place(folder)}.")
     else:
         shell.display.remark(
@@ -51,7 +43,7 @@ async def cd(shell: Shell, typed: str) -> None:
 async def session(shell: Shell, name: str) -> None:
     if not name:
         return await _list_sessions(shell)
-    _set(shell, "session", name)
+    shell.set(session=name)
     if name in shell.calls.session_folders:
         shell.display.remark(f"Back in session {name!r}, which works in {_place(shell.folder)}.")
     else:
@@ -63,13 +55,12 @@ async def _list_sessions(shell: Shell) -> None:
         (each.name, each.state, f"{each.calls} call(s)", f"{each.memory_mb:g} MB", each.cwd or "")
         for each in (await shell.executor.list_sessions()).sessions
     ]
-    shell.display.table(rows)
-    if not rows:
-        shell.display.remark("No session is open. One begins at its first entry.")
+    shell.display.table(rows, empty="No session is open. One begins at its first entry.")
 
 
 async def fresh(shell: Shell, _: str) -> None:
-    name, shell.options.session = shell.options.session, ""
+    name = shell.options.session
+    shell.set(session="")
     is_open = name in shell.calls.session_folders
     shell.display.remark("Each entry is a fresh call." + f" Session {name!r} stays open." * is_open)
 
@@ -78,9 +69,8 @@ async def close(shell: Shell, name: str) -> None:
     name = name or shell.options.session
     if not name:
         raise CommandError("This is no session, so say which to close: :close NAME")
-    if error := (await shell.executor.close_session(name)).error:
-        raise CommandError(error.message)
-    shell.journal.forget(name)
+    await shell.ask(CloseSession(name))
+    shell.calls.journal.forget(name)
     shell.display.remark(f"Session {name!r} is closed.")
     if name == shell.options.session:
         await fresh(shell, "")

@@ -2,8 +2,10 @@
 
 import json
 import re
-from typing import Any
 
+from msgspec import structs
+
+from sagemath_mcp.requests import Execute, validate
 from sagemath_mcp.results import Result
 from sagemath_mcp.text import duration, one_line
 
@@ -14,28 +16,19 @@ from . import files
 _TIMES = re.compile(r"(?m)^(?:CPU|Wall) time: .*\n")
 
 
-def _as_one_call(shell: Shell) -> tuple[list[Entry], dict[str, Any]]:
-    options = shell.options
-    entries = shell.journal.entries(options.session)
+def _as_one_call(shell: Shell) -> tuple[list[Entry], Execute]:
+    entries = shell.calls.journal.entries(shell.options.session)
     if not entries:
         raise CommandError("No entry has succeeded here yet.")
-    entries = list(entries) if options.session else entries[-1:]  # Fresh calls stand alone.
-    arguments = {
-        "code": snippet(entries),
-        "timeout_seconds": options.timeout_seconds,
-        "include_latex": options.include_latex,
-    }
-    return entries, arguments | ({"cwd": shell.folder} if shell.folder else {})
+    entries = list(entries) if shell.options.session else entries[-1:]  # Fresh calls stand alone.
+    call = structs.replace(shell.options, code=snippet(entries), session="", cwd=shell.folder)
+    return entries, call
 
 
 async def check(shell: Shell, _: str) -> None:
-    entries, arguments = _as_one_call(shell)
-    shell.journal.is_paused = True
-    try:
-        result = await shell.calls.execute(**arguments)
-    finally:
-        shell.journal.is_paused = False
-    shell.display.result(result, arguments["code"])
+    entries, call = _as_one_call(shell)
+    result = await shell.calls.execute(call, is_entry=False)
+    shell.display.result(result, call.code)
     if result.error and result.error.kind in ("cancelled", "busy", "unavailable"):
         raise CommandError("The check did not finish, so it says nothing about the entries.")
     subject = "the entry" if len(entries) == 1 else f"the {len(entries)} entries"
@@ -78,9 +71,10 @@ def _value(result: Result) -> str:
 
 
 async def export(shell: Shell, typed: str) -> None:
-    arguments = _as_one_call(shell)[1]
-    shell.validate(**arguments)
-    call = {"name": "sage_execute", "arguments": arguments}
+    one = _as_one_call(shell)[1]
+    validate(one, shell.executor.settings)
+    names = ("code", "timeout_seconds", "include_latex", *["cwd"] * bool(one.cwd))
+    call = {"name": "sage_execute", "arguments": {name: getattr(one, name) for name in names}}
     # One line, as the stdio transport needs it.
     request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
     if typed:
