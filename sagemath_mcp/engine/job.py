@@ -103,6 +103,8 @@ class Job:
             stdout=self.stdout.text,
             stdout_bytes=self.stdout.total_bytes,
             stdout_truncated=self.stdout.truncated,
+            stdout_tail=self.stdout.tail,
+            stderr_tail=self.stderr.tail,
             stderr=self.stderr.text,
             stderr_bytes=self.stderr.total_bytes,
             stderr_truncated=self.stderr.truncated,

@@ -137,6 +137,8 @@ class Call:
                 memory_bytes=memory_bytes,
                 stdout_bytes=self._job.stdout.total_bytes,
                 stderr_bytes=self._job.stderr.total_bytes,
+                stdout_tail=self._job.stdout.tail,
+                stderr_tail=self._job.stderr.tail,
             )
         )
 

@@ -68,8 +68,8 @@ def cut_notes(fields: dict[str, Any], job: Job) -> list[str]:
     for name, capture in (("stdout", job.stdout), ("stderr", job.stderr)):
         if capture.truncated:
             found.append(
-                f"Only the start of {name}'s {capture.total_bytes:,} bytes was kept. For all of it, "
-                "write to a file in `cwd`."
+                f"Only the start and the end of {name}'s {capture.total_bytes:,} bytes were kept. "
+                "For all of it, write to a file in `cwd`."
             )
     return found
 

@@ -1,4 +1,4 @@
-"""Read a worker's stdout and stderr, keep a prefix of each, and count the rest."""
+"""Read a worker's stdout and stderr, keep the start and the end of each, and count the rest."""
 
 import asyncio
 import codecs
@@ -6,6 +6,9 @@ import contextlib
 import os
 from collections.abc import Callable
 
+TAIL_BYTES = 4000
+
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _CHUNK = 1 << 16
 _SMALL_READ = 4096
 _GATHER_SECONDS = 0.002
@@ -19,6 +22,8 @@ class Capture:
         self._max_bytes = max_bytes
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._pieces: list[str] = []
+        self._last_bytes = b""
+        self._has_ended = False
 
     @property
     def truncated(self) -> bool:
@@ -29,13 +34,23 @@ class Capture:
         self._pieces = ["".join(self._pieces)]
         return self._pieces[0]
 
+    @property
+    def tail(self) -> str | None:
+        """The end of a stream that was cut, in whole characters. It may overlap `text`."""
+        if not self.truncated:
+            return None
+        data = self._last_bytes[:3].lstrip(_CONTINUATION_BYTES) + self._last_bytes[3:]
+        return codecs.utf_8_decode(data, "replace", self._has_ended)[0]
+
     def feed(self, data: bytes) -> None:
+        self._last_bytes = (self._last_bytes + data[-TAIL_BYTES:])[-TAIL_BYTES:]
         room = self._max_bytes - self.total_bytes
         self.total_bytes += len(data)
         if room > 0:
             self._keep(self._decoder.decode(data[:room]))
 
     def end(self) -> None:
+        self._has_ended = True
         if not self.truncated:  # Otherwise the cap itself cut the last character.
             self._keep(self._decoder.decode(b"", final=True))
 
