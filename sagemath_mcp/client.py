@@ -4,12 +4,12 @@ import abc
 import asyncio
 import dataclasses
 from collections.abc import Callable
-from typing import Generic, Literal
+from typing import Any, Generic, Literal
 
 from . import requests, tools
 from .events import Subscriber
 from .requests import Request, T
-from .results import Failure, Help, Info, JobList, Result, SessionList, Verdict
+from .results import Failure, Help, Info, JobList, Outcome, Result, SessionList, Verdict
 from .settings import Settings
 
 
@@ -22,9 +22,22 @@ class Handle(Generic[T]):
     _cancel: Callable[[str, bool], object] = lambda reason, is_abandoned: None
     is_refused: bool = False
 
+    @staticmethod
+    def refused(outcome: Any) -> "Handle[Any]":
+        reply = asyncio.get_running_loop().create_future()
+        reply.set_result(outcome)
+        return Handle("", reply, is_refused=True)
+
     def cancel(self, reason: str = "The call was cancelled.") -> None:
         """End the work. Its outcome still comes."""
         self._cancel(reason, False)
+
+    def abandon(self, reason: str = "The client cancelled the call.") -> None:
+        """End the work, whose outcome nobody will read. Its session's next call is told."""
+        self._cancel(reason, True)
+
+    def when_answered(self, callback: Callable[[T], object]) -> None:
+        self._reply.add_done_callback(lambda reply: callback(reply.result()))
 
     async def outcome(self) -> T:
         """Wait for the reply, which for a background job comes at once. Giving up ends the work."""
@@ -32,9 +45,15 @@ class Handle(Generic[T]):
             return await asyncio.shield(self._reply)
         except asyncio.CancelledError:
             if not self._reply.done():
-                self._cancel("The client cancelled the call.", True)
+                self.abandon()
                 await asyncio.wait([self._reply])  # It is over only when the worker has gone.
             raise
+
+
+def failed(request: Request[Outcome], failure: Failure) -> Outcome:
+    """Return the outcome, of the request's own class, that reports a failure."""
+    is_call = isinstance(request, requests.ToolCall) and request.name == "sage_execute"
+    return (Result if is_call else request.outcome)(error=failure.error)
 
 
 class Client(abc.ABC):

@@ -1,15 +1,32 @@
 """The Executor: the one way to run Sage code."""
 
 import asyncio
-from typing import Self
+from typing import Any, Self
 
 from .client import Client, Handle
 from .engine.core import Engine
+from .engine.job import Sender
 from .events import Subscriber
 from .history.store import HistoryWriter
+from .remote.peer import Desk, Service
 from .remote.publisher import Publisher
 from .requests import Request, T
+from .results import Outcome, encodable
 from .settings import Settings, load_or_explain
+
+
+class _EngineDesk:
+    def __init__(self, engine: Engine, sender: Sender) -> None:
+        self._engine, self._sender = engine, sender
+
+    async def submit(self, request: Request[T], on_event: Subscriber | None) -> Handle[T]:
+        return self._engine.submit(request, self._sender, on_event)
+
+    def rename(self, client: str) -> None:
+        self._sender.name = encodable(client[:80])
+
+    async def close(self) -> None:
+        pass
 
 
 class Executor(Client):
@@ -31,7 +48,10 @@ class Executor(Client):
         history = history and self.settings.history
         self._engine = Engine(self.settings, refusal, client, history=history, warm=warm)
         self._history = HistoryWriter(self.settings.home) if history else None
-        self._publisher = Publisher(self.settings.home, self.id, self._engine.scheduler.cancel)
+        service = Service(self.settings, self._engine.events, self._open_desk, self._on_orphan)
+        self._publisher = Publisher(
+            self.settings.home, self.id, self._engine.scheduler.cancel, service
+        )
         self.subscribe(self._publisher.on_event)
         if self._history:
             self.subscribe(self._history.on_event)
@@ -48,6 +68,7 @@ class Executor(Client):
 
     async def __aexit__(self, *exception: object) -> None:
         async def close() -> None:
+            self._publisher.stop_admitting()
             await self._engine.close()
             await self._publisher.close()
             if self._history:
@@ -69,3 +90,9 @@ class Executor(Client):
     async def wait_until_warm(self) -> None:
         """Wait until the warm-up has ended, or Sage has failed to start."""
         await self._engine.template.settled.wait()
+
+    def _open_desk(self, client: str, settings: Settings) -> Desk:
+        return _EngineDesk(self._engine, Sender(encodable(client[:80])))
+
+    def _on_orphan(self, handle: Handle[Any], request: Request[Outcome]) -> None:
+        handle.abandon("The client that sent the call has gone.")

@@ -60,7 +60,9 @@ class Socket(ExecutorTest):
         with socket.socket(socket.AF_UNIX) as stale:
             stale.bind(str(self.home / "sockets" / "stale.sock"))
         await self.open()
-        self.assertEqual([len(path.name) for path in (self.home / "sockets").iterdir()], [13, 13])
+        self.assertEqual(
+            [path.stem == "stale" for path in (self.home / "sockets").iterdir()], [False] * 2
+        )
 
 
 class History(ExecutorTest):

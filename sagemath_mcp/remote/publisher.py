@@ -1,19 +1,27 @@
-"""An Executor's Unix socket: a snapshot, then live events; a watcher may send cancellations."""
+"""An Executor's Unix socket.
+
+Whoever greets it is a peer, who sends requests. Anyone else is a watcher, who gets a snapshot and
+then live events, and may cancel calls. The watchers of release 0.1 say nothing at first.
+"""
 
 import asyncio
 import contextlib
 import dataclasses
 import json
 import logging
-import socket
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from ..events import CallFinished, CallOutput, CallQueued, Event, ExecutorChanged, SessionsChanged
 from ..results import plain
-from .address import VERSION, reachable, socket_folder
+from . import address, wire
+from .address import VERSION
+from .peer import Peer, Service, is_greeting
 
+_GREETING_SECONDS = 0.05
+_FAREWELL_SECONDS = 0.5
 _BATCH_SECONDS = 0.04  # Encoding waits until the call's reply has gone.
 _MAX_BACKLOG_BYTES = 8 << 20
 _MAX_RECENT_CALLS = 50
@@ -24,22 +32,35 @@ def encode(event: Event) -> bytes:
     return json.dumps({"version": VERSION, "event": plain(event)}).encode() + b"\n"
 
 
+def _wish(line: bytes) -> dict[str, Any]:
+    with contextlib.suppress(ValueError, RecursionError):  # Junk asks for nothing.
+        wish = json.loads(line)
+        if isinstance(wish, dict) and wish.get("version") == VERSION:
+            return wish
+    return {}
+
+
 def cancelled_id(line: bytes) -> str | None:
     """Return the call that a watcher's line asks to cancel, if it is such a request."""
-    with contextlib.suppress(ValueError, RecursionError):
-        request = json.loads(line)
-        if isinstance(request, dict) and request.get("version") == VERSION:
-            call_id = request.get("cancel")
-            return call_id if isinstance(call_id, str) else None
-    return None
+    call_id = _wish(line).get("cancel")
+    return call_id if isinstance(call_id, str) else None
 
 
 class Publisher:
-    def __init__(self, home: Path, executor_id: str, cancel: Callable[[str, str], None]) -> None:
-        self._home = home
-        self._path = socket_folder(home) / f"{executor_id}.sock"
-        self._cancel = cancel
+    def __init__(
+        self,
+        home: Path,
+        executor_id: str,
+        cancel: Callable[[str, str], None],
+        service: Service | None = None,
+    ) -> None:
+        """Without a `service` it can only be watched."""
+        self.path = address.socket_path(home, executor_id)
+        self._home, self._cancel, self._service = home, cancel, service
         self._server: asyncio.Server | None = None
+        self._is_admitting = True
+        self._connections: dict[asyncio.StreamWriter, asyncio.Task[Any]] = {}
+        self._peers: set[Peer] = set()
         self._watchers: dict[asyncio.StreamWriter, int] = {}  # Each with the backlog it may have.
         self._unsent: list[Event] = []
         self._executor: dict[str, Event] = {}  # The latest of each kind.
@@ -48,27 +69,24 @@ class Publisher:
         self._output: dict[str, dict[str, list[str]]] = {}
 
     async def open(self) -> None:
-        listener = None
         try:
-            self._home.mkdir(0o700, parents=True, exist_ok=True)
-            self._path.parent.mkdir(0o700, exist_ok=True)
-            self._path.parent.chmod(0o700)
-            clear_stale_sockets(self._path.parent)
-            # It gets its name only once it listens, or another Executor might take it for stale.
-            unready = self._path.with_suffix(".new")
-            listener = socket.socket(socket.AF_UNIX)
-            with reachable(unready) as address:
-                listener.bind(address)
-            listener.listen()
-            unready.chmod(0o600)
-            unready.rename(self._path)
-            self._server = await asyncio.start_unix_server(self._serve, sock=listener)
+            await self.listen()
         except OSError as error:
-            if listener:
-                listener.close()
             logging.getLogger(__name__).warning("The TUI won't see this process: %s", error)
 
+    async def listen(self) -> None:
+        """Make the socket, or make it again if something has removed it."""
+        address.clear_stale_sockets(self._home)
+        listener = address.listen(self.path)
+        if self._server:
+            self._server.close()
+        self._server = await asyncio.start_unix_server(
+            self._serve, sock=listener, limit=wire.MAX_REQUEST_BYTES
+        )
+
     def on_event(self, event: Event) -> None:
+        for peer in self._peers:
+            peer.on_event(event)
         if isinstance(event, ExecutorChanged | SessionsChanged):
             self._executor[event.kind] = event
         elif isinstance(event, CallFinished):
@@ -114,39 +132,74 @@ class Publisher:
         return events
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        task = asyncio.current_task()
+        assert task is not None
+        self._connections[writer] = task
         try:
-            if len(self._watchers) >= _MAX_WATCHERS:
-                return
-            self._flush()  # What is unsent is in the snapshot too.
-            snapshot = b"".join(map(encode, self._snapshot()))
-            writer.write(snapshot)
-            self._watchers[writer] = len(snapshot) + _MAX_BACKLOG_BYTES
-            with contextlib.suppress(OSError, ValueError):
-                while line := await reader.readline():
-                    if call_id := cancelled_id(line):
-                        self._cancel(call_id, "The call was cancelled from the TUI.")
+            line = await self._watch(reader, writer)
+            if line and self._service and self._is_admitting:
+                self._peers.add(peer := Peer(self._service, writer))
+                try:
+                    await peer.serve(line, reader, self._executor)
+                finally:
+                    self._peers.discard(peer)
         finally:
-            self._watchers.pop(writer, None)
+            del self._connections[writer]
             writer.transport.abort()
 
+    async def _watch(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> bytes:
+        """Serve a watcher until it goes, or until it turns out to be a peer: return its greeting."""
+        line, is_looking = b"\n", False
+        try:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_GREETING_SECONDS):
+                    line = await reader.readline()
+            while line and not is_greeting(line):
+                if writer not in self._watchers and not self._add_watcher(writer):
+                    return b""
+                if call_id := cancelled_id(line):
+                    self._cancel(call_id, "The call was cancelled from the TUI.")
+                if isinstance(looks := _wish(line).get("stacks"), bool):
+                    self._count_onlookers(looks - is_looking)
+                    is_looking = looks
+                line = await reader.readline()
+            return line
+        except (OSError, ValueError):  # It has gone, or sent an endless line.
+            return b""
+        finally:
+            self._watchers.pop(writer, None)
+            self._count_onlookers(-is_looking)
+
+    def _add_watcher(self, writer: asyncio.StreamWriter) -> bool:
+        if len(self._watchers) >= _MAX_WATCHERS:
+            return False
+        self._flush()  # What is unsent is in the snapshot too.
+        snapshot = b"".join(map(encode, self._snapshot()))
+        writer.write(snapshot)
+        self._watchers[writer] = len(snapshot) + _MAX_BACKLOG_BYTES
+        return True
+
+    def _count_onlookers(self, change: int) -> None:
+        if self._service:
+            self._service.events.onlookers += change
+
+    def stop_admitting(self) -> None:
+        self._is_admitting = False
+        for peer in self._peers:
+            peer.is_heard = False
+
     async def close(self) -> None:
-        if self._server:
-            with contextlib.suppress(OSError):
-                self._path.unlink()
-            self._server.close()
-            self._flush()
-            for writer in self._watchers:
-                writer.transport.abort()
-            while self._watchers:
-                await asyncio.sleep(0)
-
-
-def clear_stale_sockets(folder: Path) -> None:
-    for path in folder.glob("*.sock"):
-        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
-            probe.setblocking(False)
-            try:
-                with reachable(path) as address:
-                    probe.connect(address)
-            except ConnectionRefusedError:
-                path.unlink()
+        if self._server is None:
+            return
+        with contextlib.suppress(OSError):  # Something else has removed it.
+            self.path.unlink()
+        self._server.close()
+        self._flush()
+        for writer in self._connections:
+            (writer.transport.abort if writer in self._watchers else writer.close)()
+        if self._connections:  # Peers get a moment to read their last answers.
+            await asyncio.wait(self._connections.values(), timeout=_FAREWELL_SECONDS)
+        for writer in self._connections:
+            writer.transport.abort()
+        if self._connections:
+            await asyncio.wait(self._connections.values())

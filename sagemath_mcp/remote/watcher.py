@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_args
@@ -11,10 +10,10 @@ from typing import Any, get_args
 import msgspec
 
 from ..events import Event
-from .address import VERSION, reachable, socket_folder
+from . import address
+from .address import VERSION
 
 _LOOK_SECONDS = 0.1
-_MAX_LINE_BYTES = 1 << 30
 _KINDS = {kind.kind: kind for kind in get_args(Event)}
 
 
@@ -38,44 +37,50 @@ class Watcher:
         self, home: Path, on_event: Callable[[str, Event], None], on_gone: Callable[[str], None]
     ) -> None:
         """Both callbacks get the Executor's id."""
-        self._folder = socket_folder(home)
-        self._on_event, self._on_gone = on_event, on_gone
-        self._following: set[str] = set()
+        self._home, self._on_event, self._on_gone = home, on_event, on_gone
+        self._is_looking = False
+        self._following: set[Path] = set()
         self._writers: dict[str, asyncio.StreamWriter] = {}
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
             while True:
-                with contextlib.suppress(OSError):
-                    for name in os.listdir(self._folder):
-                        executor_id, extension = os.path.splitext(name)
-                        if extension == ".sock" and executor_id not in self._following:
-                            self._following.add(executor_id)
-                            group.create_task(self._follow(executor_id))
+                for path in set(address.all_sockets(self._home)) - self._following:
+                    self._following.add(path)
+                    group.create_task(self._follow(path))
                 await asyncio.sleep(_LOOK_SECONDS)
 
+    def look(self, is_looking: bool = True) -> None:
+        """While someone looks, every Executor samples the stacks of its running calls."""
+        if is_looking != self._is_looking:
+            self._is_looking = is_looking
+            for executor_id in self._writers:
+                self._send(executor_id, stacks=is_looking)
+
     def cancel(self, executor_id: str, call_id: str) -> bool:
+        return self._send(executor_id, cancel=call_id)
+
+    def _send(self, executor_id: str, **wish: object) -> bool:
         writer = self._writers.get(executor_id)
         if writer:
-            writer.write(json.dumps({"version": VERSION, "cancel": call_id}).encode() + b"\n")
+            writer.write(json.dumps({"version": VERSION, **wish}).encode() + b"\n")
         return writer is not None
 
-    async def _follow(self, executor_id: str) -> None:
-        path = self._folder / f"{executor_id}.sock"
+    async def _follow(self, path: Path) -> None:
+        executor_id = address.executor_of(path)
         try:
-            with reachable(path) as address:
-                reader, writer = await asyncio.open_unix_connection(address, limit=_MAX_LINE_BYTES)
+            reader, writer = await address.connect(path)
             self._writers[executor_id] = writer
+            self._send(executor_id, stacks=self._is_looking)
             with contextlib.closing(writer):
                 while line := await reader.readline():
                     if event := decode(line):
                         self._on_event(executor_id, event)
         except ConnectionRefusedError:
-            with contextlib.suppress(OSError):
-                path.unlink()
+            address.remove_if_ours(path)
         except (OSError, ValueError):
-            pass
+            pass  # It has gone, or is tried again.
         self._writers.pop(executor_id, None)
         self._on_gone(executor_id)
         await asyncio.sleep(0.5)  # Don't spin on a socket that keeps failing.
-        self._following.discard(executor_id)
+        self._following.discard(path)

@@ -1,0 +1,182 @@
+"""What a peer and an Executor say to each other: a line of JSON for each message.
+
+The peer opens with Hello, and gets Welcome or Refusal. Every version must keep `protocol` in each
+line, and Refusal as it is. Requests, outcomes and events travel by the name and the fields of their
+class, so a new one needs nothing here.
+
+The text is made by `json`, which unlike msgspec carries lone surrogates and NaN: a bad argument must
+reach the Executor as it was given, to get its usual refusal.
+"""
+
+import json
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import msgspec
+
+from ..events import Event
+from ..requests import Request
+from ..results import Outcome, invalid
+from ..settings import KEYS, Settings
+
+PROTOCOL = 1
+MAX_REQUEST_BYTES = 128 << 20  # The longest code that a setting allows, with all of it escaped.
+
+_T = TypeVar("_T")
+
+
+class Packed(msgspec.Struct):
+    name: str
+    fields: dict[str, Any]
+
+
+class Message(msgspec.Struct, tag=True):
+    pass
+
+
+class Hello(Message):
+    client: str
+    settings: dict[str, Any]
+
+
+class Rename(Message):
+    client: str
+
+
+class Subscribe(Message):
+    events: bool
+    stacks: bool
+
+
+class Submit(Message):
+    number: int  # The peer's own count. Whatever concerns this request bears it.
+    request: Packed
+    follows: bool  # It wants this request's events.
+
+
+class Cancel(Message):
+    number: int
+    reason: str
+    is_abandoned: bool
+
+
+class Welcome(Message):
+    id: str
+    pid: int
+    client: str
+    home: str
+    settings: dict[str, Any]
+    sessions: list[str]
+
+
+class Refusal(Message):
+    reason: str
+    sessions: list[str] = []
+
+
+class Accepted(Message):
+    number: int
+    id: str
+    is_refused: bool
+
+
+class Happened(Message):
+    number: int | None  # None if it comes by subscription.
+    event: Packed
+
+
+class Answered(Message):
+    number: int
+    outcome: Packed
+
+
+FromPeer = Hello | Rename | Subscribe | Submit | Cancel
+FromExecutor = Welcome | Refusal | Accepted | Happened | Answered
+
+
+class OtherProtocol(ValueError):
+    def __init__(self, version: object) -> None:
+        self.version = version
+
+
+def encode(message: Message) -> bytes:
+    fields = {"protocol": PROTOCOL, "type": type(message).__name__, **_fields_of(message)}
+    return json.dumps(fields, default=_fields_of).encode() + b"\n"
+
+
+def _fields_of(record: object) -> dict[str, Any]:
+    if isinstance(record, msgspec.Struct):
+        return msgspec.structs.asdict(record)
+    if hasattr(record, "__dataclass_fields__"):
+        return vars(record)
+    raise TypeError(f"a {type(record).__name__} can't be sent")
+
+
+def decode(line: bytes, expected: Any) -> Message | None:
+    """Return None for a line that isn't of this protocol, and raise ValueError for a faulty one."""
+    try:
+        fields = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(fields, dict) or "protocol" not in fields:
+        return None
+    if fields["protocol"] != PROTOCOL and fields.get("type") != "Refusal":
+        raise OtherProtocol(fields["protocol"])
+    message: Message = msgspec.convert(fields, expected)
+    return message
+
+
+def mismatch(executor: object, peer: object) -> str:
+    return (
+        f"The Executor speaks protocol {executor!r:.20} and this client {peer!r:.20}: they are of "
+        "different releases. Restart the older one."
+    )
+
+
+def pack(record: Request[Outcome] | Outcome | Event) -> Packed:
+    return Packed(type(record).__name__, _fields_of(record))
+
+
+def _family(base: type[_T]) -> dict[str, type[_T]]:
+    family = {base.__name__: base}
+    for child in base.__subclasses__():
+        family |= _family(child)
+    return family
+
+
+def unpack_request(packed: Packed) -> Request[Outcome]:
+    """The Executor checks the values. An argument unknown here is refused, never dropped."""
+    try:
+        kind: Any = _family(Request)[packed.name]
+        request: Request[Outcome] = kind(**packed.fields)
+    except (KeyError, TypeError) as error:
+        raise invalid(
+            f"The Executor doesn't know this {packed.name!r:.80} request ({error!s:.200}).",
+            "It is of another release. Restart the older of the two.",
+        ) from None
+    return request
+
+
+def unpack_outcome(packed: Packed, expected: type[Outcome]) -> Outcome:
+    kind = _family(expected).get(packed.name, expected)
+    return msgspec.convert(packed.fields, kind)
+
+
+def unpack_event(packed: Packed) -> Event | None:
+    """Return None for a kind of event from a later release."""
+    kind = next((kind for kind in get_args(Event) if kind.__name__ == packed.name), None)
+    event: Event | None = msgspec.convert(packed.fields, kind) if kind else None
+    return event
+
+
+def pack_settings(settings: Settings) -> dict[str, Any]:
+    return {key: getattr(settings, key) for key in KEYS}
+
+
+def unpack_settings(values: dict[str, Any], home: Path) -> Settings:
+    """They were checked where they are in force, and this environment has no say in them."""
+    settings = object.__new__(Settings)
+    vars(settings)["home"] = home
+    for key in values.keys() & KEYS:
+        vars(settings)[key] = tuple(values[key]) if isinstance(values[key], list) else values[key]
+    return settings
