@@ -175,7 +175,7 @@ class Info(Outcome):
     sage_version: str | None = None
     sage_executable: str | None = None
     server_version: str = __version__
-    limits: dict[str, float] = field(default_factory=dict)
+    limits: dict[str, int | float] = field(default_factory=dict)
     protections: tuple[str, ...] = ()
 
 
