@@ -60,7 +60,11 @@ class RunFunction(Execute, frozen=True):
 
     path: str = ""
     function: str = ""
-    arguments: str = "{}"  # As JSON.
+    arguments: str = "{}"  # As JSON. Without any text, the file is only loaded.
+    given: str = ""  # The arguments as the client sent them, for people.
+
+    def spelled_out(self) -> str:
+        return f"{self.function}({self.given})" if self.arguments else f"load({self.path!r})"
 
 
 class Detach(Request[results.Result], frozen=True):
@@ -176,7 +180,7 @@ def _argument(name: str, value: object, hint: object, settings: Settings) -> obj
         return value
     if name in ("code", "query", "claim", "to") and not value.strip():
         raise invalid(f"{name} is empty.")
-    if name in ("code", "claim", "setup") and len(value) > settings.max_code_chars:
+    if name in ("code", "claim", "setup", "arguments") and len(value) > settings.max_code_chars:
         raise invalid(
             f"{name} has {len(value):,} characters; at most {settings.max_code_chars:,} are allowed "
             f"({variable_of('max_code_chars')})."

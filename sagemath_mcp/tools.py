@@ -3,16 +3,20 @@
 Some clients fail on $ref, anyOf or type arrays in an input schema, and cut a description at 2 KB.
 """
 
+import asyncio
 import dataclasses
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection
 from typing import Any
 
 import msgspec
 
 from . import declared, requests
+from .own_tools import folders
 from .requests import Request, ToolCall
 from .results import Outcome, invalid
 from .settings import Settings
+
+_POLL_SECONDS = 0.5
 
 INSTRUCTIONS = (
     "Exact and numerical mathematics with SageMath. Use sage_execute to compute, and sage_help to "
@@ -96,26 +100,56 @@ TOOLS = {
         is_read_only=True,
     ),
 }
+_OUTPUT_OF_OWN = {"string or null": "result type latex", "string": "stdout"}
+
+
+def own(settings: Settings) -> folders.Catalogue:
+    return folders.catalogue(settings, built_in=TOOLS)
+
+
+def is_known(name: str, settings: Settings) -> bool:
+    """A tool whose file is broken counts, so that its caller learns the cause."""
+    if name in TOOLS:
+        return True
+    found = own(settings)
+    return name in found.tools or found.problem_of(name) is not None
+
+
+async def changes(settings: Settings) -> AsyncIterator[None]:
+    """Yield whenever the user's own tools have changed."""
+    known = own(settings).tools
+    while True:
+        await asyncio.sleep(_POLL_SECONDS)
+        if known != (known := (await asyncio.to_thread(own, settings)).tools):
+            yield
 
 
 def listing(settings: Settings) -> list[dict[str, Any]]:
-    """Return the tools as MCP lists them."""
-    return [
-        {
-            "name": name,
-            "title": tool.title,
-            "description": tool.description,
-            "inputSchema": _input_schema(tool, settings),
-            "outputSchema": _output_schema(tool),
-            "annotations": {
-                "readOnlyHint": tool.is_read_only,
-                "destructiveHint": not tool.is_read_only,
-                "idempotentHint": tool.is_read_only,
-                "openWorldHint": name == "sage_execute" and settings.sandbox != "strict",
-            },
-        }
-        for name, tool in TOOLS.items()
+    """Return the tools as MCP lists them, with the user's own as they are now."""
+    listed = [
+        _listed(name, tool, _input_schema(tool, settings), settings) for name, tool in TOOLS.items()
     ]
+    for name, mine in own(settings).tools.items():
+        tool = Tool(name, mine.description, {"": requests.RunFunction}, _OUTPUT_OF_OWN)
+        listed.append(_listed(name, tool, mine.input_schema(), settings))
+    return listed
+
+
+def _listed(name: str, tool: Tool, inputs: dict[str, Any], settings: Settings) -> dict[str, Any]:
+    runs_code = any(issubclass(kind, requests.Execute) for kind in tool.actions.values())
+    return {
+        "name": name,
+        "title": tool.title,
+        "description": tool.description,
+        "inputSchema": inputs,
+        "outputSchema": _output_schema(tool),
+        "annotations": {
+            "readOnlyHint": tool.is_read_only,
+            "destructiveHint": not tool.is_read_only,
+            "idempotentHint": tool.is_read_only,
+            "openWorldHint": runs_code and settings.sandbox != "strict",
+        },
+    }
 
 
 def _input_schema(tool: Tool, settings: Settings) -> dict[str, Any]:
@@ -146,12 +180,10 @@ def _output_schema(tool: Tool) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": ["ok"]}
 
 
-def resolve(call: ToolCall) -> Request[Outcome]:
+def resolve(call: ToolCall, settings: Settings) -> Request[Outcome]:
     """Return the request that a tool call stands for. Its values are checked later."""
     if call.name not in TOOLS:
-        raise invalid(
-            f"Unknown tool {declared.shown(call.name)}. The tools are: {', '.join(TOOLS)}."
-        )
+        return _resolve_own(call, own(settings))
     tool, given = TOOLS[call.name], dict(call.arguments)
     known = tool.fields()
     refuse_unknown(given, [*known] if "" in tool.actions else ["action", *known])
@@ -167,6 +199,16 @@ def resolve(call: ToolCall) -> Request[Outcome]:
             raise invalid(f"The action {action} takes no {name}.")
     missing = {name: "" for name, field in fields.items() if field.required}
     return tool.actions[action](**missing | given)
+
+
+def _resolve_own(call: ToolCall, found: folders.Catalogue) -> requests.RunFunction:
+    if tool := found.tools.get(call.name):
+        refuse_unknown(call.arguments, tool.parameters)
+        return tool.call(call.arguments)
+    if problem := found.problem_of(call.name):
+        raise invalid(f"The tool {call.name} can't be used. {problem}")
+    names = ", ".join([*TOOLS, *found.tools])
+    raise invalid(f"Unknown tool {declared.shown(call.name)}. The tools are: {names}.")
 
 
 def refuse_unknown(arguments: Collection[str], known: Collection[str]) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from .. import tools
 from ..client import Handle
 from ..events import CallFinished, CallQueued, Events, ExecutorChanged, Phases, Subscriber
-from ..requests import Execute, Request, T, ToolCall, validate
+from ..requests import Execute, Request, RunFunction, T, ToolCall, validate
 from ..results import Failure, Outcome, Result, encodable
 from ..settings import CONFINEMENT_KEYS, LIMIT_KEYS, Settings
 from .calls.call import Call
@@ -70,7 +70,7 @@ class Engine:
         typed: Request[Any] = request
         try:
             if isinstance(request, ToolCall):
-                typed = tools.resolve(request)
+                typed = tools.resolve(request, self.settings)
             typed = validate(typed, self.settings)
             if isinstance(typed, Execute):
                 return self._queue(typed, self._describe(call_id, sender, typed), on_event)
@@ -86,6 +86,8 @@ class Engine:
 
     def _describe(self, call_id: str, sender: Sender, request: Execute, **more: Any) -> CallQueued:
         fields = {name: getattr(request, name) for name in _DESCRIBED}
+        if isinstance(request, RunFunction):
+            fields.update(tool=request.function, code=request.spelled_out())
         return CallQueued(
             id=call_id,
             at=time.time(),

@@ -15,6 +15,7 @@ import sage.version
 from ..protocol import messages as m
 from ..syntax import paste
 from ..system import kernel
+from . import own_tools
 from .advice.cautions import Cautions
 from .evaluation import errors, prompt, source
 from .evaluation.evaluate import Evaluator, Namespace
@@ -89,6 +90,8 @@ class SageRuntime:
             self._begin_in(request.cwd)
         self._gallery.open(request, self._working_folder, self._folder, send)
         try:
+            if request.function:
+                code = own_tools.prepare(request, self._namespace)
             notes += prompt.reload_attached_files(self._namespace)
             self._value = self._evaluator.run(code, request.filename)
             seconds = time.perf_counter() - began

@@ -1,0 +1,52 @@
+"""`tools list` and `tools call`: the user's own tools, from the shell."""
+
+import argparse
+import json
+from typing import Any
+
+from .. import tools
+from ..executor import Executor
+from ..own_tools import folders
+from ..requests import ToolCall
+from ..settings import Settings
+from ..text import printable
+from .usage import UsageError, run_until_signal
+
+
+def main(arguments: argparse.Namespace) -> int:
+    settings = Settings()
+    if arguments.action == "list":
+        return _list(settings)
+    try:
+        given = json.loads(arguments.json, parse_int=_whole)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"The arguments are not JSON: {error}.") from None
+    if not isinstance(given, dict):
+        raise UsageError("The arguments must be a JSON object, as in '{\"n\": 5}'.")
+    return run_until_signal(_call(settings, arguments.name, given))
+
+
+def _whole(digits: str) -> int | str:
+    return int(digits) if len(digits) < 4000 else digits  # Python refuses to convert more.
+
+
+def _list(settings: Settings) -> int:
+    found = tools.own(settings)
+    for tool in found.tools.values():
+        summary = tool.description.partition("\n")[0]
+        print(printable(f"{tool.signature}\n    {summary}\n    {tool.path}, line {tool.line}"))
+    if not found.tools:
+        places = " or ".join(map(str, folders.of(settings)))
+        print(printable(f"No tools. Mark a function with @tool in a .sage file in {places}."))
+    for problem in found.problems:
+        print(printable(f"Problem: {problem}"))
+    return int(bool(found.problems))
+
+
+async def _call(settings: Settings, name: str, given: dict[str, Any]) -> int:
+    async with Executor(settings, history=True, client="tools", warm=False) as executor:
+        outcome = await executor.ask(ToolCall(name, given))
+    print(json.dumps(outcome.to_dict(), indent=2))
+    if outcome.error is None:
+        return 0
+    return 2 if outcome.error.kind in ("invalid", "unavailable") else 1

@@ -1,0 +1,71 @@
+"""The tools of all the tool folders. They are read at each use, so nothing can be out of date."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from ..settings import Settings, variable_of
+from ..syntax.scripts import decode_script
+from . import reading
+from .reading import OwnTool, Problem
+
+_MAX_CHARACTER_BYTES = 4
+
+
+@dataclasses.dataclass(frozen=True)
+class Catalogue:
+    tools: dict[str, OwnTool]
+    problems: list[Problem]
+
+    def problem_of(self, name: str) -> Problem | None:
+        return next((problem for problem in self.problems if name in problem.tools), None)
+
+
+def of(settings: Settings) -> list[Path]:
+    return [*map(Path, dict.fromkeys(settings.tool_folders))] or [settings.home / "tools"]
+
+
+def catalogue(settings: Settings, built_in: Collection[str]) -> Catalogue:
+    """Of two tools with one name, the first stays: by folder, then by file name."""
+    found = Catalogue({}, [])
+    for each in (each for folder in of(settings) for each in _in_folder(folder, settings)):
+        if isinstance(each, Problem):
+            found.problems.append(each)
+        elif each.name in built_in:
+            message = f"{each.name} is a built-in tool's name. Choose another."
+            found.problems.append(Problem(each.path, each.line, message))
+        elif (first := found.tools.get(each.name)) and first.path != each.path:
+            message = f"{each.name} is already a tool, in {first.path}."
+            found.problems.append(Problem(each.path, each.line, message))
+        else:  # Within a file, the last definition is the one that runs.
+            found.tools[each.name] = each
+    return found
+
+
+def _in_folder(folder: Path, settings: Settings) -> Iterator[OwnTool | Problem]:
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError as error:
+        if settings.tool_folders or not isinstance(error, FileNotFoundError | NotADirectoryError):
+            yield Problem(str(folder), None, f"{error.strerror}.")
+        return
+    for name in names:
+        if name.lower().endswith(".sage") and name[0] != ".":  # Editors' drafts begin with a dot.
+            path = folder / name
+            try:
+                yield from reading.read(str(path), _text(path, settings.max_code_chars))
+            except (OSError, ValueError) as error:
+                yield Problem(str(path), None, f"{getattr(error, 'strerror', error)}.")
+
+
+def _text(path: Path, longest: int) -> str:
+    size = path.stat().st_size
+    if not path.is_file():  # Reading a pipe could block for ever.
+        raise ValueError("it is not a regular file")
+    if size <= (longest + 1) * _MAX_CHARACTER_BYTES:
+        code = re.sub(r"\r\n?", "\n", decode_script(path.read_bytes()))
+        if len(code) <= longest:
+            return code
+    raise ValueError(f"it has over {longest:,} characters ({variable_of('max_code_chars')})")

@@ -1,0 +1,66 @@
+"""Parse Sage code without Sage, by putting Python of the same shape where Python has no such syntax.
+
+The tree has the code's definitions, strings and line numbers. It would not compute the same.
+"""
+
+import ast
+import functools
+import re
+import warnings
+
+from ..syntax import lexer
+
+_NAME = r"[^\W\d]\w*"
+_START = r"(?:^|(?<=[;:]))[ \t]*"
+
+# Each is replaced by text of the same length, so that the tree's positions hold in the code.
+_STAND_INS = [
+    (re.compile(pattern, re.MULTILINE), text)
+    for pattern, text in (
+        (r"(?<=\w)[ \t]*\.<[^>]*>(?=\s*=)", ""),  # R.<t> = ...
+        (r"(?<=[\w)\]])\[\s*\]|(?<=[\w)\]])\[\[\s*\]\]", ""),  # QQ[]
+        (r"(?:(?<=\b[^\W\d])|(?<=\w[^\W\d])|(?<=[^\W\d]\d)|(?<=[)\]]))\.\d+\b", ""),  # R.0
+        (r",\s*\.{2,3}\s*,|,?\s*(?<!\.)\.\.(?!\.)(?:\s*,)?", ","),  # [1..9]
+        (r"(?<![\w.])\d[\d_]*(?=\.(?![eE][-+]?\d|[rRjJ]{1,2}\b)[^\W\d])", "n"),  # 16.sqrt()
+        (
+            r"(?<![\w.])(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?:[rRL][jJL]?|[jJ][rR])\b",
+            "n",
+        ),  # 5r
+        (r"(?<![\w.])0[xXoObB][\da-fA-F_]+[rRL]\b|(?<![\w.+-])0\d+\b(?!\.)", "n"),
+        (r"\^\^(?==)", "//"),
+        (r"\^\^", "^"),
+        (r"\\(?!\n)", "/"),  # A \ b
+    )
+]
+_TIME = re.compile(r"(?m)^([ \t]*)(%time[ \t]+|time[ \t]+(?!(?:and|or|in|is|not|if)\b)(?=\w))")
+_SYMBOLIC_FUNCTION = re.compile(rf"(?m){_START}{_NAME}[ \t]*(\([\w ,]+\))[ \t]*=(?!=)")
+
+
+def parse(code: str) -> ast.Module:
+    """Raises SyntaxError."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Of "\d" in a docstring's LaTeX, for one.
+        python = _as_python(code)
+        compile(python, "", "exec", dont_inherit=True)  # It finds more than the parser does.
+        return ast.parse(python)
+
+
+def _as_python(code: str) -> str:
+    masked = _SYMBOLIC_FUNCTION.sub(
+        lambda found: found[0].replace(found[1], " " * len(found[1])), lexer.mask(code)
+    )
+    for pattern, text in _STAND_INS:
+        masked = pattern.sub(functools.partial(_padded, text), masked)
+    pieces, position = [], 0
+    for literal in lexer.literals(code):
+        text = code[literal.start : literal.end]
+        if literal.fields:  # They hold Sage code, and quotes that only a newer Python allows.
+            text = "f'''" + "\n" * text.count("\n") + "'''"
+        pieces += [masked[position : literal.start], text]
+        position = literal.end
+    return _TIME.sub(r"\1", "".join(pieces) + masked[position:])
+
+
+def _padded(text: str, found: re.Match[str]) -> str:
+    blank = re.sub(r"[^\n]", " ", found[0])
+    return blank.replace(" " * len(text), text, 1)

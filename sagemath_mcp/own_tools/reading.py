@@ -1,0 +1,184 @@
+"""Find the tools in one file's text, and what is wrong with it."""
+
+import ast
+import dataclasses
+import functools
+import inspect
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from ..requests import RunFunction
+from ..results import encodable, invalid
+from . import kinds, outline
+
+_MAX_DESCRIPTION = 2000  # Clients cut there.
+_TOOL_NAME = re.compile(r"[A-Za-z0-9_]{1,64}")  # What every client accepts.
+_MARKED = re.compile(r"(?m)^@tool\b.*\n(?:\s*[@#].*\n)*\s*def\s+(\w+)")
+
+
+@dataclasses.dataclass
+class Problem(Exception):
+    path: str
+    line: int | None
+    message: str
+    tools: tuple[str, ...] = ()  # Those that it keeps from being offered.
+
+    def __str__(self) -> str:
+        return encodable(self.path + f", line {self.line}" * bool(self.line) + f": {self.message}")
+
+
+@dataclasses.dataclass(frozen=True)
+class Parameter:
+    kind: kinds.Kind
+    schema: dict[str, Any]
+    is_required: bool
+
+
+@dataclasses.dataclass(frozen=True)
+class OwnTool:
+    name: str
+    description: str
+    parameters: dict[str, Parameter]
+    path: str
+    line: int
+    code: str  # All of its file, so that a call runs the very text that was listed.
+
+    @property
+    def signature(self) -> str:
+        listed = (
+            f"{name}: {each.kind}" + ("" if each.is_required else " = ...")
+            for name, each in self.parameters.items()
+        )
+        return f"{self.name}({', '.join(listed)})"
+
+    def input_schema(self) -> dict[str, Any]:
+        properties = {name: each.schema for name, each in self.parameters.items()}
+        schema = {"type": "object", "properties": properties, "additionalProperties": False}
+        required = [name for name, each in self.parameters.items() if each.is_required]
+        return {**schema, "required": required} if required else schema
+
+    def call(self, given: dict[str, Any]) -> RunFunction:
+        """Raises the Failure that names a wrong or missing argument."""
+        arguments = {}
+        for name, parameter in self.parameters.items():
+            try:
+                if given.get(name) is not None:
+                    arguments[name] = parameter.kind.read(name, given[name])
+                elif parameter.is_required:
+                    raise ValueError(f"{name} is missing; {self.name} needs it.")
+            except ValueError as error:
+                raise invalid(str(error)) from None
+        return replace(
+            self.load(),
+            arguments=json.dumps(arguments, ensure_ascii=False),
+            given=", ".join(f"{name}={given[name]!r}" for name in arguments),
+        )
+
+    def load(self) -> RunFunction:
+        """Return the request that runs the file, without calling the tool."""
+        return RunFunction(self.code, path=self.path, function=self.name, arguments="")
+
+
+@functools.lru_cache(maxsize=1024)
+def read(path: str, code: str) -> tuple[OwnTool | Problem, ...]:
+    try:
+        tree = outline.parse(code)
+        for statement in filter(_never_ends, tree.body):
+            raise Problem(path, statement.lineno, "this loop never ends, so the file can't load.")
+    except (SyntaxError, ValueError, RecursionError, MemoryError, Problem) as error:
+        if not isinstance(problem := error, Problem):
+            message = f"{type(error).__name__}: {getattr(error, 'msg', error)}"
+            problem = Problem(path, getattr(error, "lineno", None), message)
+        return (dataclasses.replace(problem, tools=tuple(_MARKED.findall(code))),)
+    return tuple(_marked(tree, path, code))
+
+
+def _never_ends(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.While(ast.Constant(value)) if value:
+            return not any(isinstance(node, ast.Break) for node in ast.walk(statement))
+    return False
+
+
+def _marked(tree: ast.Module, path: str, code: str) -> Iterator[OwnTool | Problem]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            marks = [ast.unparse(each) for each in node.decorator_list]
+            if not any(re.match(r"tool($|\()", mark) for mark in marks):
+                continue
+            try:
+                if not (isinstance(node, ast.FunctionDef) and node in tree.body):
+                    raise Problem(
+                        path, node.lineno, "only a plain def at the margin can be a tool."
+                    )
+                if not {"tool", "tool()"} & set(marks):
+                    raise Problem(path, node.lineno, "@tool takes no arguments.")
+                yield _tool(node, path, code)
+            except Problem as problem:
+                yield Problem(path, problem.line, f"{node.name}: {problem.message}", (node.name,))
+
+
+def _tool(function: ast.FunctionDef, path: str, code: str) -> OwnTool:
+    name, line, arguments = function.name, function.lineno, function.args
+    if not _TOOL_NAME.fullmatch(name):
+        raise Problem(path, line, "clients take names of up to 64 ASCII letters, digits and _.")
+    if arguments.posonlyargs or arguments.vararg or arguments.kwarg:
+        raise Problem(
+            path, line, "a tool's arguments go by name, so it can't have /, *args or **kwargs."
+        )
+    defaults = [None] * (len(arguments.args) - len(arguments.defaults)) + [*arguments.defaults]
+    parameters = {
+        argument.arg: _parameter(argument, default, path, code)
+        for argument, default in zip(
+            arguments.args + arguments.kwonlyargs, [*defaults, *arguments.kw_defaults], strict=True
+        )
+    }
+    description = _docstring(function, code) or name.replace("_", " ")
+    return OwnTool(name, encodable(description)[:_MAX_DESCRIPTION], parameters, path, line, code)
+
+
+def _docstring(function: ast.FunctionDef, code: str) -> str:
+    """Take it as typed: in one that isn't raw, Python would make a form feed of LaTeX's \\frac."""
+    text = ast.get_docstring(function) or ""
+    typed = ast.get_source_segment(code, function.body[0]) or ""
+    if text and (found := re.fullmatch(r"(?s)(\"\"\"|'''|\"|')(.*\\[abfrtv][a-z].*)\1", typed)):
+        return inspect.cleandoc(found[2])
+    return text
+
+
+def _parameter(argument: ast.arg, default: ast.expr | None, path: str, code: str) -> Parameter:
+    name, annotation = argument.arg, argument.annotation
+    try:
+        kind = kinds.of_annotation(annotation) if annotation else kinds.of_default(default)
+    except SyntaxError:  # The annotation is a string, and no type.
+        kind = None
+    if kind is None:
+        fault = f"has the type {ast.unparse(annotation)}" if annotation else "has no annotation"
+        message = f"the parameter {name} {fault}. Write `{name}: TYPE`, with {kinds.CHOICES}."
+        raise Problem(path, argument.lineno, message)
+    schema = kind.schema()
+    if default and ast.unparse(default) != "None":
+        typed = " ".join((ast.get_source_segment(code, default) or "").split())
+        value = _as_json(typed, kind)
+        if value is None:
+            schema["description"] = f"{schema.get('description', '')} Default: {typed}.".lstrip()
+        else:
+            schema["default"] = value
+    return Parameter(kind, schema, default is None)
+
+
+def _as_json(typed: str, kind: kinds.Kind) -> object:
+    """Return a default as a client would send it, or None if only Sage knows its value."""
+    if kind.name in ("Rational", "Expression"):
+        return typed if re.fullmatch(r"-?\d+(/\d+)?", typed) else None
+    try:
+        value = ast.literal_eval(typed)
+        kind.read("", value)
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, SyntaxError, TypeError):
+        return None
+    return value
