@@ -25,7 +25,10 @@ def from_text(value: object, hint: Any) -> object:
         if isinstance(kind, inspect.BoolType):
             return msgspec.convert(value, bool, strict=False)
         if isinstance(value, str) and isinstance(kind, inspect.IntType | inspect.FloatType):
-            return int(value) if isinstance(kind, inspect.IntType) else float(value)
+            is_whole = value.strip().lstrip("+-").isdecimal()
+            value = int(value) if is_whole else float(value)
+        if isinstance(kind, inspect.IntType) and isinstance(value, float) and value.is_integer():
+            return int(value)  # JSON has one kind of number.
     return value
 
 

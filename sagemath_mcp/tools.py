@@ -23,6 +23,9 @@ INSTRUCTIONS = (
     "find a function or to read its documentation."
 )
 
+# By Gemini CLI, Cline and n8n. To ignore any other would answer a question that was not asked.
+_ADDED_BY_CLIENTS = ("wait_for_previous", "task_progress", "toolCallId")
+
 _EXECUTE = """\
 Run SageMath code as at the `sage:` prompt. Returns the last expression's value and LaTeX, printed \
 output, plots as images, or an error with its line and a hint. Read `notes`.
@@ -44,6 +47,7 @@ class Tool:
     actions: dict[str, type[Request[Outcome]]]  # A tool with one request has the action "".
     output: dict[str, str]  # Its chief fields, by JSON type. There may be more.
     is_read_only: bool = False
+    is_destructive: bool = True  # Clients then ask before every call. A read-only tool never is.
 
     def fields(self) -> dict[str, msgspec.structs.FieldInfo]:
         kinds = reversed(self.actions.values())
@@ -57,7 +61,7 @@ TOOLS = {
         {"": requests.Execute},
         {
             "string or null": "result type latex",
-            "string": "stdout stderr latex_error",
+            "string": "stdout stderr stdout_tail stderr_tail latex_error",
             "array": "notes images",
             "object": "session job",
             "number": "result_chars stdout_bytes stderr_bytes elapsed_seconds queue_seconds",
@@ -87,6 +91,7 @@ TOOLS = {
         "output so far.",
         {"wait": requests.WaitJob, "cancel": requests.CancelJob, "list": requests.ListJobs},
         {"string or null": "result type", "string": "stdout", "object": "job", "array": "jobs"},
+        is_destructive=False,
     ),
     "sage_info": Tool(
         "Sage version and limits",
@@ -145,7 +150,7 @@ def _listed(name: str, tool: Tool, inputs: dict[str, Any], settings: Settings) -
         "outputSchema": _output_schema(tool),
         "annotations": {
             "readOnlyHint": tool.is_read_only,
-            "destructiveHint": not tool.is_read_only,
+            "destructiveHint": tool.is_destructive and not tool.is_read_only,
             "idempotentHint": tool.is_read_only,
             "openWorldHint": runs_code and settings.sandbox != "strict",
         },
@@ -184,11 +189,10 @@ def resolve(call: ToolCall, settings: Settings) -> Request[Outcome]:
     """Return the request that a tool call stands for. Its values are checked later."""
     if call.name not in TOOLS:
         return _resolve_own(call, own(settings))
-    tool, given = TOOLS[call.name], dict(call.arguments)
+    tool = TOOLS[call.name]
     known = tool.fields()
-    refuse_unknown(given, [*known] if "" in tool.actions else ["action", *known])
-    if name := next((name for name, value in given.items() if value is None), None):
-        raise invalid(f"{name} is null or not finite. Give it a value, or leave it out.")
+    hints = {name: field.type for name, field in known.items()}
+    given = as_meant(call.arguments, hints if "" in tool.actions else {"action": str, **hints})
     action = given.pop("action", "")
     if not isinstance(action, str) or action not in tool.actions:
         choices = ", ".join(tool.actions)
@@ -211,7 +215,17 @@ def _resolve_own(call: ToolCall, found: folders.Catalogue) -> requests.RunFuncti
     raise invalid(f"Unknown tool {declared.shown(call.name)}. The tools are: {names}.")
 
 
-def refuse_unknown(arguments: Collection[str], known: Collection[str]) -> None:
+def as_meant(arguments: dict[str, Any], hints: dict[str, Any]) -> dict[str, Any]:
+    """Undo what clients do to arguments: add their own, send null for unset, and "60" for 60."""
+    refuse_unknown((name for name in arguments if name not in _ADDED_BY_CLIENTS), hints)
+    return {
+        name: declared.from_text(value, hints[name])
+        for name, value in arguments.items()
+        if name in hints and value is not None
+    }
+
+
+def refuse_unknown(arguments: Iterable[str], known: Collection[str]) -> None:
     for name in arguments:
         if name not in known:
             allowed = f"The arguments are: {', '.join(known)}." if known else "There are none."

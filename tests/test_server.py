@@ -61,7 +61,7 @@ class Protocol(ServerTest):
             ("sage_execute", {}, "invalid"),
             ("sage_execute", {"code": "1", "self": 1}, "invalid"),
             ("sage_execute", {"code": "1", "timeout_seconds": True}, "invalid"),
-            ("sage_execute", {"code": "1", "timeout_seconds": None}, "invalid"),
+            ("sage_execute", {"code": "1", "timeout_seconds": None}, None),
             ("sage_execute", {"code": "1", "timeout_seconds": float("nan")}, "invalid"),
             ("sage_info", {}, None),
             ("sage_info", {"verbose": True}, "invalid"),
