@@ -5,7 +5,7 @@ Some clients fail on $ref, anyOf or type arrays in an input schema, and cut a de
 
 import asyncio
 import dataclasses
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Iterable
 from typing import Any
 
 import msgspec
