@@ -132,6 +132,7 @@ class Result(Outcome):
     job: JobState | None = None
     images: tuple[Image, ...] = ()
     latex: str | None = None
+    shown_latex: str | None = None  # Of what `show` printed, when `latex` is the final value's.
     latex_error: str | None = None
     latex_truncated: bool | None = None  # None when LaTeX was not asked for.
     result_chars: int = 0

@@ -91,7 +91,7 @@ def _print(result: Result) -> None:
     remarks += [f"Note: {note}" for note in result.notes]
     remarks += [f"Picture: {image.path}" for image in result.images]
     for stream, texts in (
-        (sys.stdout, [result.stdout, result.result, result.latex]),
+        (sys.stdout, [result.stdout, result.shown_latex, result.result, result.latex]),
         (sys.stderr, remarks),
     ):
         for text in filter(None, texts):

@@ -182,6 +182,7 @@ class Finish(Message):
 @dataclass
 class Finished(Shortenable):
     latex: str | None = None
+    shown_latex: str | None = None
     latex_error: str = ""
     notes: list[str] = field(default_factory=list)
 

@@ -89,6 +89,7 @@ class SageRuntime:
         if self._calls == 1:
             self._begin_in(request.cwd)
         self._gallery.open(request, self._working_folder, self._folder, send)
+        self._display.begin_call()
         try:
             if request.function:
                 code = own_tools.prepare(request, self._namespace)
@@ -97,6 +98,7 @@ class SageRuntime:
             seconds = time.perf_counter() - began
             if self._value is not None:
                 done = self._show(self._value)
+            done.has_latex |= self._display.has_shown_formulas
         except BaseException as error:
             seconds = time.perf_counter() - began
             done = errors.describe(error, request, self._namespace)
@@ -131,7 +133,7 @@ class SageRuntime:
         finished = m.Finished(notes=self._cautions.take_notes(slow=True))
         if request.latex:
             try:
-                finished.latex = display.latex_of(self._value)[: self._max_chars]
+                self._display.add_latex(finished, self._value, self._max_chars)
             except BaseException as error:
                 finished.latex_error = f"{type(error).__name__}: {errors.message_of(error)}"[:500]
         return finished

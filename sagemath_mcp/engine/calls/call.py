@@ -163,6 +163,7 @@ class Call:
                 self._images.append(
                     self._store.save(f"{self._job.id}-{len(self._images) + 1}", data)
                 )
+                self._notes += images.keep_animation(workspace.folder, number, self._images[-1])
             except OSError as error:
                 if len(self._notes) < images.MAX_IMAGES:
                     self._notes.append(f"Picture {number + 1} was left out: {error}.")

@@ -15,19 +15,40 @@ MAX_TOTAL_BYTES = 5_000_000  # With base64 and the texts, a reply stays under cl
 
 _MAX_KEPT_FILES = 500
 _MAX_KEPT_BYTES = 100 << 20
+_MAX_ANIMATION_BYTES = 20 << 20
+_CLOCK_SLACK_SECONDS = 10
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 
 def read_picture(folder: str, number: int) -> bytes:
-    """The worker could have put anything under that name: a link, a pipe, a huge file."""
-    path = os.path.join(folder, f"picture-{number}.png")
-    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-        is_file = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
-        data = file.read(MAX_IMAGE_BYTES + 1) if is_file else b""
-    os.unlink(path)
-    if len(data) > MAX_IMAGE_BYTES or not data.startswith(_PNG_SIGNATURE):
+    data = _take(os.path.join(folder, f"picture-{number}.png"), MAX_IMAGE_BYTES)
+    if not data.startswith(_PNG_SIGNATURE):
         raise OSError("it is not a PNG file within the size limit")
     return data
+
+
+def keep_animation(folder: str, number: int, image: Image) -> list[str]:
+    """If the picture shows an animation's frames, put the GIF beside it. Return notes."""
+    path = Path(image.path).with_suffix(".gif")
+    try:
+        data = _take(os.path.join(folder, f"picture-{number}.gif"), _MAX_ANIMATION_BYTES)
+        if not data.startswith(b"GIF8"):
+            raise OSError(f"it is not a GIF file of at most {_MAX_ANIMATION_BYTES >> 20} MB")
+        path.write_bytes(data)
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        return [f"The animation of picture {number + 1} was not kept: {error}."]
+    return [f"Picture {number + 1} shows frames of an animation, which is saved as {path}"]
+
+
+def _take(path: str, max_bytes: int) -> bytes:
+    """The worker could have put anything under that name: a link, a pipe, a huge file."""
+    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        is_file = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+        data = file.read(max_bytes + 1) if is_file else b""
+    os.unlink(path)
+    return data if len(data) <= max_bytes else b""
 
 
 class ImageStore:
@@ -37,7 +58,7 @@ class ImageStore:
 
     def save(self, name: str, data: bytes) -> Image:
         if self._home:
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError):  # It is full or read-only.
                 return _save(self._home, name, data)
         return _save(Path(self._temporary_folder()), name, data)
 
@@ -48,14 +69,21 @@ def _save(parent: Path, name: str, data: bytes) -> Image:
     folder.mkdir(0o700, exist_ok=True)
     path = folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{name}.png"
     path.write_bytes(data)
-    _prune(folder)
+    _prune(folder, path)
     return Image(mime_type="image/png", path=str(path))
 
 
-def _prune(folder: Path) -> None:
-    kept_bytes = 0
-    for count, path in enumerate(sorted(folder.glob("[0-9]*-*.png"), reverse=True), 1):
+def _prune(folder: Path, newest: Path) -> None:
+    """Names hold local time, which can go back. So can the clock, which dates files ahead of now."""
+    files, now = [], newest.stat().st_mtime
+    for path in (*folder.glob("[0-9]*-*.png"), *folder.glob("[0-9]*-*.gif")):
         with contextlib.suppress(OSError):  # Another Executor may be pruning too.
-            kept_bytes += path.stat().st_size
-            if count > _MAX_KEPT_FILES or kept_bytes > _MAX_KEPT_BYTES:
+            status = path.stat()
+            is_past = status.st_mtime <= now + _CLOCK_SLACK_SECONDS
+            files.append((path == newest, is_past, status.st_mtime_ns, path, status.st_size))
+    kept_bytes = 0
+    for count, (*_, path, size) in enumerate(sorted(files, reverse=True), 1):
+        kept_bytes += size
+        if count > _MAX_KEPT_FILES or kept_bytes > _MAX_KEPT_BYTES:
+            with contextlib.suppress(OSError):  # Likewise.
                 path.unlink()

@@ -51,9 +51,12 @@ def _error(done: Done, cap: int) -> Error:
 
 
 def latex(finished: Finished, cap: int) -> dict[str, Any]:
-    if (text := finished.latex) is None:
-        return {"latex_error": finished.latex_error[:_MAX_NOTE_CHARS] or "No LaTeX was made."}
-    return {"latex": text[:cap], "latex_truncated": len(text) > cap or finished.shortened}
+    shown = finished.shown_latex or ""
+    is_cut = max(len(finished.latex or ""), len(shown)) > cap or finished.shortened
+    fields = {"shown_latex": shown[:cap] or None, "latex_truncated": is_cut}
+    if finished.latex is None:
+        fields["latex_error"] = finished.latex_error[:_MAX_NOTE_CHARS] or "No LaTeX was made."
+    return {**fields, "latex": finished.latex and finished.latex[:cap]}
 
 
 def cut_notes(fields: dict[str, Any], job: Job) -> list[str]:

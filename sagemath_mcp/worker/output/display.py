@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import os
-import subprocess
 import sys
-from collections.abc import Iterator
-from typing import Any, NoReturn
+from typing import Any
 
 from sage.repl.rich_output import get_display_manager
 from sage.repl.rich_output.backend_base import BackendBase
@@ -15,11 +12,13 @@ from sage.repl.rich_output.output_basic import OutputPlainText
 from sage.repl.rich_output.output_graphics import OutputImagePng
 from sage.structure.element import Element, Matrix
 
-from .. import files
+from ...protocol.messages import Finished
 from ..patching import when_imported
+from . import animations, scenes
+from .latex import MAX_SHOWN, Shown, has_latex, latex_of
 from .pictures import Gallery
 
-_DRAWN_BY_TEX = ("Graphics", "MultiGraphics", "Graphics3d", "GenericGraph", "Animation", "Figure")
+__all__ = ["Display", "has_latex", "latex_of"]
 
 
 class Display(BackendBase):  # type: ignore[misc]
@@ -27,10 +26,32 @@ class Display(BackendBase):  # type: ignore[misc]
 
     def __init__(self, gallery: Gallery) -> None:
         self._gallery = gallery
-        get_display_manager().switch_backend(self)
+        self.begin_call()
+        manager = get_display_manager()
+        manager.switch_backend(self)
+        manager._call_rich_repr = self._draw
+        manager.display_immediately = self._show
         sys.displayhook = self._echo
-        when_imported("sage.plot.plot3d.base", _render_3d_without_java)
-        when_imported("sage.plot.animate", self._show_frames_of_animations)
+        when_imported("sage.plot.plot3d.base", scenes.draw_with_tachyon)
+        when_imported("sage.plot.animate", self._show_animations)
+
+    def begin_call(self) -> None:
+        self._shown = Shown(self._plain_text)
+
+    @property
+    def has_shown_formulas(self) -> bool:
+        return bool(self._shown.count)
+
+    def add_latex(self, finished: Finished, value: object, max_chars: int) -> None:
+        """`latex` is the final value's. If that has none, the shown values take its place."""
+        if self._shown.count > MAX_SHOWN:
+            finished.notes.append(f"Only the first {MAX_SHOWN} shown values were given LaTeX.")
+        shown = self._shown.latex()[:max_chars] or None
+        if value is None or not has_latex(value):
+            finished.latex = shown
+        else:
+            finished.shown_latex = shown
+            finished.latex = latex_of(value)[:max_chars]
 
     def text_of(self, value: object) -> str:
         """Return the value's text; if it is a picture, add it to the gallery too."""
@@ -43,6 +64,34 @@ class Display(BackendBase):  # type: ignore[misc]
     def _echo(self, value: object) -> None:
         if value is not None:
             print(self.text_of(value))
+
+    def _plain_text(self, value: object) -> str:
+        text: str = self.plain_text_formatter(value).text.get_str()
+        return text
+
+    def _show(self, value: Any, concatenate: bool = False, **options: Any) -> None:
+        """Every `show` and `pretty_print` ends here; with `concatenate`, it has several values."""
+        parts, texts = [], []
+        for part in value if concatenate else [value]:
+            if self._gallery.add_if_picture(part):
+                continue
+            plain, rich = get_display_manager()._rich_output_formatter(part, dict(options))
+            text = self.displayhook(plain, rich)
+            if not isinstance(rich, OutputImagePng):
+                parts.append(part)
+                texts.append(text)
+        if parts:
+            print(_side_by_side(texts))
+            if self._gallery.is_open and all(map(has_latex, parts)):
+                self._shown.add(parts, texts)
+
+    def _draw(self, value: Any, options: dict[str, Any]) -> Any:
+        """Sage turns a failure to draw into a warning, and gives each warning only once."""
+        manager = get_display_manager()
+        if options:
+            return value._rich_repr_(manager, **options)
+        with self._gallery.noting_failure(), contextlib.suppress(NotImplementedError):
+            return value._rich_repr_(manager)
 
     def _repr_(self) -> str:
         return "SageMath MCP"
@@ -76,51 +125,30 @@ class Display(BackendBase):  # type: ignore[misc]
         if not isinstance(rich_output, OutputImagePng):
             print(text)
 
-    def _show_frames_of_animations(self, module: Any) -> None:
-        def first_frame(animation: Any, manager: Any, **options: Any) -> Any:
+    def _show_animations(self, module: Any) -> None:
+        def as_gif(animation: Any, manager: Any, **options: Any) -> Any:
             if OutputImagePng not in manager.supported_output():
                 return None
-            self._gallery.notes.append("Only the animation's first frame is shown.")
-            return animation[0]._rich_repr_(manager)
+            # The gallery goes by the content, and makes a sheet of a GIF's frames.
+            return OutputImagePng(animations.gif_of_plots(animation, self._gallery.notes, options))
 
-        module.Animation._rich_repr_ = first_frame
+        module.Animation._rich_repr_ = as_gif
+        animations.save_gifs_without_programs(module)
+
+
+def _side_by_side(texts: list[str]) -> str:
+    """Join texts with spaces, centring each on the tallest, so that a matrix keeps its shape."""
+    blocks = [text.split("\n") for text in texts]
+    height = max(map(len, blocks))
+    if height == 1 or len(blocks) == 1:
+        return " ".join(texts)
+    columns = []
+    for block in blocks:
+        width, above = max(map(len, block)), (height - len(block)) // 2
+        lines = [""] * above + block + [""] * (height - len(block) - above)
+        columns.append([line.ljust(width) for line in lines])
+    return "\n".join(" ".join(row).rstrip() for row in zip(*columns))
 
 
 def _encodable(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode()
-
-
-def _render_3d_without_java(module: Any) -> None:
-    module.SHOW_DEFAULTS["viewer"] = "tachyon"
-
-
-def has_latex(value: object) -> bool:
-    """The LaTeX of a plot or a graph is a drawing, which only TeX can make sense of."""
-    items = value[:100] if type(value) in (list, tuple) else [value]  # type: ignore[index]
-    return not any(kind.__name__ in _DRAWN_BY_TEX for item in items for kind in type(item).__mro__)
-
-
-def latex_of(value: object) -> str:
-    from sage.misc.latex import latex
-
-    with _no_output_and_no_programs():
-        return str(latex(value))
-
-
-@contextlib.contextmanager
-def _no_output_and_no_programs() -> Iterator[None]:
-    def refuse(*arguments: object, **keywords: object) -> NoReturn:
-        raise RuntimeError("this value's LaTeX needs an external program")
-
-    popen: Any = subprocess.Popen
-    originals = popen._execute_child, os.system
-    saved = {number: os.dup(number) for number in (1, 2)}
-    files.silence(1, 2)
-    popen._execute_child = os.system = refuse
-    try:
-        yield
-    finally:
-        popen._execute_child, os.system = originals
-        for number, copy in saved.items():
-            os.dup2(copy, number)
-            os.close(copy)
