@@ -141,11 +141,9 @@ class SageRuntime:
     def answer(self, question: m.Question) -> m.Answer:
         text = question.text
         if isinstance(question, m.Describe):
-            try:
-                value = inspection.resolve(text, self._namespace)
-            except (NameError, AttributeError):
-                return m.Answer()
-            return m.Answer(text=inspection.describe(text, value)[: self._max_chars])
+            return inspection.page_of_help(
+                text, question.page, self._max_chars - 1, self._namespace
+            )
         if isinstance(question, m.Complete):
             return m.Answer(names=inspection.complete(text, self._namespace))
         if isinstance(question, m.ListVariables):

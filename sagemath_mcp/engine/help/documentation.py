@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import hashlib
+import math
 import os
 import re
 import shutil
@@ -10,24 +11,19 @@ import sqlite3
 from pathlib import Path
 
 from ...protocol.messages import Describe
-from ...results import Failure, Help, Match
+from ...results import Failure, Help, Match, invalid
 from ...settings import Settings
 from ..sage.template import Template
 from ..sessions.session import Session
 from ..tasks import Tasks
 from .inspector import Inspector
+from .ranking import search
 
-_INDEX_VERSION = 1
-_BUILD_SECONDS = 300
-_MAX_MATCHES = 12
+_INDEX_VERSION = 2
+_BUILD_SECONDS = 600
+_MATCHES_A_PAGE = 12
+_MAX_MATCHES = 60
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
-_FILLER = "a an the of for in to how do i is and with compute find get sage".split()
-
-# The weights are for the name, its owner, its summary and the rest of its text.
-_SEARCH = """
-    SELECT name, signature, summary, -bm25(entries, 10, 2, 5, 0.5) * weight AS score
-    FROM entries WHERE entries MATCH ? ORDER BY score DESC LIMIT 200
-"""
 
 
 class Documentation:
@@ -37,31 +33,43 @@ class Documentation:
         self._index: asyncio.Task[Path] | None = None
 
     async def look_up(self, query: str, session: Session | None, page: int) -> Help:
-        self._index = self._index or self._tasks.start(self._find_or_build_index())
+        index = self._index_task()  # Looking up a name doesn't wait for it.
         name = query.strip().strip("?").removesuffix("()")
         if _DOTTED_NAME.fullmatch(name):
-            answer = await self._inspector.ask(Describe(name), session)
-            if text := answer.text:
+            answer = await self._inspector.ask(Describe(name, page), session)
+            if pages := answer.count:
+                _check_page(page, pages)
                 cap = self._settings.max_result_chars
-                is_cut = len(text) > cap or answer.shortened
-                return Help(documentation=text[:cap], documentation_truncated=is_cut)
+                is_cut = page < pages or answer.shortened or len(answer.text) > cap
+                return Help(
+                    documentation=answer.text[:cap], documentation_truncated=is_cut, pages=pages
+                )
+        matches = (await self._search(index, query))[:_MAX_MATCHES]
+        pages = math.ceil(len(matches) / _MATCHES_A_PAGE) or 1
+        _check_page(page, pages)
+        shown = matches[(page - 1) * _MATCHES_A_PAGE : page * _MATCHES_A_PAGE]
+        return Help(matches=tuple(shown), pages=pages)
+
+    def _index_task(self, damaged: asyncio.Task[Path] | None = None) -> asyncio.Task[Path]:
+        """Queries share one build, and so its failure. The next query after that tries again."""
+        task = self._index
+        if (
+            task is None
+            or task is damaged
+            or (task.done() and (task.cancelled() or task.exception()))
+        ):
+            task = self._index = self._tasks.start(self._find_or_build_index(rebuild=bool(damaged)))
+        return task
+
+    async def _search(self, index: asyncio.Task[Path], query: str) -> list[Match]:
         try:
-            return await self._search(query)
+            return await asyncio.to_thread(search, await asyncio.shield(index), query)
         except sqlite3.DatabaseError:  # It was damaged or removed; it is only a cache.
-            self._index = self._tasks.start(self._find_or_build_index(rebuild=True))
+            index = self._index_task(damaged=index)
         try:
-            return await self._search(query)
+            return await asyncio.to_thread(search, await asyncio.shield(index), query)
         except sqlite3.DatabaseError as error:
             raise Failure("unavailable", f"The help index can't be searched: {error}.") from None
-
-    async def _search(self, query: str) -> Help:
-        assert self._index is not None
-        try:
-            path = await asyncio.shield(self._index)
-        except Failure:
-            self._index = None
-            raise
-        return Help(matches=await asyncio.to_thread(search, path, query))
 
     async def _find_or_build_index(self, *, rebuild: bool = False) -> Path:
         template = self._template
@@ -69,22 +77,28 @@ class Documentation:
         try:
             installed_at = os.stat(template.library).st_mtime_ns
             key = f"{_INDEX_VERSION} {template.library} {template.version} {installed_at}"
-            stored = (
-                self._settings.home
-                / "help"
-                / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.sqlite"
-            )
+            digest = hashlib.sha256(os.fsencode(key)).hexdigest()[:16]
+            stored = self._settings.home / "help" / f"{digest}.sqlite"
             if os.path.exists(stored) and not rebuild:
                 return stored
             built = Path(template.folder, f"help-{os.urandom(4).hex()}.sqlite")
-        except OSError as error:
-            raise Failure("unavailable", f"The help index can't be built: {error}.") from None
-        await self._inspector.build_index(str(built), _BUILD_SECONDS)
+            await self._inspector.build_index(str(built), _BUILD_SECONDS)
+        except (OSError, Failure) as error:
+            raise Failure(
+                "unavailable",
+                f"The help index can't be built: {str(error).rstrip('.')}.",
+                hint="A dotted name can still be looked up.",
+            ) from None
         return await asyncio.to_thread(_store, built, stored)
 
     def close(self) -> None:
         if self._index:
             self._index.cancel()
+
+
+def _check_page(page: int, pages: int) -> None:
+    if page > pages:
+        raise invalid(f"page is {page}, but the last page is {pages}.")
 
 
 def _store(built: Path, stored: Path) -> Path:
@@ -96,42 +110,8 @@ def _store(built: Path, stored: Path) -> Path:
         shutil.copyfile(built, partial)
         partial.replace(stored)
     except OSError:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):  # It was never made.
             partial.unlink()
         return built
     built.unlink()
     return stored
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
-
-
-def search(index: Path, query: str) -> tuple[Match, ...]:
-    typed = _words(query)[:12]
-    words = [word for word in typed if word not in _FILLER] or typed
-    if not words:
-        return ()
-    terms = [f'"{word}"' for word in words]  # Quoted, a word is never FTS5 syntax.
-    with contextlib.closing(sqlite3.connect(index.as_uri() + "?mode=ro", uri=True)) as database:
-        for expression in (
-            " ".join(terms),
-            " OR ".join(terms),
-            " OR ".join(t + "*" for t in terms),
-        ):
-            if rows := database.execute(_SEARCH, (expression,)).fetchall():
-                break
-
-    def rank(row: tuple[str, str, str, float]) -> float:
-        # A name that says nothing but the query's words is most likely the one.
-        parts = _words(row[0].rpartition(".")[2])
-        asked = [part for part in parts if any(part[:5] == word[:5] for word in words)]
-        return -row[3] * (1 + len(asked) / max(len(parts), 1)) * (1 + len(asked) / len(words) / 2)
-
-    matches: list[Match] = []
-    for name, signature, summary, _ in sorted(rows, key=rank):
-        # Many classes override the same method, and would crowd out everything else.
-        twins = [m for m in matches if m.name.rpartition(".")[2] == name.rpartition(".")[2]]
-        if len(twins) < 3 and all(twin.name != name for twin in twins):
-            matches.append(Match(name=name, signature=signature, summary=summary))
-    return tuple(matches[:_MAX_MATCHES])

@@ -1,110 +1,146 @@
-"""Build the full-text index of the installed Sage's documentation.
-
-It reads the source files, as importing them all would take minutes.
-"""
+"""Build the full-text index of the installed Sage's documentation."""
 
 from __future__ import annotations
 
 import contextlib
 import inspect
+import math
 import os
 import re
 import sqlite3
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-import sage
-
+from . import sources
 from .inspection import unwrapped
 
-_DEFINITION = re.compile(
-    r'(?m)^( *)(?:cdef +class|class|def|cpdef(?: +[\w.]+(?= +\w))*) +(\w+) *(\((?:[^"]|"(?!"")){0,1200}?\))?'
-    r'[^:\n()]*: *(?:#.*)?\n(?:\s*[ru]?"""((?s:.*?))""")?'
-)
-_SKIPPED_PACKAGES = ("tests", "doctest", "ext_data", "cli", "features")
 _CATALOGS = (
     "graphs digraphs groups groups.permutation groups.matrix groups.misc groups.presentation codes "
-    "designs polytopes posets matroids algebras manifolds crystals lie_algebras words matrix "
-    "simplicial_complexes toric_varieties sloane stats"
+    "codes.bounds designs polytopes posets matroids algebras manifolds crystals lie_algebras words "
+    "matrix simplicial_complexes toric_varieties sloane stats"
 )
+_SCHEMA = """
+    PRAGMA journal_mode = OFF;
+    CREATE VIRTUAL TABLE texts USING fts5(
+        name, owner, summary, body, examples, content = '', tokenize = 'porter unicode61'
+    );
+    CREATE TABLE entries(id INTEGER PRIMARY KEY, name, aliases, signature, summary, standing);
+"""
+_EXAMPLE_CODE = re.compile(r"(?m)^ *sage: (.*)")
+_CALL = re.compile(r"\.?[A-Za-z]\w*(?=[(\[])")
 
 
 def build(path: str, namespace: dict[str, Any]) -> None:
-    public = _public_names(namespace)
+    os.nice(5)  # Calls come first.
+    at_prompt = _prompt_names(namespace)
+    modules = []
+    uses: Counter[str] = Counter()  # How many modules' examples call each `name` and `.name`.
+    for module, text in sources.modules():
+        modules.append((module, sources.definitions(text)))
+        uses.update(set(_CALL.findall("\n".join(_EXAMPLE_CODE.findall(text)))))
+    heirs = _heirs([found for _, definitions in modules for found in definitions])
+    rows = (row for module in modules for row in _rows(*module, at_prompt, uses, heirs))
     with contextlib.closing(sqlite3.connect(path)) as database, database:
-        database.execute("PRAGMA journal_mode = OFF")
-        database.execute(
-            "CREATE VIRTUAL TABLE entries USING fts5(words, owner, summary, body, name UNINDEXED, "
-            "signature UNINDEXED, weight UNINDEXED, tokenize = 'porter unicode61')"
-        )
-        for module, text in _sources():
-            rows = _entries(module, text, public)
-            database.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        database.executescript(_SCHEMA)
+        for number, (entry, texts) in enumerate(rows):
+            database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", (number, *entry))
+            database.execute(
+                "INSERT INTO texts(rowid, name, owner, summary, body, examples) "
+                "VALUES (?, ?, ?, ?, ?, ?)",
+                (number, *texts),
+            )
 
 
-def _public_names(namespace: dict[str, Any]) -> dict[str, str]:
-    """Map where a thing is defined to what the prompt calls it."""
+def _prompt_names(namespace: dict[str, Any]) -> dict[str, list[str]]:
+    """Map where a thing is defined to all that the prompt calls it."""
     candidates = dict(namespace)
     for catalog in _CATALOGS.split():
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(Exception):  # Not every build has every catalog.
             owner = eval(catalog, dict(namespace))
             candidates.update({f"{catalog}.{name}": getattr(owner, name) for name in dir(owner)})
-    names: dict[str, str] = {}
+    names = defaultdict(list)
     for name, lazy in candidates.items():
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(Exception):  # It needs a package that isn't installed.
             value = unwrapped(lazy)
-            if not hasattr(value, "__qualname__"):
-                value = getattr(value, "f", None) or type(value)  # A cached function, or a factory.
-                if not callable(unwrapped(lazy)) or value.__module__.startswith("sage.symbolic"):
-                    continue
-            place = f"{value.__module__}.{value.__qualname__}"
-            if place not in names or name == value.__name__:
-                names[place] = name
+            if inspect.ismodule(value):
+                names[value.__name__].append(name)
+            elif callable(value) and "._" not in f".{name}":
+                if not hasattr(value, "__qualname__"):  # A cached function, a factory or a ring.
+                    value = getattr(value, "f", None) or type(value)
+                if value.__name__ != "Expression" or name == "Expression":
+                    class_name = value.__qualname__.removesuffix("_with_category")
+                    names[f"{value.__module__}.{class_name}"].append(name)
     return names
 
 
-def _sources() -> Iterator[tuple[str, str]]:
-    for root in dict.fromkeys(sage.__path__):
-        for folder, subfolders, filenames in os.walk(root):
-            subfolders[:] = [name for name in subfolders if name not in _SKIPPED_PACKAGES]
-            for filename in filenames:
-                stem, extension = os.path.splitext(os.path.join(folder, filename))
-                if extension in (".py", ".pyx"):
-                    module = "sage." + os.path.relpath(stem, root).replace(os.sep, ".")
-                    with open(stem + extension, encoding="utf-8", errors="replace") as file:
-                        yield module.removesuffix(".__init__"), file.read()
+def _heirs(definitions: list[sources.Definition]) -> dict[str, list[str]]:
+    """Map a class to its children and grandchildren: people ask for a method by those names too."""
+    children = defaultdict(list)
+    for definition in definitions:
+        if definition.is_class:
+            for base in re.findall(r"\w+(?=[,)])", definition.parameters):
+                children[base].append(definition.path[-1])
+    return {
+        base: list(dict.fromkeys(names + [n for name in names for n in children.get(name, ())]))
+        for base, names in children.items()
+    }
 
 
-def _entries(module: str, text: str, public: dict[str, str]) -> Iterator[tuple[object, ...]]:
-    scopes: list[tuple[int, str, bool]] = []  # The indent, name and "is a class" of each.
-    for found in _DEFINITION.finditer(text):
-        indent, name = len(found[1]), found[2]
-        is_class = found[0].lstrip().startswith(("class", "cdef"))
-        while scopes and scopes[-1][0] >= indent:
-            scopes.pop()
-        reachable = all(scope[2] for scope in scopes)
-        owners = [scope[1] for scope in scopes]
-        scopes.append((indent, name, is_class))
-        if not reachable or name.startswith("_") or not found[4]:
+def _rows(
+    module: str,
+    definitions: list[sources.Definition],
+    at_prompt: dict[str, list[str]],
+    uses: Counter[str],
+    heirs: dict[str, list[str]],
+) -> Iterator[tuple[tuple[object, ...], tuple[str, ...]]]:
+    title = definitions[0].docstring.partition("\n")[0]
+    members = Counter(definition.path[:-1] for definition in definitions)
+    for definition in definitions:
+        if not definition.docstring:
             continue
-        place = ".".join([module, *owners, name])
-        prose = re.split(r"(?m)^\s*(?:EXAMPLES?|TESTS?):", inspect.cleandoc(found[4]))[0]
-        summary, _, body = prose.strip().partition("\n\n")
-        shown = public.get(place, place)
-        parameters = "(...)" if is_class else " ".join((found[3] or "()").split())
-        # Sage documents its central functions at length, and names them at the prompt.
-        weight = (1.25 if place in public else 1) * (1 + min(len(found[4]), 8000) / 20000)
+        place = ".".join([module, *definition.path])
+        own_name, owners = place.rpartition(".")[2], definition.path[:-1]
+        public = at_prompt.get(place, [])
+        shown = max(public, key=lambda name: (name == own_name, uses[name]), default=place)
+        names = [name.rpartition(".")[2] for name in [shown, *public, *definition.aliases]]
+        names = list(dict.fromkeys(names))
+        is_attribute = bool(owners) or "." in shown
+        used = max(uses["." * is_attribute + name] + uses[name] * (not owners) for name in names)
+        inheriting = heirs.get(owners[-1], []) if owners else []
+        # Sage names its central things at the prompt, uses them in examples, documents them at
+        # length, and gives their classes many methods and heirs.
+        reach = _scaled(members[owners] / 10, 25) + _scaled(len(inheriting), 10) / 2
+        standing = (
+            (reach / 1.5 if owners else 0.8 * bool(public))
+            + _scaled(used, 300)
+            + _scaled(len(definition.docstring) / 200, 40)
+        ) / 3
+        summary, body, examples = _parts(definition.docstring)
+        parameters = "(...)" if definition.is_class else definition.parameters
+        signature = re.sub(r"^\( ?self(, )?", "(", parameters)[:300]
+        context = [module.removeprefix("sage."), *owners, shown.rpartition(".")[0] * bool(public)]
+        context += inheriting if len(inheriting) <= 20 else []  # More would say nothing.
         yield (
-            _words(shown.rpartition(".")[2] if place in public else name),
-            _words(" ".join([module.removeprefix("sage."), *owners])),
-            " ".join(summary.split())[:300],
-            body[:1500],
-            shown,
-            re.sub(r"^\( ?self(, )?", "(", parameters)[:300],
-            weight,
+            (shown, " ".join(names), signature, summary, standing),
+            (_words(names), f"{_words(context)} {title}", summary, body, examples),
         )
 
 
-def _words(name: str) -> str:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
-    return spaced if spaced == name else f"{spaced} {name}"
+def _scaled(count: float, plenty: float) -> float:
+    return min(math.log1p(count) / math.log1p(plenty), 1)
+
+
+def _parts(docstring: str) -> tuple[str, str, str]:
+    """Split it into its first paragraph, its other prose, and the prose between its examples."""
+    for_users = re.split(r"(?m)^TESTS?:", docstring)[0]
+    prose, *examples = re.split(r"(?m)^EXAMPLES?:", for_users, maxsplit=1)
+    summary, _, body = prose.strip().partition("\n\n")
+    remarks = "\n".join(re.findall(r"(?m)^\S.*", "".join(examples)))
+    return " ".join(summary.split())[:300], body[:2500], remarks[:2500]
+
+
+def _words(names: list[str]) -> str:
+    joined = " ".join(names)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z])", " ", joined)
+    return " ".join(dict.fromkeys(f"{spaced} {joined}".split())) if spaced != joined else joined

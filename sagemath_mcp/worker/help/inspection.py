@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import functools
 import importlib
 import inspect
 import re
 import time
+from types import ModuleType
 from typing import Any
 
 from sage.misc.lazy_import import LazyImport
 from sage.structure.sage_object import SageObject
 
 from ...protocol.messages import Answer, Name
+from .read_only import Refused, without_callers_code
+from .sources import PROGRAMS
 
 _MAX_COMPLETIONS = 500
 _MAX_VARIABLES = 200
@@ -37,12 +41,31 @@ def resolve(name: str, namespace: dict[str, Any]) -> Any:
     else:
         raise NameError(f"name {first!r} is not defined")
     for part in rest:
-        if first == "sage" and inspect.ismodule(value):
-            with contextlib.suppress(ImportError):
-                value = importlib.import_module(f"{value.__name__}.{part}")
-                continue
-        value = getattr(value, part)
+        value = _attribute(unwrapped(value), part)
     return unwrapped(value)
+
+
+def _attribute(owner: Any, name: str) -> Any:
+    if type(owner) is ModuleType and _is_library(module := f"{owner.__name__}.{name}"):
+        # Sage's packages often hide a module behind a function of the same name.
+        with contextlib.suppress(ImportError):
+            return importlib.import_module(module)
+    stored = inspect.getattr_static(owner, name, None)
+    is_property = issubclass(type(stored), (property, functools.cached_property))
+    if is_property and not type(owner).__module__.startswith("sage."):
+        return stored
+    try:
+        return getattr(owner, name)
+    except Refused:
+        if stored is None:
+            raise
+        return stored
+
+
+def _is_library(module: str) -> bool:
+    """Importing one of Sage's scripts would run it."""
+    first, *rest = module.split(".")
+    return first == "sage" and not any(part.startswith("_") or part in PROGRAMS for part in rest)
 
 
 def unwrapped(value: Any) -> Any:
@@ -83,14 +106,35 @@ def describe(name: str, value: Any, *, source: bool = False) -> str:
         with contextlib.suppress(Exception):
             if members := [member for member in dir(value) if not member.startswith("_")]:
                 parts.append("Methods and attributes: " + ", ".join(members))
-    text = inspect.cleandoc(sage_getdoc_original(value) or "")
+    try:
+        text = inspect.cleandoc(sage_getdoc_original(value) or "")
+    except Refused:
+        text = ""
     text = re.sub(r"\AFile: .*\n", "", text)
     documentation = _FOR_DEVELOPERS.sub("", text).strip() or "It has no documentation."
-    # A long text is cut at its end, and the list of methods must not be what is lost.
+    # The list of methods belongs on the first page.
     parts.insert(1 if len(documentation) < 8000 else len(parts), documentation)
     return "\n\n".join(parts)
 
 
+def page_of_help(name: str, page: int, size: int, namespace: dict[str, Any]) -> Answer:
+    """The answer counts the pages, of which an unknown name has none."""
+    with without_callers_code():
+        try:
+            value = resolve(name, namespace)
+        except (NameError, AttributeError):
+            return Answer()
+        text = describe(name, value)
+    pages = []
+    while len(text) > size:
+        end = text.rfind("\n", size // 2, size) + 1 or size
+        pages.append(text[:end])
+        text = text[end:]
+    pages.append(text)
+    return Answer(text="".join(pages[page - 1 : page]), count=len(pages))
+
+
+@without_callers_code()
 def complete(text: str, namespace: dict[str, Any]) -> list[Name]:
     owner_name, _, start = text.rpartition(".")
     try:
