@@ -1,0 +1,168 @@
+"""Definite integrals by quadrature, and antiderivatives by differentiation."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+from sage.all import QQ, RR, SR
+
+from ..numeric import terms
+from ..numeric.balls import Doubts, error, is_finite, show, show_apart, size
+from ..numeric.differences import derivative_at
+from ..numeric.domain import Domain, Point, describe
+from ..numeric.enclosure import Diverges, enclose
+from ..numeric.operations import Calculator
+from ..numeric.quadrature import Integral, estimate
+from ..numeric.terms import Term, Unknown
+from ..records import Answer
+from . import verdicts
+from .verdicts import Verdict, agrees, compare, disagrees, evaluate
+
+_ADVICE = "Try algorithm='sympy' or 'giac', or split the range where the integrand changes form"
+
+
+def limits_of_integration(function: Any, v: Any, a: Any, b: Any) -> tuple[Any, Any, Any]:
+    """Return the variable and the ends, from any of the forms that `integrate` takes."""
+    if isinstance(v, (list, tuple)):
+        v, a, b = (*v, None, None)[:3] if len(v) != 2 else (None, *v)
+    elif a is not None and b is None:
+        v, a, b = None, v, a
+    return (function.default_variable() if v is None else v), a, b
+
+
+def check_integral(answer: Answer) -> Verdict:
+    given = verdicts.named(answer, "expression", "v", "a", "b")
+    function = SR(given["expression"])
+    v, a, b = limits_of_integration(function, given["v"], given["a"], given["b"])
+    body, value = terms.read(function), terms.read(answer.value)
+    verdicts.refuse_unevaluated(value)
+    if a is None:
+        return _check_antiderivative(body, str(v), value, answer)
+    whole = terms.call("integrate", body, terms.variable(v), terms.read(a), terms.read(b))
+    domain = Domain(answer.assumptions, terms.variables(whole, value))
+    points = itertools.islice(domain.points(), 4)
+    return verdicts.overall((_check_definite(whole, value, point) for point in points), enough=2)
+
+
+def _check_definite(whole: Term, value: Term, point: Point) -> Verdict:
+    tolerance = max(verdicts.tolerance_for(whole, value), 1e-9)
+    body, bound, start, stop = terms.substitute(whole, point).args
+    integral = Integral(body, bound.data, start, stop, {})
+    value = terms.substitute(value, point)
+    doubts, evaluator = Doubts(), Calculator(128)
+    is_infinite = value.op == "infinity"
+    claimed = evaluator.undefined() if is_infinite else evaluate(value, doubts)
+    if not is_infinite and not is_finite(claimed):
+        return Verdict("unchecked", "the answer can't be evaluated")
+    rough = estimate(integral, evaluator)
+    if rough.has_converged and compare(rough.value, claimed, tolerance, rough.mass):
+        return agrees("by quadrature")
+    is_real = not evaluator.doubts.left_the_reals
+    scale = max(0 if is_infinite else size(claimed), RR(1e-40))
+    scale = max(scale, rough.mass if rough.has_converged else min(rough.mass, max(scale, 1)))
+    try:
+        ball = enclose(integral, evaluator, scale * 1e-8)
+    except Diverges as divergence:
+        if is_infinite and divergence.sign == value.data:
+            return agrees(str(divergence))
+        if is_infinite or point or not divergence.sign:
+            return Verdict("unchecked", f"{describe(point)}{divergence}")
+        return disagrees(f"{divergence}, so it is not {show(claimed)}")
+    except Unknown as reason:
+        return Verdict("unchecked", str(reason))
+    same = compare(ball, claimed, tolerance, scale)
+    if same:
+        return agrees("by quadrature")
+    if error(ball) > max(size(ball), scale) / 100 or (same is None and not is_infinite):
+        return Verdict("unchecked", "quadrature did not converge")
+    if not is_real or evaluator.doubts.is_by_convention or doubts.is_by_convention:
+        return Verdict("unchecked", f"it depends on a branch; the principal one gives {show(ball)}")
+    found, told = show_apart(ball, claimed)
+    told = "infinite" if is_infinite else told
+    return disagrees(f"{describe(point)}numerically {found}, not {told}", _ADVICE)
+
+
+def _check_antiderivative(body: Term, name: str, value: Term, answer: Answer) -> Verdict:
+    domain = Domain(answer.assumptions, terms.variables(body, value) | {name})
+    if domain.is_integer(name):
+        raise Unknown(f"{name} is assumed to be an integer")
+    tolerance = verdicts.tolerance_for(body, value)
+
+    def at(point: Point) -> Verdict:
+        doubts = Doubts()
+        wanted = evaluate(terms.substitute(body, point), doubts)
+        if doubts.left_the_reals or not is_finite(wanted):
+            return Verdict("unchecked", "the integrand is not real at any sample point")
+        slope = derivative_at(value, point, name, 1, doubts)
+        same = compare(wanted, slope, tolerance)
+        if same:
+            return agrees("by differentiation")
+        if same is None or doubts.is_by_convention:
+            return Verdict("unchecked", "the answer can't be evaluated")
+        found, needed = show_apart(slope, wanted)
+        return disagrees(
+            f"{describe(point)}the answer's derivative is {found}, but the integrand is {needed}",
+            f"It may hold on part of the line only: assume() a range for {name}, or try "
+            "algorithm='sympy' or 'giac'",
+        )
+
+    return verdicts.overall(map(at, domain.points(signed=[name], tries=120)), enough=10)
+
+
+def check_numerical_integral(answer: Answer) -> Verdict:
+    given = verdicts.named(
+        answer, "func", "a", "b", "algorithm", "max_points", "params", "eps_abs", "eps_rel"
+    )
+    function, a, b = given["func"], given["a"], given["b"]
+    if isinstance(a, list):
+        a, b = a
+    if type(function).__module__.startswith("sage.functions"):
+        function = function(SR.var("x"))
+    if callable(function) and not hasattr(function, "variables"):
+        raise Unknown("the integrand is a Python function")
+    function = SR(function)
+    name, *others = map(str, function.arguments() or ["x"])
+    parameters = dict(zip(others, map(terms.read, given["params"] or ())))
+    ends = [_end(a), _end(b)]
+    integral = Integral(terms.substitute(terms.read(function), parameters), name, *ends, {})  # type: ignore[call-arg,arg-type]
+    value, stated = map(RR, answer.value)
+    if value.is_NaN() or value.is_infinity() or stated.is_NaN():
+        raise Unknown("the answer is not finite")
+    allowed = 10 * max(
+        stated, RR(given["eps_abs"] or 1e-6), RR(given["eps_rel"] or 1e-6) * abs(value)
+    )
+    evaluator = Calculator(128)
+    claimed = evaluator.field(value)
+    rough = estimate(integral, evaluator)
+    # Both rules may miss the same peak, and then both see next to nothing.
+    is_short = all(end.op != "infinity" and size(evaluate(end)) < 100 for end in ends)
+    if rough.has_converged and size(rough.value - claimed) < allowed < rough.mass and is_short:
+        return agrees("by another quadrature")
+    try:
+        ball = enclose(integral, evaluator, allowed / 1e4)
+    except Diverges as divergence:
+        if divergence.sign:
+            return disagrees(f"{divergence}, so it is not {show(claimed)}")
+        raise
+    except Unknown:
+        if rough.has_converged and size(rough.value - claimed) < allowed < rough.mass:
+            return agrees("by another quadrature")
+        raise
+    gap = size(ball - claimed)
+    if gap + error(ball) <= 2 * allowed:
+        return agrees("within its stated error")
+    if gap <= allowed + 4 * error(ball) or evaluator.doubts.left_the_reals:
+        raise Unknown("quadrature did not converge")
+    found, told = show_apart(ball, claimed)
+    return disagrees(
+        f"Arb's integrator gives {found}, not {told}",
+        "Split the range around the integrand's peaks, or use CBF.integral",
+    )
+
+
+def _end(value: Any) -> Term:
+    if isinstance(value, float) and abs(value) == float("inf"):
+        return Term("infinity", (), 1 if value > 0 else -1)
+    end = terms.read(value)
+    return terms.number(QQ(end.data)) if end.op == "float" else end

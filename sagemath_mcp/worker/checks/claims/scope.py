@@ -1,0 +1,278 @@
+"""Evaluate the parts of a claim as mathematics, and notice whatever can't be relied on.
+
+An integral, sum, product or limit is held, since Sage's answer is what may be in question. A
+decimal is the fraction that it spells. Floats, Maxima's answers and unconfirmed uses of `bool`
+leave a `doubt`, and a claim with one is never proved or refuted.
+"""
+
+from __future__ import annotations
+
+import ast
+import copy
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+from sage.all import QQ, SR, ZZ, latex, proof
+from sage.structure.element import Element
+from sage.symbolic.expression import Expression
+from sage.symbolic.function_factory import function
+
+from ...patching import wrap_method
+from .. import hooks
+from ..answers.integrals import limits_of_integration
+from ..answers.limits import parts_of_limit
+from ..numeric import terms
+from ..numeric.balls import sharp
+from ..numeric.functions import exact_integer
+from ..numeric.operations import Calculator
+
+_KEEP_THE_VALUE = (
+    "factor",
+    "partial_fraction",
+    "trig_reduce",
+    "reduce_trig",
+    "trig_expand",
+    "expand_trig",
+)
+_HEURISTIC = ("random", "pseudoprime", "probab", "analytic_rank", "conjectur", "algdep")
+_UNVERIFIED_METHODS = ("_maxima_", "_sympy_", "_giac_", "_fricas_", "series", "numerical_approx")
+
+
+def decimal_in(node: ast.AST) -> str | None:
+    """Return the digits, if the node is a decimal as the preparser writes it."""
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+        return decimal_in(node.operand)
+    if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "RealNumber":
+        if isinstance(digits := getattr(node.args[0], "value", None), str):
+            return digits.replace("_", "")
+    return None
+
+
+def _spelt_by(digits: str) -> Any:
+    fraction = Fraction(digits)
+    return QQ((fraction.numerator, fraction.denominator))
+
+
+class _Rewriter(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if getattr(node.func, "id", "") == "Integer" and isinstance(node.args[0], ast.Constant):
+            return node
+        if digits := decimal_in(node):
+            return _call("__decimal__", ast.Constant(digits))
+        name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+        self.generic_visit(node)
+        return ast.Call(
+            ast.Name("__call__", ast.Load()),
+            [ast.Constant(name), node.func, *node.args],
+            node.keywords,
+        )
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.op, (ast.Div, ast.Pow)):
+            node.left = _call("__exact__", node.left)
+        return node
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return _call("__seen__", node) if isinstance(node.ctx, ast.Load) else node
+
+    def visit_Constant(self, node: ast.Constant) -> ast.AST:
+        return _call("__seen__", node) if isinstance(node.value, (float, complex)) else node
+
+
+def _call(name: str, argument: ast.expr) -> ast.Call:
+    return ast.Call(ast.Name(name, ast.Load()), [argument], [])
+
+
+def exact(value: Any) -> Any:
+    """Python's own integers, as from range(), would divide into floats."""
+    return ZZ(value) if type(value) is int else value
+
+
+def is_symbolic(value: Any) -> bool:
+    if isinstance(value, (list, tuple)):
+        return any(map(is_symbolic, value))
+    return isinstance(value, Expression) or (isinstance(value, Element) and value.base_ring() is SR)
+
+
+class Scope:
+    def __init__(self, namespace: dict[str, Any], confirm: Callable[[Any, bool], bool]) -> None:
+        """`confirm` says whether Sage's `bool` of a relation is shown to be right."""
+        self.names = {
+            **namespace,
+            "__call__": self._call,
+            "__decimal__": self._decimal,
+            "__exact__": exact,
+            "__seen__": self._seen,
+        }
+        self.doubt = ""
+        self.has_decimals = False
+        self._confirm = confirm
+        self._is_watching = self._is_holding = self._has_held = False
+        self._compiled: dict[ast.AST, Any] = {}
+        proof.all(True)
+        for module, name, hold in (
+            ("sage.symbolic.integration.integral", "integral", _hold_integral),
+            ("sage.calculus.calculus", "symbolic_sum", _holder("sum")),
+            ("sage.calculus.calculus", "symbolic_product", _holder("product")),
+            ("sage.calculus.calculus", "limit", _hold_limit),
+        ):
+            hooks.wrap_function(module, name, self._held_by(hold), self.names)
+        for name in _UNVERIFIED_METHODS:
+            if hasattr(Expression, name):
+                wrap_method(Expression, name, self._doubted)
+        hooks.wrap_truth(Expression, self._confirmed)
+
+    def value(self, node: ast.expr) -> Any:
+        if node not in self._compiled:
+            tree = ast.Expression(_Rewriter().visit(copy.deepcopy(node)))
+            self._compiled[node] = compile(ast.fix_missing_locations(tree), "<claim>", "eval")
+        return self.watch(lambda: eval(self._compiled[node], self.names))
+
+    def watch(self, action: Callable[[], Any]) -> Any:
+        self._is_watching = self._is_holding = True
+        self._has_held = False
+        try:
+            return action()
+        except (TypeError, ValueError):
+            if not self._has_held:
+                raise
+            self._is_holding = False  # Something needs the number itself, as QQ(...) does.
+            return action()
+        finally:
+            self._is_watching = self._is_holding = False
+
+    def _note(self, doubt: str) -> None:
+        if self._is_watching:
+            self.doubt = self.doubt or doubt
+
+    def _held_by(self, hold: Callable[..., Any]) -> hooks.Wrap:
+        def wrap(operation: Callable[..., Any]) -> Callable[..., Any]:
+            def held(*arguments: Any, **keywords: Any) -> Any:
+                if self._is_holding:
+                    self._has_held = True
+                    return hold(*arguments, **keywords)
+                self._note("Sage's own integral, sum or limit")
+                return operation(*arguments, **keywords)
+
+            return held
+
+        return wrap
+
+    def _doubted(self, method: Callable[..., Any]) -> Callable[..., Any]:
+        def doubted(*arguments: Any, **keywords: Any) -> Any:
+            self._note("an answer of Sage's that is not verified")
+            return method(*arguments, **keywords)
+
+        return doubted
+
+    def _confirmed(self, method: Callable[[Any], bool]) -> Callable[[Any], bool]:
+        def truth(expression: Any) -> bool:
+            if not self._is_watching:
+                return method(expression)
+            is_holding, self._is_watching, self._is_holding = self._is_holding, False, False
+            try:
+                value = method(expression)
+                relation = expression if expression.is_relational() else expression != 0
+                is_right = self._confirm(relation, value)
+            finally:
+                self._is_watching, self._is_holding = True, is_holding
+            if not is_right:
+                self._note("bool() of a symbolic relation")
+            return value
+
+        return truth
+
+    def _decimal(self, digits: str) -> Any:
+        self.has_decimals = True
+        return _spelt_by(digits)
+
+    def _seen(self, value: Any) -> Any:
+        if type(value).__name__ == "RealLiteral" and value.base == 10:
+            return self._decimal(value.literal.replace("_", ""))
+        if _is_inexact(value):
+            self._note("floating-point or truncated arithmetic")
+        return value
+
+    def _call(self, name: str, callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        owner = getattr(callee, "__self__", None)
+        subject = owner if isinstance(owner, Element) else arguments[0] if arguments else None
+        if isinstance(subject, Expression):
+            is_sages = getattr(callee, "__module__", None) != "__main__"
+            if is_sages and (name in _KEEP_THE_VALUE or "simplify" in name.split("_")):
+                return subject
+            if is_sages and name in ("floor", "ceil", "round") and not subject.variables():
+                if (whole := _rounded(name, subject)) is not None and len(arguments) < 2:
+                    return whole
+                self._note("Sage's rounding of a symbolic number")
+        if any(word in name for word in _HEURISTIC) or keywords.get("proof") is False:
+            self._note(f"{name}(), which is not a proof")
+        value = callee(*arguments, **keywords)
+        if type(value) is bool and is_symbolic([owner, *arguments]):
+            if name not in ("bool", "is_zero", "is_symmetric", "all", "any"):
+                self._note(f"{name}() of a symbolic value, where False may mean unknown")
+        return self._seen(value)
+
+
+def _rounded(name: str, value: Any) -> Any:
+    """Sage rounds with intervals that are not rigorous."""
+    try:
+        term = terms.read(value)
+        if name == "round":
+            name, term = "floor", terms.add(term, terms.HALF)
+            if term.op == "number":
+                return value.pyobject().round()
+        evaluator = Calculator(128)
+        ball = sharp(terms.build(name, term), {}, evaluator, 10_000, 10_000)
+    except terms.Unknown:
+        return None
+    return None if evaluator.doubts.is_estimate else exact_integer(ball)
+
+
+def _is_inexact(value: Any) -> bool:
+    if isinstance(value, (list, tuple)):
+        return any(map(_is_inexact, value[:100]))
+    if isinstance(value, (float, complex)) or type(value).__module__.startswith(
+        ("numpy", "mpmath")
+    ):
+        return True
+    if not isinstance(value, Element) or is_symbolic(value):
+        return False
+    rings = (value.parent(), value.base_ring())
+    return any(hasattr(ring, "is_exact") and not ring.is_exact() for ring in rings)
+
+
+def _held(name: str, *operands: Any) -> Any:
+    def typeset(_: Any, body: Any, v: Any, a: Any = None, b: Any = None) -> str:
+        if name == "limit":
+            side = {"1": "^+", "-1": "^-", "0": ""}[str(b)]
+            return rf"\lim_{{{latex(v)} \to {latex(a)}{side}}} {latex(body)}"
+        if name == "integrate":
+            ends = "" if a is None else f"_{{{latex(a)}}}^{{{latex(b)}}}"
+            return rf"\int{ends} {latex(body)} \, d{latex(v)}"
+        return rf"\{name[:4]}_{{{latex(v)} = {latex(a)}}}^{{{latex(b)}}} \left({latex(body)}\right)"
+
+    if name not in _HELD:
+        _HELD[name] = function(name, print_latex_func=typeset)
+        type(_HELD[name]).is_held_operation = True
+    return _HELD[name](*map(SR, operands))
+
+
+_HELD: dict[str, Any] = {}
+
+
+def _hold_integral(
+    expression: Any, v: Any = None, a: Any = None, b: Any = None, *_: Any, **__: Any
+) -> Any:
+    v, a, b = limits_of_integration(SR(expression), v, a, b)
+    return _held("integrate", expression, v, *(() if a is None else (a, b)))
+
+
+def _holder(name: str) -> Callable[..., Any]:
+    return lambda expression, v, a, b, *_, **__: _held(name, expression, v, a, b)
+
+
+def _hold_limit(*arguments: Any, **keywords: Any) -> Any:
+    name, point, side = parts_of_limit(list(arguments), keywords)
+    return _held("limit", arguments[0], SR.symbol(name), point, side)

@@ -1,0 +1,118 @@
+"""See what a term does as its variable nears a point, by probing very far in."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from sage.all import QQ, RR, ZZ
+
+from . import terms
+from .balls import Evaluator, Values, error, is_finite, scale_in_bits, sharp, size, widened
+from .functions import Ball
+from .terms import Term, Unknown
+
+_DEPTHS = (64, 128, 256, 512)
+_SHALLOW_DEPTHS = (3, 4, 6, 8)
+# Unremarkable factors, so that no periodic function looks constant.
+_FACTORS = [QQ((n, 1009)) for n in (1187, 1523, 1301, 1777, 1093, 1951)]
+
+
+class Trend(NamedTuple):
+    kind: str  # settles, grows, wanders or unclear
+    values: list[Ball]  # From the farthest probe to the nearest.
+    is_sure: bool  # Whether it is evidence enough against an answer.
+
+    @property
+    def limit(self) -> Ball:
+        last = self.values[-1]
+        return widened(last, 4 * size(last - self.values[-2]) + 4 * error(self.values[-2]))
+
+    @property
+    def sign(self) -> int:
+        """Of a value that grows: 0 unless it stays real and on one side."""
+        signs = {(x.real() > 0) - (x.real() < 0) if x.is_real() else 0 for x in self.values}
+        return int(signs.pop()) if len(signs) == 1 else 0
+
+
+class Approach(NamedTuple):
+    body: Term
+    name: str
+    point: Term
+    side: int  # 1 from above and -1 from below. An infinite point has only one side.
+    at: Values
+    step: int = 0  # For a variable that runs through the integers: 1, or 2 with `offset`.
+    offset: int = 0
+
+    def place(self, depth: int, turn: int) -> Term:
+        factor = _FACTORS[turn % len(_FACTORS)]
+        if self.point.op != "infinity":
+            return terms.add(self.point, terms.number(self.side * factor / ZZ(2) ** depth))
+        far = self.point.data * factor * ZZ(2) ** depth
+        if self.step:
+            far = self.step * (2 * far.floor() + turn % 2) + self.offset
+        return terms.number(far)
+
+    def probe(self, depth: int, turn: int, evaluator: Evaluator) -> Ball:
+        bits = 256 * (1 + depth // 128)
+        place = evaluator.with_bits(16 * bits).value(self.place(depth, turn), self.at)
+        at = {**self.at, self.name: place}
+        for factor in (1, 4, 16):
+            value = evaluator.with_bits(factor * bits).value(self.body, at)
+            if is_finite(value) and (
+                value.accuracy() > depth + 60 or error(value) < RR(4) ** -depth
+            ):
+                break
+        return value
+
+
+def follow(approach: Approach, evaluator: Evaluator) -> Trend:
+    if approach.point.op == "infinity" and not approach.point.data:
+        raise Unknown("the point is an infinity with no sign")
+    scale = max(scale_in_bits(approach.body), scale_in_bits(approach.point))
+    stretch = 1 + scale // 16
+    is_sure = stretch <= 32
+    for depths in ([min(stretch, 32) * depth for depth in _DEPTHS], _SHALLOW_DEPTHS):
+        values = [approach.probe(depth, turn, evaluator) for turn, depth in enumerate(depths)]
+        if all(is_finite(x) and (x.accuracy() > 30 or error(x) < 1e-30) for x in values):
+            break
+        is_sure = False  # A tower of exponentials can't be evaluated far out.
+    else:
+        raise Unknown("it can't be evaluated near the point")
+    steps = [size(after - before) for before, after in zip(values, values[1:])]
+    noise = 4 * sum(map(error, values))
+    is_shrinking = all(b <= a / 1000 + noise for a, b in zip(steps, steps[1:]))
+    sizes = list(map(size, values))
+    if is_shrinking and steps[-1] <= 1e-12 * max(sizes[-1], 1) and sizes[-1] < RR("inf"):
+        return Trend("settles", values, is_sure)
+    if all(b > 1.05 * a or b.is_infinity() for a, b in zip(sizes, sizes[1:])) and sizes[-1] > 3:
+        return Trend("grows", values, is_sure and sizes[-1] > 100 * sizes[0])
+    around = [approach.probe(depths[-1], turn, evaluator) for turn in range(len(_FACTORS))]
+    spread = max(size(x - around[0]) for x in around)
+    if is_sure and spread > max(map(size, around)) / 10 and spread > 1e-3:
+        return Trend("wanders", around, False)
+    return Trend("unclear", values, False)
+
+
+def lasts(approach: Approach, trend: Trend, evaluator: Evaluator) -> bool:
+    """Probe far beyond, where a power of a logarithm gives way at last, if that can be done."""
+    point = approach.point
+    distance = evaluator.with_bits(256).field(2) ** (ZZ(2) ** 24)
+    if point.op == "infinity":
+        place = point.data * distance
+    else:
+        place = evaluator.value(point, approach.at) + approach.side / distance
+    value = sharp(approach.body, {**approach.at, approach.name: place}, evaluator, good_bits=20)
+    if not is_finite(value):
+        return True
+    if trend.kind == "settles":
+        return bool(value.overlaps(widened(trend.limit, 1e-9 * size(trend.limit))))
+    return not abs(value) < abs(trend.values[-1])
+
+
+def limit_of(approach: Approach, evaluator: Evaluator) -> Any:
+    """Return the limit as a ball, or raise Unknown."""
+    trend = follow(approach, evaluator)
+    if trend.kind != "settles" or not trend.is_sure or not lasts(approach, trend, evaluator):
+        raise Unknown("the values were not seen to settle")
+    evaluator.doubts.is_estimate = True
+    return trend.limit

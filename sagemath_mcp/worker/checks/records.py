@@ -1,0 +1,33 @@
+"""What goes into a check, and what comes out."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+
+class Answer(NamedTuple):
+    """One use of an operation by the caller's code."""
+
+    line: int
+    operation: str
+    arguments: list[Any]
+    keywords: dict[str, Any]
+    value: Any
+    assumptions: list[Any]  # Those of that moment.
+    is_operand: bool = False  # Whether the code goes straight on to compute with the value.
+
+
+class Finding(NamedTuple):
+    line: int
+    operation: str
+    verdict: str  # agrees, disagrees or unchecked
+    evidence: str
+
+
+class Judgement(NamedTuple):
+    verdict: str  # proved, refuted, supported or undecided
+    reading: str
+    latex: str
+    method: str
+    evidence: str
+    counterexample: dict[str, str] | None
