@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 
 from ..executor import Executor
-from ..results import Image, Result
+from ..requests import RunScript
+from ..results import Check, Error, Image, Result, encodable
 from ..settings import Settings
 from ..syntax.scripts import decode_script
 from ..text import printable
@@ -44,14 +45,21 @@ def _read_code(arguments: argparse.Namespace) -> str:
         raise UsageError(f"{name}: {error}.") from None
 
 
+def _script_path(file: str | None) -> str:
+    return "" if file is None or file == "-" else encodable(os.path.abspath(file))
+
+
 async def _run(code: str, arguments: argparse.Namespace) -> int:
     async with Executor(history=True, client="run", warm=False) as executor:
-        result = await executor.execute(
+        request = RunScript(
             code,
             timeout_seconds=arguments.timeout,
             include_latex=arguments.latex,
             cwd=os.path.abspath(arguments.cwd) if arguments.cwd else "",
+            path=_script_path(arguments.file),
+            argv=tuple(arguments.script_arguments),
         )
+        result = await executor.ask(request)
         if arguments.images:
             result = _copy_images(result, Path(arguments.images).absolute())
         elif result.images and not Path(result.images[0].path).is_relative_to(
@@ -81,17 +89,42 @@ def _copy_images(result: Result, folder: Path) -> Result:
     return dataclasses.replace(result, images=tuple(copies), notes=tuple(notes))
 
 
+def _stream(name: str, start: str, tail: str | None) -> list[str]:
+    return [start, f"[... {name} was cut here. It ended with:]", tail] if tail else [start]
+
+
+def _describe_error(error: Error) -> list[str]:
+    summary = f"{error.type}: {error.message}"
+    if error.kind == "code":
+        lines = [error.traceback or summary]
+    else:  # The code was stopped from outside, so its traceback doesn't end with the cause.
+        place = error.traceback or (f"The code was at line {error.line}." if error.line else "")
+        lines = [place] if place.rstrip().endswith(summary) else [place, summary]
+    lines += [f"  {name} = {text}" for name, text in (error.variables or {}).items()]
+    return lines + ([f"Hint: {error.hint}"] if error.hint else [])
+
+
+def _describe_checks(checks: tuple[Check, ...]) -> list[str]:
+    """A disagreement comes last, where a reader's eye is."""
+    labels = {"agrees": "Checked", "disagrees": "!!! CHECK FAILED, DO NOT TRUST THIS ANSWER"}
+    return [
+        f"{labels.get(check.verdict, 'Not checked')}: {check.operation} on line {check.line}: "
+        + check.evidence
+        for check in sorted(checks, key=lambda check: check.verdict == "disagrees")
+    ]
+
+
 def _print(result: Result) -> None:
-    remarks = [result.stderr]
-    if error := result.error:
-        remarks += [error.traceback or f"{error.type}: {error.message}"]
-        remarks += [f"Hint: {error.hint}"] if error.hint else []
+    remarks = _stream("stderr", result.stderr, result.stderr_tail)
+    remarks += _describe_error(result.error) if result.error else []
     remarks += [f"No LaTeX: {result.latex_error}"] if result.latex_error else []
     remarks += ["Note: The LaTeX was cut."] if result.latex_truncated else []
     remarks += [f"Note: {note}" for note in result.notes]
     remarks += [f"Picture: {image.path}" for image in result.images]
+    remarks += _describe_checks(result.checks or ())
+    output = _stream("stdout", result.stdout, result.stdout_tail)
     for stream, texts in (
-        (sys.stdout, [result.stdout, result.shown_latex, result.result, result.latex]),
+        (sys.stdout, [*output, result.shown_latex, result.result, result.latex]),
         (sys.stderr, remarks),
     ):
         for text in filter(None, texts):

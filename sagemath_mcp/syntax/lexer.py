@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _OPENING = re.compile(r"""#[^\n]*|(?:(?<!\w)([rRbBuUfFtT]{1,2}))?('''|\"\"\"|'|")""")
+_BRACKET = re.compile(r"[()\[\]{}]")
 _STRUCTURE = re.compile(r"[()\[\]{}]|\\\n|\n")
 
 
@@ -26,20 +27,29 @@ class LogicalLine(NamedTuple):
     masked: str
 
 
+class _EndlessField(Exception):
+    """An f-string's field runs to the end of the text."""
+
+
 def literals(text: str) -> Iterator[Literal]:
-    position = 0
+    position, with_fields = 0, True
     while opening := _OPENING.search(text, position):
-        literal = _read_literal(text, opening)
+        try:
+            literal = _read_literal(text, opening, with_fields)
+        except (_EndlessField, RecursionError):
+            # Python will refuse this code. Each later field might run to the end again.
+            with_fields = False
+            continue
         yield literal
         position = literal.end
 
 
-def _read_literal(text: str, opening: re.Match[str]) -> Literal:
+def _read_literal(text: str, opening: re.Match[str], with_fields: bool = True) -> Literal:
     prefix, quote = (opening[1] or "").lower(), opening[2]
     if not quote:
         return Literal(opening.start(), opening.end(), "")
     stops = r"\\[^{]|" + quote + (r"|\n" if len(quote) == 1 else "")
-    if "f" in prefix or "t" in prefix:
+    if with_fields and ("f" in prefix or "t" in prefix):
         stops = (r"" if "r" in prefix else r"\\N\{|") + stops + r"|\{\{|\{"
     pattern = re.compile(stops)
     fields: list[tuple[int, int]] = []
@@ -69,7 +79,7 @@ def _read_field(text: str, start: int, fields: list[tuple[int, int]]) -> int:
         depth += (character in "([{") - (character in ")]}")
         position += 1
     else:
-        return start
+        raise _EndlessField
     fields.append((start, position))
     while position < len(text) and text[position] not in "}\n":
         position = (
@@ -108,3 +118,28 @@ def is_unfinished(text: str) -> bool:
     """Say whether the next line would continue a string, a bracket or a backslash."""
     *_, last = logical_lines(text + "\n")
     return last.text != ""
+
+
+class Entry:
+    """Follows code that arrives line by line, without reading any line twice."""
+
+    def __init__(self) -> None:
+        self.is_empty = True
+        self.is_unfinished = False
+        self.opens_block = False
+        self._depth = 0
+        self._open_quote = ""
+
+    def add(self, line: str) -> None:
+        text = self._open_quote + line + "\n"
+        self._open_quote = ""
+        for literal in literals(text):
+            if not literal.closed and literal.end == len(text):
+                self._open_quote = literal.quote
+        masked = mask(text)
+        for bracket in _BRACKET.findall(masked):
+            self._depth = self._depth + 1 if bracket in "([{" else max(self._depth - 1, 0)
+        self.is_empty = self.is_empty and not line
+        self.is_unfinished = bool(self._open_quote or self._depth or masked.endswith("\\\n"))
+        if masked.strip():
+            self.opens_block = masked.rstrip().endswith(":")

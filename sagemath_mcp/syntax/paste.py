@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 
 from . import lexer
+from .ipython import cell_magic_call, without_ipython
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w+#. -]*$")
-_PROMPT = re.compile(r"(\s*)(sage:|>>>) ?")
-_CONTINUATION = re.compile(r"\s*(?:\.\.\.\.: ?|(\.\.\.)(?: |$))")
+_PROMPT = re.compile(r"(\s*)(sage:|>>>|In\s?\[(?:(\d{1,9})|[\s*]?)\]:(?!=)) ?")
+_CONTINUATION = re.compile(r"\s*(?:\.{3,}: ?|(\.\.\.)(?: |$))")
+_OUTPUT_PROMPT = re.compile(r"\s*Out\s?\[[\d\s]*\]:")
 _BLOCK_LINE = re.compile(r"$|\s|(else|elif|except|finally)\b.*:")
 
 
@@ -36,6 +38,11 @@ def clean(text: str) -> tuple[str, list[str]]:
     return dedented, notes
 
 
+def as_script(code: str) -> str:
+    """Return what plain `sage FILE` should run to have this input's effects."""
+    return without_ipython(clean(code)[0])
+
+
 def describe_lines(numbers: list[int]) -> str:
     listed = ", ".join(map(str, numbers[:12])) + (", ..." if len(numbers) > 12 else "")
     return f"line {listed}" if len(numbers) == 1 else f"lines {listed}"
@@ -52,34 +59,68 @@ def _drop_fence(lines: list[str]) -> bool:
     return True
 
 
+def entry_numbers(text: str) -> dict[int, int]:
+    """Return, for each line with a prompt such as `In [7]:`, the prompt's number."""
+    prompts = map(_PROMPT.match, re.split(r"\r\n?|\n", text)) if "]:" in text else ()
+    return {line: int(found[3]) for line, found in enumerate(prompts, 1) if found and found[3]}
+
+
 def _drop_prompts_and_output(lines: list[str]) -> list[int]:
-    dropped = []
-    entry = ""  # The entry being read; empty once its output has begun.
-    margin = prompt = ""
-    in_bare_block = False  # A block typed without continuation prompts.
-    for index, line in enumerate(lines):
-        unfinished = lexer.is_unfinished(entry)
-        needs_more = unfinished or lexer.mask(entry).rstrip().endswith(":")
-        primary, continuation = _PROMPT.match(line), _CONTINUATION.match(line)
-        bare = line.removeprefix(margin)
-        # After `sage:`, three dots may also stand for output that was left out.
-        continues = continuation and (not continuation[1] or prompt == ">>>" or needs_more)
-        if primary and not unfinished:
-            margin, prompt = primary[1], primary[2]
-            entry, in_bare_block = "", False
-            lines[index] = line[primary.end() :]
-        elif entry and continuation and continues:
-            lines[index] = line[continuation.end() :]
-        elif needs_more or (in_bare_block and _BLOCK_LINE.match(bare)):
-            in_bare_block = in_bare_block or not unfinished
-            lines[index] = bare
-        else:
-            if line.strip()[:1] not in ("", "#"):
-                dropped.append(index + 1)
-            lines[index], entry, in_bare_block = "", "", False
+    dropped, index = [], 0
+    while index < len(lines):
+        if prompt := _PROMPT.match(lines[index]):
+            entry = _read_entry(lines, index, prompt)
+            lines[index : index + len(entry)] = _with_cell_magic_closed(entry)
+            index += len(entry)
             continue
-        entry += ("\n" if entry else "") + lines[index]
+        if lines[index].strip()[:1] not in ("", "#"):
+            dropped.append(index + 1)
+        lines[index] = ""
+        index += 1
     return dropped
+
+
+def _read_entry(lines: list[str], start: int, prompt: re.Match[str]) -> list[str]:
+    """Return the code of the entry that begins at `start`, up to its output or the next prompt."""
+    code = [lines[start][prompt.end() :]]
+    is_notebook = prompt[2].startswith("In")
+    is_below_prompt = is_notebook and not code[0].strip()  # As copied from a notebook's page.
+    is_foreign = code[0].startswith("%%")  # Another language has other quotes and brackets.
+    aligned = " " * prompt.end()
+    in_bare_block = False  # A block typed without continuation prompts.
+    entry = lexer.Entry()
+    for index in range(start + 1, len(lines)):
+        entry.add("%%" if is_foreign else code[-1])
+        line = lines[index]
+        bare = line.removeprefix(prompt[1])
+        needs_more = entry.is_unfinished or entry.opens_block
+        continuation = _CONTINUATION.match(line)
+        # After `sage:`, three dots may also stand for output that was left out.
+        continues = continuation and (not continuation[1] or prompt[2] == ">>>" or needs_more)
+        if not entry.is_unfinished and (_PROMPT.match(line) or _OUTPUT_PROMPT.match(line)):
+            break
+        if continuation and continues and not entry.is_empty:
+            code.append(line[continuation.end() :])
+        elif is_below_prompt:
+            code.append(bare)
+        elif is_notebook and (line.startswith(aligned) or not line.strip()):
+            code.append(line[len(aligned) :])
+        elif needs_more or (in_bare_block and _BLOCK_LINE.match(bare)):
+            in_bare_block = in_bare_block or not entry.is_unfinished
+            code.append(bare)
+        else:
+            break
+    return code
+
+
+def _with_cell_magic_closed(entry: list[str]) -> list[str]:
+    """Without the prompts, nothing would show where a cell magic's text ends."""
+    first = next((index for index, line in enumerate(entry) if line.strip()), 0)
+    if not entry[first].startswith("%%"):
+        return entry
+    closed = [""] * len(entry)
+    closed[first] = cell_magic_call("\n".join(entry[first:]))
+    return closed
 
 
 def _dedent(code: str) -> str:

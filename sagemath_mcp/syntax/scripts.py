@@ -8,13 +8,18 @@ import tokenize
 
 
 def decode_script(data: bytes) -> str:
-    """Raises ValueError. A legacy encoding is never guessed, as that could change a string."""
-    encoding: str = json.detect_encoding(data)  # UTF-8, -16 or -32, by a mark or by zero bytes.
+    """Return the text, with plain newlines. Raises ValueError.
+
+    Nothing is guessed. Code can't hold a NUL, so zero bytes mean UTF-16 or UTF-32, and any other
+    file is what Python would take it for: UTF-8, unless a `# coding:` line says otherwise.
+    """
+    encoding: str = json.detect_encoding(data)
     try:
         if encoding == "utf-8":
             first_lines = io.BytesIO(data.decode("ascii", "ignore").encode())
             encoding = tokenize.detect_encoding(first_lines.readline)[0]
-        return data.decode(encoding).removesuffix("\x1a")  # DOS marked a file's end.
+        text = io.StringIO(data.decode(encoding), newline=None).read()
+        return text.removesuffix("\x1a")  # DOS marked a file's end.
     except SyntaxError as error:
         raise ValueError(error.msg) from None
     except UnicodeDecodeError as error:
