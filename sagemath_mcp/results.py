@@ -1,5 +1,7 @@
 """What the Executor returns. `to_dict()` of each is the matching MCP tool's result."""
 
+import json
+import re
 from dataclasses import dataclass, field, is_dataclass
 from typing import Any
 
@@ -73,6 +75,12 @@ def invalid(message: str, hint: str | None = None) -> Failure:
 def encodable(text: str) -> str:
     """Spell out lone surrogates, which UTF-8 can't carry."""
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
+
+
+def json_text(value: object) -> str:
+    """JSON that any parser takes. A path that isn't UTF-8 is spelt out, as by `encodable`."""
+    text = json.dumps(value, ensure_ascii=False)
+    return re.sub("[\ud800-\udfff]", lambda found: "\\" + encodable(found[0]), text)
 
 
 @dataclass(frozen=True, kw_only=True)

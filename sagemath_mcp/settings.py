@@ -23,12 +23,22 @@ class ConfigurationError(ValueError):
     """A setting can't be used, or Sage can't be found."""
 
 
-def _third_of_memory_mb() -> int:
+def usable_memory_bytes(root: Path = Path("/")) -> int:
+    """The machine's, or less: Slurm and systemd put limits on our own cgroup or on one above it."""
     sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    for limit in ("memory.max", "memory/memory.limit_in_bytes"):
-        with contextlib.suppress(OSError, ValueError):  # There is no such limit.
-            sizes.append(int(Path("/sys/fs/cgroup", limit).read_text()))
-    return min(sizes) // 3 // 2**20
+    try:
+        memberships = (root / "proc/self/cgroup").read_text(errors="surrogateescape")
+    except OSError:  # Not Linux.
+        memberships = ""
+    for pattern, mount, name in (
+        (r"(?m)^0::/(.*)", "sys/fs/cgroup", "memory.max"),
+        (r"[:,]memory(?:,[^:]*)?:/(.*)", "sys/fs/cgroup/memory", "memory.limit_in_bytes"),
+    ):
+        own = Path(*re.findall(pattern, memberships)[:1])
+        for group in (own, *own.parents):
+            with contextlib.suppress(OSError, ValueError):  # There is no limit here.
+                sizes.append(int((root / mount / group / name).read_text()))
+    return min(sizes)
 
 
 def _usable_cores() -> int:
@@ -60,7 +70,7 @@ class Settings:
     max_stream_bytes: Annotated[int, Meta(ge=1, le=10**8)] = 80_000
     max_result_chars: Annotated[int, Meta(ge=1, le=10**8)] = 20_000
     max_worker_json_bytes: Annotated[int, Meta(ge=10_000, le=10**9)] = 1_000_000
-    max_memory_mb: Annotated[int, Meta(ge=0, le=10**8)] = _third_of_memory_mb()
+    max_memory_mb: Annotated[int, Meta(ge=0, le=10**8)] = usable_memory_bytes() // 3 // 2**20
     max_processes: Annotated[int, Meta(ge=0, le=100_000)] = 256
     max_disk_mb: Annotated[int, Meta(ge=0, le=10**8)] = 2048
     max_queue: Annotated[int, Meta(ge=0, le=100_000)] = 256
@@ -82,7 +92,7 @@ class Settings:
     def __init__(self, *, home: str | os.PathLike[str] | None = None, **given: object) -> None:
         vars(self)["home"] = home_folder() if home is None else Path(home).absolute()
         config = self.home / "config.toml"
-        stored = _read_config(config)
+        stored = read_config(config)
         _refuse_unknown(stored, f"in {config}")
         _refuse_unknown(given, "given to Settings")
         for key in KEYS:
@@ -146,7 +156,7 @@ def load_or_explain() -> tuple[Settings, str | None]:
         return defaults, str(error)
 
 
-def _read_config(path: Path) -> dict[str, object]:
+def read_config(path: Path) -> dict[str, object]:
     try:
         stored = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (FileNotFoundError, NotADirectoryError):

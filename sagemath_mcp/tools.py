@@ -207,8 +207,7 @@ def resolve(call: ToolCall, settings: Settings) -> Request[Outcome]:
 
 def _resolve_own(call: ToolCall, found: folders.Catalogue) -> requests.RunFunction:
     if tool := found.tools.get(call.name):
-        refuse_unknown(call.arguments, tool.parameters)
-        return tool.call(call.arguments)
+        return tool.call(as_meant(call.arguments, dict.fromkeys(tool.parameters, Any)))
     if problem := found.problem_of(call.name):
         raise invalid(f"The tool {call.name} can't be used. {problem}")
     names = ", ".join([*TOOLS, *found.tools])

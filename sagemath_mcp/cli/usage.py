@@ -26,6 +26,9 @@ def run_until_signal(
         for number in signals:
             asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
         await asyncio.wait([task])
-        return 128 + received[0] if received and task.cancelled() else task.result()
+        # Cancelling closes the SDK's streams, and a request that was on its way then raises.
+        if received and (task.cancelled() or task.exception()):
+            return 128 + received[0]
+        return task.result()
 
     return asyncio.run(main())

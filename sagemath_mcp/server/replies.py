@@ -1,20 +1,67 @@
-"""An outcome as an MCP tool's reply."""
+"""Outcomes as MCP's tool results, in the chosen style and within the size that clients take."""
 
+import asyncio
 import base64
-import contextlib
-import json
-from pathlib import Path
 from typing import Any
 
-from ..results import Outcome, Result
+from ..results import Outcome, Result, encodable
+from . import full, pictures
+from .compact import Compact
+
+MAX_REPLY_BYTES = 1_000_000  # Claude Desktop refuses more.
+
+_ENVELOPE_BYTES = 5000  # JSON-RPC's fields, and each picture's.
+_PICTURES_FIRST_CLAIM = 700_000  # The text may have the rest, and leaves them what it doesn't use.
+_COMPACT_BYTES = 130_000  # 30,000 characters, at their widest.
 
 
-def tool_result(outcome: Outcome) -> dict[str, Any]:
-    """Some clients show the model only the text, others only the structure: each is complete."""
-    fields = outcome.to_dict()
-    content = [{"type": "text", "text": json.dumps(fields, ensure_ascii=False)}]
-    for image in outcome.images if isinstance(outcome, Result) else ():
-        with contextlib.suppress(OSError):  # An old job's picture may have been pruned.
-            data = base64.b64encode(Path(image.path).read_bytes()).decode()
-            content.append({"type": "image", "data": data, "mimeType": image.mime_type})
-    return {"content": content, "structuredContent": fields, "isError": not outcome.ok}
+class Replies:
+    """One for each connection: a compact reply depends on what was sent of a job before."""
+
+    def __init__(self, style: str) -> None:
+        self._compact = Compact() if style == "compact" else None
+
+    def offered(self, tool: dict[str, Any]) -> dict[str, Any]:
+        """A client that validates would fail on an output schema without structured content."""
+        if not self._compact:
+            return tool
+        tool = {key: value for key, value in tool.items() if key != "outputSchema"}
+        if tool["name"] == "sage_execute":
+            tool["inputSchema"]["properties"]["include_latex"]["default"] = False
+            tool["description"] = tool["description"].replace(" and LaTeX,", ",", 1)
+        return tool
+
+    def with_defaults(self, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        """A compact reply has LaTeX only on request, so none is made otherwise."""
+        if self._compact and tool == "sage_execute" and arguments.get("include_latex") is None:
+            return {**arguments, "include_latex": False}
+        return arguments
+
+    async def reply(self, outcome: Outcome, arguments: dict[str, Any]) -> dict[str, Any]:
+        found, notes = pictures.read(outcome.images if isinstance(outcome, Result) else ())
+        room = MAX_REPLY_BYTES - _ENVELOPE_BYTES
+        if found:
+            note_bytes = sum(full.size([image.path]) * 2 + 500 for image in found)
+            text_bytes = note_bytes + min(
+                self._text_bytes(outcome, notes), room - _PICTURES_FIRST_CLAIM
+            )
+            budget = (room - text_bytes) * 3 // 4
+            if sum(map(len, found.values())) > budget:
+                found, more = await asyncio.to_thread(pictures.fit, found, budget)
+                notes += more
+        blocks = [
+            {"type": "image", "data": base64.b64encode(data).decode(), "mimeType": image.mime_type}
+            for image, data in found.items()
+        ]
+        notes = list(map(encodable, notes))
+        if self._compact:
+            text = encodable(self._compact.text(outcome, notes, arguments))
+            made: dict[str, Any] = {"content": [{"type": "text", "text": text}]}
+        else:
+            made = full.reply(outcome, notes, room - sum(len(block["data"]) for block in blocks))
+        return {**made, "content": made["content"] + blocks, "isError": not outcome.ok}
+
+    def _text_bytes(self, outcome: Outcome, notes: list[str]) -> int:
+        if self._compact:  # Wording it would count a job's output as sent.
+            return min(full.size(outcome.to_dict()) * 2 + 2000, _COMPACT_BYTES)
+        return full.size(full.reply(outcome, notes, MAX_REPLY_BYTES))

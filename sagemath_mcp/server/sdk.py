@@ -7,18 +7,23 @@ errors no structured content.
 import asyncio
 import gc
 import time
+from collections.abc import AsyncIterator
 from typing import Any
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
+from mcp.server.lowlevel import NotificationOptions, Server
+from mcp.server.session import ServerSession
 from mcp.server.stdio import stdio_server
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
-from .. import __version__, tools
+from .. import __version__, declared, tools
+from ..events import CallStarted, CallWaiting, Event
 from ..executor import Executor
 from ..requests import ToolCall
 from ..results import Failure, Outcome
-from .replies import tool_result
+from ..settings import Settings
+from .replies import Replies
 from .stdio import Wire
 
 _PROGRESS_SECONDS = 2
@@ -27,33 +32,52 @@ _MAX_UNREAD_BYTES = 32 << 20
 _Context = ServerRequestContext[Any]
 
 
-def build(executor: Executor, wire: Wire) -> Server[Any]:
-    tool_list = [types.Tool.model_validate(tool) for tool in tools.listing(executor.settings)]
+class _Announcer:
+    """Tells the client when the user's own tools change, in the way of its era of the protocol."""
 
-    async def note_client(context: _Context, parameters: object = None) -> None:
+    def __init__(self) -> None:
+        self.session: ServerSession | None = None  # After a handshake.
+        self.bus = InMemorySubscriptionBus()  # For `subscriptions/listen`.
+
+    async def run(self, settings: Settings) -> None:
+        async for _ in tools.changes(settings):
+            await self.bus.publish(ToolsListChanged())
+            if self.session:
+                await self.session.send_tool_list_changed()
+
+
+def build(executor: Executor, wire: Wire, announcer: _Announcer) -> Server[Any]:
+    settings = executor.settings
+    replies = Replies(settings.reply)
+
+    def note_client(context: _Context) -> None:
         if client := context.session.client_params:
             executor.name_client(client.client_info.name)
 
+    async def on_initialized(context: _Context, parameters: object) -> None:
+        announcer.session = context.session
+        note_client(context)
+
     async def list_tools(context: _Context, parameters: object) -> types.ListToolsResult:
-        await note_client(context)
-        return types.ListToolsResult(tools=tool_list)
+        note_client(context)
+        offered = map(replies.offered, tools.listing(settings))
+        return types.ListToolsResult(tools=list(map(types.Tool.model_validate, offered)))
 
     async def call_tool(
         context: _Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        await note_client(context)
-        wants_progress = context.meta and context.meta.get("progress_token") is not None
-        progress = asyncio.create_task(_report_progress(context)) if wants_progress else None
-        try:
-            if wire.unread_bytes > _MAX_UNREAD_BYTES:
-                refusal = Failure("busy", "The client has not read the earlier replies.")
-                outcome = Outcome(error=refusal.error)
-            else:
-                outcome = await executor.ask(ToolCall(call.name, call.arguments or {}))
-        finally:
-            if progress:
-                progress.cancel()
-        return types.CallToolResult.model_validate(tool_result(outcome))
+        note_client(context)
+        if not tools.is_known(call.name, settings):
+            names = ", ".join(tool["name"] for tool in tools.listing(settings))
+            message = f"Unknown tool {declared.shown(call.name)}. The tools are: {names}."
+            raise MCPError(types.INVALID_PARAMS, message)
+        arguments = replies.with_defaults(call.name, call.arguments or {})
+        if wire.unread_bytes > _MAX_UNREAD_BYTES:
+            refusal = Failure("busy", "The client has not read the earlier replies.")
+            outcome = Outcome(error=refusal.error)
+        else:
+            outcome = await _ask(executor, ToolCall(call.name, arguments), context)
+        return types.CallToolResult.model_validate(await replies.reply(outcome, arguments))
 
     server: Server[Any] = Server(
         "SageMath",
@@ -61,30 +85,90 @@ def build(executor: Executor, wire: Wire) -> Server[Any]:
         instructions=tools.INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_subscriptions_listen=ListenHandler(announcer.bus),
     )
     server.add_notification_handler(
-        "notifications/initialized", types.NotificationParams, note_client
+        "notifications/initialized", types.NotificationParams, on_initialized
     )
     return server
 
 
-async def _report_progress(context: _Context) -> None:
-    began = time.monotonic()
-    while True:
-        await asyncio.sleep(_PROGRESS_SECONDS)
-        seconds = round(time.monotonic() - began)
-        await context.session.report_progress(
-            seconds, message=f"Sage has had the call for {seconds} s"
-        )
+async def _ask(executor: Executor, call: ToolCall, context: _Context) -> Outcome:
+    """Meanwhile tell a client that wants progress how long it has been, and what the call waits for."""
+    if not context.meta or context.meta.get("progress_token") is None:
+        return await executor.ask(call)
+    began, awaited = time.monotonic(), ""
+
+    def on_event(event: Event) -> None:
+        nonlocal awaited
+        if isinstance(event, CallWaiting | CallStarted):
+            awaited = event.reason if isinstance(event, CallWaiting) else ""
+
+    async def report() -> None:
+        while True:
+            await asyncio.sleep(_PROGRESS_SECONDS)
+            seconds = round(time.monotonic() - began)
+            message = f"Sage has had the call for {seconds} s"
+            if awaited:
+                message = f"Not started after {seconds} s: it waits for {awaited}"
+            await context.session.report_progress(seconds, message=message)
+
+    reporting = asyncio.create_task(report())
+    try:
+        return await (await executor.submit(call, on_event)).outcome()
+    finally:
+        reporting.cancel()
 
 
 async def serve(executor: Executor) -> None:
     """Serve until stdin ends."""
-    wire: Any = Wire()  # It has as much of anyio's files as the SDK uses.
+    wire = Wire()
     await wire.open()
-    server = build(executor, wire)
+    server = build(executor, wire, announcer := _Announcer())
     gc.freeze()  # A full collection of the SDK's objects would stall a call for 40 ms.
     gc.enable()
-    async with stdio_server(wire, wire) as (incoming, outgoing):
-        await server.run(incoming, outgoing, server.create_initialization_options())
+    announcing = asyncio.create_task(announcer.run(executor.settings))
+    try:
+        await _connect(server, _without_probes(server, wire), wire)
+    finally:
+        announcing.cancel()
     await wire.drain(0.5)
+
+
+async def _connect(server: Server[Any], lines: Any, sink: Any) -> None:
+    """The two ends have as much of anyio's files as the SDK uses."""
+    async with stdio_server(lines, sink) as (incoming, outgoing):
+        options = server.create_initialization_options(NotificationOptions(tools_changed=True))
+        await server.run(incoming, outgoing, options)
+
+
+async def _without_probes(server: Server[Any], wire: Wire) -> AsyncIterator[str]:
+    """Answer an opening `server/discover` on a connection of its own.
+
+    The SDK fixes the protocol's era at the first request. But a client that finds our answer to its
+    probe too slow goes on with `initialize`, which belongs to the older era.
+    """
+    has_era = False
+    async for line, message in wire.messages():
+        is_request = "method" in message and isinstance(message.get("id"), int | str)
+        if is_request and not has_era and message["method"] == "server/discover":
+            probe = _Probe(line, wire)
+            await _connect(server, probe, probe)
+        else:
+            has_era |= is_request
+            yield line
+
+
+class _Probe:
+    """Both ends of a connection that lasts for one request."""
+
+    def __init__(self, line: str, wire: Wire) -> None:
+        self._line, self._answered = line, asyncio.Event()
+        self.write = wire.write
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        yield self._line
+        await self._answered.wait()
+
+    async def flush(self) -> None:
+        self._answered.set()

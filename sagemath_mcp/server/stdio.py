@@ -6,13 +6,15 @@ a signal, and would block for ever on a client that stops reading.
 
 import asyncio
 import contextlib
-import logging
+import json
 import os
 import stat
 import threading
 from collections.abc import AsyncIterator
+from typing import Any
 
 _MAX_LINE_BYTES = 64 << 20
+_PARSE_ERROR, _INVALID_REQUEST = -32700, -32600
 
 
 class Wire:
@@ -47,18 +49,43 @@ class Wire:
     def unread_bytes(self) -> int:
         return self._writer.get_write_buffer_size() if self._writer else 0
 
-    async def __aiter__(self) -> AsyncIterator[str]:
+    async def messages(self) -> AsyncIterator[tuple[str, dict[str, Any]]]:
+        """Yield each line with its JSON. The SDK answers bad requests, but not what is no request."""
+        while (data := await self._read_line()) is not None:
+            if not (line := data.decode("utf-8-sig", "replace").strip()):
+                continue
+            try:
+                message = json.loads(line)
+            except json.JSONDecodeError as error:
+                await self._refuse(_PARSE_ERROR, f"Parse error: {error}")
+            except (ValueError, RecursionError):  # Too many digits, or too deep.
+                yield line, {}
+            else:
+                if isinstance(message, dict) and message.keys() & {"method", "result", "error"}:
+                    yield line, message
+                else:
+                    await self._refuse(_INVALID_REQUEST, "Invalid request: not a JSON-RPC message")
+
+    async def _read_line(self) -> bytes | None:
+        is_too_long = False
         while True:
             try:
-                line = await self._reader.readline()
-            except ValueError:
-                logging.getLogger(__name__).warning("Dropped a message of more than 64 MiB.")
+                line = await self._reader.readuntil()
+            except asyncio.LimitOverrunError as overrun:
+                await self._reader.readexactly(overrun.consumed)
+                is_too_long = True
                 continue
+            except asyncio.IncompleteReadError as end:
+                return None if is_too_long else end.partial or None
             except ConnectionError:
-                return
-            if not line:
-                return
-            yield line.decode(errors="replace")
+                return None
+            if is_too_long:
+                await self._refuse(_INVALID_REQUEST, "Invalid request: it has more than 64 MiB")
+            return b"" if is_too_long else line
+
+    async def _refuse(self, code: int, message: str) -> None:
+        error = {"code": code, "message": message}
+        await self.write(json.dumps({"jsonrpc": "2.0", "id": None, "error": error}) + "\n")
 
     async def write(self, text: str) -> None:
         if self._writer is None:

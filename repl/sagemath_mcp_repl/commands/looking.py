@@ -4,7 +4,7 @@ import json
 import textwrap
 
 from sagemath_mcp.requests import Help, Info, Preparse
-from sagemath_mcp.server.replies import tool_result
+from sagemath_mcp.server.replies import Replies
 
 from ..shell import CommandError, Shell
 
@@ -52,7 +52,7 @@ async def variables(shell: Shell, _: str) -> None:
 
 async def raw(shell: Shell, _: str) -> None:
     result = shell.last_entry().result
-    reply = tool_result(result)
+    reply = await Replies(shell.executor.settings.reply).reply(result, {})
     text = json.dumps(reply, indent=2)
     if not (result.images and await shell.dialogue.page(text)):
         shell.display.code(text, "json")

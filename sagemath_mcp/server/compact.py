@@ -1,0 +1,199 @@
+"""The `compact` style: plain text, with only what is there.
+
+A reply is a few labelled parts, what matters most first. Those that are too long share the room.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from .. import results
+from ..results import Check, Error, Outcome, Result
+from ..text import duration, one_line, printable
+from .cutting import fair_share, without_middle
+from .output import Output
+
+_MAX_CHARS = 29_500
+_MAX_ERROR_CHARS = 10_000  # Claude Code cuts a failed call's reply at about 11,000.
+_CHARS_BESIDE_TEXT = 220  # A part's label, and the marker of a cut.
+
+_READ_VALUE = "In a session, read `str(_)` in slices; or write it to a file in `cwd`."
+_READ_OUTPUT = "Print less, or write it to a file in `cwd`."
+_SESSION_STATES = {"new": "is new", "rolled_back": "was rolled back", "lost": "was lost"}
+
+
+class Part(NamedTuple):
+    label: str
+    text: str | None
+    advice: str = "Ask for less at a time."  # How to get what is cut from it.
+
+
+class Compact:
+    def __init__(self) -> None:
+        self._output = Output()
+
+    def text(self, outcome: Outcome, notes: list[str], arguments: dict[str, Any]) -> str:
+        every = [*self._parts(outcome, arguments), _listed("Note", notes)]
+        parts = [part._replace(text=printable(part.text)) for part in every if part.text]
+        room = (_MAX_CHARS if outcome.ok else _MAX_ERROR_CHARS) - _CHARS_BESIDE_TEXT * len(parts)
+        cap = fair_share((len(part.text or "") for part in parts), room)
+        return "\n".join(_written(part, cap) for part in parts)
+
+    def _parts(self, outcome: Outcome, arguments: dict[str, Any]) -> Iterator[Part]:
+        if isinstance(outcome, Result):
+            yield from self._call(outcome)
+            return
+        if outcome.error:
+            yield from _error(outcome.error)
+            return
+        match outcome:
+            case results.Verdict():
+                yield from _verdict(outcome)
+            case results.Help():
+                yield from _help(outcome, arguments)
+            case results.SessionList():
+                yield Part("", "\n".join(outcome.notes or ()))
+                yield Part("File", outcome.path)
+                yield Part("Sessions", "\n".join(map(_session, outcome.sessions)) or "none")
+            case results.JobList():
+                yield Part("Jobs", "\n".join(map(_job, outcome.jobs)) or "none")
+            case results.Info():
+                yield Part("Sage", f"{outcome.sage_version}, at {outcome.sage_executable}")
+                yield Part("Server", outcome.server_version)
+                yield Part("Limits", _assignments(outcome.limits))
+                yield Part("Protections", "\n".join(outcome.protections))
+            case _:
+                yield Part("", _assignments(outcome.to_dict(), "\n"))
+
+    def _call(self, result: Result) -> Iterator[Part]:
+        checks = result.checks or ()
+        yield Part(
+            "WARNING: DO NOT TRUST THIS RESULT. An independent check disagrees with Sage",
+            "\n".join(_check(check) for check in checks if check.verdict == "disagrees"),
+        )
+        streams = [
+            self._stream(result, "stdout", "Output"),
+            self._stream(result, "stderr", "Stderr"),
+        ]
+        if result.job and result.job.state != "finished":
+            yield from _unfinished(result.job, result)
+        elif result.error:
+            yield from _error(result.error)
+        elif result.result is not None:
+            yield from _value(result)
+        elif result.job or not (result.images or any(part.text for part in streams)):
+            yield Part("", "Done, with no value.")
+        yield _listed("Check agrees", (_check(c) for c in checks if c.verdict == "agrees"))
+        yield _listed("Not checked", (_check(c) for c in checks if c.verdict == "unchecked"))
+        if (session := result.session) and session.state in _SESSION_STATES:
+            yield Part("", f"Session {session.name!r} {_SESSION_STATES[session.state]}.")
+        yield _listed("Note", result.notes)
+        yield _listed("Picture", (image.path for image in result.images))
+        yield from streams
+
+    def _stream(self, result: Result, stream: str, label: str) -> Part:
+        text, continues = self._output.take(result, stream)
+        label += ", since the last reply" * continues
+        return Part(label, text.removesuffix("\n"), _READ_OUTPUT)
+
+
+def _written(part: Part, cap: int) -> str:
+    text = without_middle(part.text or "", cap, part.advice)
+    if not part.label:
+        return text
+    return f"{part.label}:\n{text}" if "\n" in text else f"{part.label}: {text}"
+
+
+def _listed(label: str, items: Iterable[str]) -> Part:
+    items = list(items)
+    return Part(label, "\n".join(f"- {item}" for item in items) if items[1:] else "".join(items))
+
+
+def _assignments(values: dict[str, Any] | None, between: str = ", ") -> str:
+    return between.join(f"{name} = {value}" for name, value in (values or {}).items())
+
+
+def _value(result: Result) -> Iterator[Part]:
+    kind = result.type or ""
+    if kind.startswith(
+        ("sage.", "builtins.")
+    ):  # Another library's Integer must not pass for Sage's.
+        kind = kind.rpartition(".")[2]
+    text = result.result or "(it prints as nothing)"
+    if result.result_truncated:
+        text += f"\n[... cut here, of {result.result_chars:,} characters ...]"
+    yield Part(f"Result ({one_line(kind, 60)})", text, _READ_VALUE)
+    label = "LaTeX, cut short" if result.latex_truncated else "LaTeX"
+    yield Part(label, result.latex, "Write `latex(...)` to a file in `cwd`.")
+    yield Part("No LaTeX", result.latex_error)
+
+
+def _error(error: Error) -> Iterator[Part]:
+    message = f"{error.type}: {error.message}".removesuffix(": ")
+    yield Part(f"Error at line {error.line}" if error.line else "Error", message)
+    yield Part("Hint", error.hint)
+    yield Part("Variables", _assignments(error.variables))
+    frames = (error.traceback or "").removeprefix("Traceback (most recent call last):\n")
+    frames = frames.rstrip().removesuffix(message).rstrip()
+    # A single frame in this call's code says no more than the line's number, unless it has a caret.
+    if frames.count('  File "') > 1 or frames.endswith("^") or not error.line:
+        yield Part("Traceback", frames)
+
+
+def _check(check: Check) -> str:
+    return f"line {check.line}, {check.operation}: {check.evidence}".removesuffix(": ")
+
+
+def _unfinished(job: results.JobState, result: Result) -> Iterator[Part]:
+    seconds = result.queue_seconds if job.state == "queued" else result.elapsed_seconds
+    state = f"Job {job.id} is {job.state} ({duration(seconds)} so far)."
+    yield Part("", f"{state} Get its result with sage_job(action='wait', id='{job.id}').")
+    frames = (
+        f"{frame.file}, line {frame.line}, in {frame.function}: {frame.code}".removesuffix(": ")
+        for frame in job.stack or ()
+    )
+    yield Part("Now at, innermost last", "\n".join(frames))
+
+
+def _verdict(verdict: results.Verdict) -> Iterator[Part]:
+    caveats = {"supported": " (evidence, not a proof)", "undecided": " (it may be true or false)"}
+    yield Part("Verdict", f"{verdict.verdict}{caveats.get(verdict.verdict or '', '')}")
+    yield Part("Claim, as read", verdict.reading)
+    yield Part("Counterexample", _assignments(verdict.counterexample))
+    yield Part("Method", verdict.method)
+    yield Part("Evidence", verdict.evidence)
+
+
+def _help(found: results.Help, arguments: dict[str, Any]) -> Iterator[Part]:
+    advice = "sage_execute can print `NAME.__doc__` in slices."
+    yield Part("", found.documentation, advice)
+    page = int(float(arguments.get("page") or 1))
+    if found.pages and found.pages > 1:
+        more = f" Ask again with page={page + 1} for the next." if page < found.pages else ""
+        yield Part("", f"[Page {page} of {found.pages}.{more}]")
+    elif found.documentation_truncated:
+        yield Part("", f"[Cut here. {advice}]")
+    if found.matches or not found.documentation:
+        lines = (
+            f"{m.name}{m.signature}: {m.summary}".removesuffix(": ") for m in found.matches or ()
+        )
+        yield Part("Matches", "\n".join(lines) or "none")
+
+
+def _session(session: results.SessionSummary) -> str:
+    facts = [session.state, f"{session.calls} call{'s' * (session.calls != 1)}"]
+    facts += [f"{session.memory_mb:g} MB", f"idle for {duration(session.idle_seconds)}"]
+    facts += [f"in {session.cwd}"] if session.cwd else []
+    variables = [
+        f"{each.name}: {each.type.rpartition('.')[2]}"
+        + (f" = {one_line(each.value)}" if each.value else "")
+        for each in session.variables or ()
+    ]
+    if (more := (session.variable_count or 0) - len(variables)) > 0:
+        variables.append(f"and {more:,} more")
+    return "\n  ".join([f"{session.name} ({', '.join(facts)})", *variables])
+
+
+def _job(job: results.JobSummary) -> str:
+    facts = [job.state, job.outcome, duration(job.elapsed_seconds)]
+    facts.append(job.session and f"in session {job.session}")
+    return f"{job.id} ({', '.join(filter(None, facts))}): {one_line(job.code, 80)}"

@@ -1,0 +1,57 @@
+"""The `full` style: the result object as structure, and the same JSON as text."""
+
+import json
+from typing import Any
+
+from ..results import Outcome, json_text
+
+_TAIL_CHARS = 1000  # At most 4,000 bytes, as the Executor's own tails.
+_FLAGS = {"message": "truncated", "traceback": "truncated"}
+_CUT = "Long texts or lists were cut, to keep the reply under 1 MB. Write them to a file in `cwd`."
+
+
+def reply(outcome: Outcome, notes: list[str], max_bytes: int) -> dict[str, Any]:
+    """Some clients show the model only the text, others only the structure: each is complete."""
+    fields = _with_notes(outcome.to_dict(), notes)
+    cap = max_bytes // 2
+    made = _twice(fields)
+    while cap and size(made) > max_bytes:
+        made = _twice(_with_notes(_cut(fields, cap), [_CUT]))
+        cap = cap * 3 // 4
+    return made
+
+
+def size(value: object) -> int:
+    """Its bytes on the wire, or a few more."""
+    return len(json_text(value).encode())
+
+
+def _twice(fields: dict[str, Any]) -> dict[str, Any]:
+    text = json_text(fields)
+    return {"content": [{"type": "text", "text": text}], "structuredContent": json.loads(text)}
+
+
+def _with_notes(fields: dict[str, Any], notes: list[str]) -> dict[str, Any]:
+    return {**fields, "notes": [*fields.get("notes", ()), *notes]} if notes else fields
+
+
+def _cut(value: Any, cap: int) -> Any:
+    """Cut every text to `cap` characters, with its flag and its tail, and lists in proportion."""
+    if isinstance(value, list):
+        # A disagreement must not be what is lost.
+        kept = [v for i, v in enumerate(value) if i <= cap // 20 or _disagrees(v)][: cap + 1]
+        return [_cut(item, cap) for item in kept]
+    if not isinstance(value, dict):
+        return value[:cap] if isinstance(value, str) else value
+    cut = {name: v if name.endswith("_tail") else _cut(v, cap) for name, v in value.items()}
+    for name, text in value.items():
+        if isinstance(text, str) and cut[name] != text:
+            if (flag := _FLAGS.get(name, f"{name}_truncated")) in value:
+                cut[flag] = True
+            if name in ("stdout", "stderr"):
+                cut.setdefault(f"{name}_tail", text[-_TAIL_CHARS:])
+    return cut
+
+
+def _disagrees(item: object) -> bool:
+    return isinstance(item, dict) and item.get("verdict") == "disagrees"

@@ -1,0 +1,62 @@
+"""Make a reply's pictures fit a budget. The files on disk are never changed."""
+
+import io
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..results import Image
+
+_MAX_PIXELS = 50_000_000  # A worker wrote the file, and a small one can unpack to gigabytes.
+_ATTEMPTS = 8
+
+
+def read(images: Sequence[Image]) -> tuple[dict[Image, bytes], list[str]]:
+    """Return the files' contents, and a note for each that can't be read."""
+    found, notes = {}, []
+    for image in images:
+        try:
+            found[image] = Path(image.path).read_bytes()
+        except OSError as error:  # An old job's picture may have been pruned.
+            notes.append(f"The picture {image.path} can't be sent: {error.strerror}.")
+    return found, notes
+
+
+def fit(pictures: dict[Image, bytes], budget: int) -> tuple[dict[Image, bytes], list[str]]:
+    """Share the bytes among the pictures. What a small one leaves goes to the larger ones."""
+    fitted, notes = dict(pictures), []
+    for done, image in enumerate(sorted(pictures, key=lambda image: len(pictures[image]))):
+        share = budget // (len(pictures) - done)
+        if len(pictures[image]) > share:
+            try:
+                fitted[image] = _reduced(pictures[image], share)
+                notes.append(f"A picture was reduced to fit the reply. The original: {image.path}")
+            except Exception as error:  # Pillow's errors for a damaged file have no common class.
+                del fitted[image]
+                notes.append(f"The picture {image.path} is too large to send: {error}.")
+        budget -= len(fitted.get(image, b""))
+    return fitted, notes
+
+
+def _reduced(data: bytes, max_bytes: int) -> bytes:
+    """Use 256 colours, which a plot hardly shows, and then as many pixels as will fit."""
+    from PIL import Image as Pillow  # Most servers never need it.
+
+    with Pillow.open(io.BytesIO(data), formats=["PNG"]) as opened:
+        if opened.width * opened.height > _MAX_PIXELS:
+            raise ValueError(f"it has more than {_MAX_PIXELS:,} pixels")
+        is_deep_grey = opened.mode.startswith("I")  # Converting would clip it to white.
+        original = (opened.point(lambda v: v / 256) if is_deep_grey else opened).convert("RGBA")
+    if original.getchannel("A").getextrema() == (255, 255):
+        original = original.convert("RGB")
+    scale = 1.0
+    for _ in range(_ATTEMPTS):
+        width, height = (max(round(side * scale), 1) for side in original.size)
+        smaller = original.resize((width, height), Pillow.Resampling.LANCZOS)
+        # Maximum coverage keeps a rare colour, such as a single red point's, and white stays white.
+        method = Pillow.Quantize.MAXCOVERAGE if smaller.mode == "RGB" else None
+        smaller.quantize(method=method, dither=Pillow.Dither.NONE).save(file := io.BytesIO(), "PNG")
+        if file.tell() <= max_bytes:
+            return file.getvalue()
+        scale *= 0.93 * math.sqrt(max_bytes / file.tell())
+    raise ValueError("it could not be made small enough")
