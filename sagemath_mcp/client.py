@@ -111,6 +111,36 @@ class Client(abc.ABC):
         """Prove, refute or test a claim. A session is left unchanged."""
         return await self.ask(requests.Check(claim, setup, session, timeout_seconds))
 
+    async def map(
+        self,
+        function: str,
+        inputs: str,
+        *,
+        setup: str = "",
+        session: str = "",
+        cwd: str = "",
+        output: str = "",
+        item_timeout_seconds: float = 60,
+        retry: bool = False,
+        keep: bool = False,
+        wait_seconds: float = 20,
+    ) -> Result:
+        """Apply a function to each input, as a job. If that outlasts the wait, use `wait_job`."""
+        return await self.ask(
+            requests.Map(
+                function,
+                inputs,
+                setup=setup,
+                session=session,
+                cwd=cwd,
+                output=output,
+                item_timeout_seconds=item_timeout_seconds,
+                retry=retry,
+                keep=keep,
+                wait_seconds=wait_seconds,
+            )
+        )
+
     async def info(self) -> Info:
         """Describe Sage, the limits and the protections. This waits for Sage to start."""
         return await self.ask(requests.Info())

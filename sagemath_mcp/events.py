@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from .results import Frame, Result
+from .results import Frame, Progress, Result, Row
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +109,24 @@ class CallOutput:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CallAdvanced:
+    """How far a sweep is. It comes a few times a second."""
+
+    kind: Literal["advanced"] = "advanced"
+    id: str
+    progress: Progress
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallRows:
+    """New rows of a StreamedMap."""
+
+    kind: Literal["rows"] = "rows"
+    id: str
+    rows: tuple[Row, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Phases:
     """Where a call's time went, in seconds."""
 
@@ -138,7 +156,16 @@ class CallFinished:
     journal: JournalMark | None = None
 
 
-CallProgress = CallWaiting | CallStarted | CallDetached | CallSampled | CallLocated | CallOutput
+CallProgress = (
+    CallWaiting
+    | CallStarted
+    | CallDetached
+    | CallSampled
+    | CallLocated
+    | CallOutput
+    | CallAdvanced
+    | CallRows
+)
 CallEvent = CallQueued | CallProgress | CallFinished
 Event = ExecutorChanged | SessionsChanged | CallEvent
 Subscriber = Callable[[Event], None]

@@ -88,6 +88,29 @@ class Check(Request[results.Verdict], frozen=True):
     timeout_seconds: float | None = None
 
 
+class Map(Request[results.Result], frozen=True):
+    """A sweep. It is always a job, whose reply comes at its end or after `wait_seconds`."""
+
+    outcome = results.Result
+    function: Annotated[str, _about("Sage code: a lambda, a def, or a name from setup.")]
+    inputs: Annotated[str, _about("Sage code: a list, a generator or any iterable.")]
+    setup: Annotated[str, _about("Sage code to run first.")] = ""
+    session: Annotated[_SessionName, _about("Start from a copy of this session.")] = ""
+    cwd: Annotated[str, _about("Absolute path of a folder to work in.")] = ""
+    output: Annotated[str, _about("Absolute path of a .csv or .jsonl file for all rows.")] = ""
+    item_timeout_seconds: Annotated[float, Meta(gt=0, le=31_536_000)] = 60
+    retry: Annotated[bool, _about("Run the file's failed rows again.")] = False
+    keep: Annotated[bool, _about("Let it outlive this server.")] = False
+    wait_seconds: Annotated[float, Meta(ge=0, le=120)] = 20
+
+    def spelled_out(self) -> str:
+        return f"{self.setup}\nmap({self.function.strip()}, {self.inputs.strip()})".lstrip()
+
+
+class StreamedMap(Map, frozen=True):
+    """Its sender, and nobody else, also gets every new row, in CallRows events."""
+
+
 class Help(Request[results.Help], frozen=True):
     outcome = results.Help
     query: Annotated[str, Meta(max_length=500, description="A dotted name, or some words.")]
@@ -158,7 +181,7 @@ class ListJobs(Request[results.JobList], frozen=True):
 
 def validate(request: _R, settings: Settings) -> _R:
     """Return the request with its defaults and its real folder, or raise the Failure that refuses it."""
-    is_job = getattr(request, "background", False) is True
+    is_job = getattr(request, "background", False) is True or isinstance(request, Map)
     if is_job and not settings.max_background_seconds:
         raise invalid(f"Background jobs are off: {variable_of('max_background_seconds')} is 0.")
     checked = {}
@@ -178,9 +201,10 @@ def _argument(name: str, value: object, hint: object, settings: Settings) -> obj
         raise invalid(str(error)) from None
     if not isinstance(value, str):
         return value
-    if name in ("code", "query", "claim", "to") and not value.strip():
+    if name in ("code", "query", "claim", "to", "function", "inputs") and not value.strip():
         raise invalid(f"{name} is empty.")
-    if name in ("code", "claim", "setup", "arguments") and len(value) > settings.max_code_chars:
+    is_code = name in ("code", "claim", "setup", "arguments", "function", "inputs")
+    if is_code and len(value) > settings.max_code_chars:
         raise invalid(
             f"{name} has {len(value):,} characters; at most {settings.max_code_chars:,} are allowed "
             f"({variable_of('max_code_chars')})."

@@ -12,6 +12,8 @@ def plain(value: Any) -> Any:
     """Turn records into what JSON can hold, without the fields that don't apply."""
     if isinstance(value, Result):
         return value.to_dict()
+    if isinstance(value, Progress | Row):  # These are tables, whose columns are always there.
+        return dict(vars(value))
     if is_dataclass(value):
         return {name: plain(item) for name, item in vars(value).items() if item is not None}
     return [plain(item) for item in value] if isinstance(value, tuple) else value
@@ -131,6 +133,31 @@ class Check:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Progress:
+    """A sweep's rows by status, with those that its file already had."""
+
+    total: int | None = None  # Unknown until a generator ends.
+    ok: int = 0
+    error: int = 0
+    timeout: int = 0
+    eta_seconds: float | None = None
+
+    @property
+    def done(self) -> int:
+        return self.ok + self.error + self.timeout
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    index: int  # From 0.
+    input: str
+    status: str  # ok, error or timeout
+    result: str | None = None
+    error: str | None = None
+    seconds: float = 0
+
+
+@dataclass(frozen=True, kw_only=True)
 class Result(Outcome):
     result: str | None = None
     type: str | None = None
@@ -138,6 +165,8 @@ class Result(Outcome):
     notes: tuple[str, ...] = ()
     session: SessionState | None = None
     job: JobState | None = None
+    progress: Progress | None = None  # Only a sweep has these two.
+    rows: tuple[Row, ...] | None = None
     images: tuple[Image, ...] = ()
     latex: str | None = None
     shown_latex: str | None = None  # Of what `show` printed, when `latex` is the final value's.
