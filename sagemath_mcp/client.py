@@ -3,7 +3,7 @@
 import abc
 import asyncio
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, Generic, Literal
 
 from . import requests, tools
@@ -37,7 +37,15 @@ class Handle(Generic[T]):
         self._cancel(reason, True)
 
     def when_answered(self, callback: Callable[[T], object]) -> None:
-        self._reply.add_done_callback(lambda reply: callback(reply.result()))
+        self._reply.add_done_callback(lambda reply: reply.cancelled() or callback(reply.result()))
+
+    def then(self, finish: Callable[[T], Awaitable[Outcome]]) -> "Handle[Any]":
+        """Return a handle on the same work, whose outcome has passed through `finish`."""
+
+        async def reply() -> Any:
+            return await finish(await asyncio.shield(self._reply))
+
+        return dataclasses.replace(self, _reply=asyncio.create_task(reply()))
 
     async def outcome(self) -> T:
         """Wait for the reply, which for a background job comes at once. Giving up ends the work."""
@@ -87,6 +95,7 @@ class Client(abc.ABC):
         cwd: str = "",
         background: bool = False,
         on_timeout: Literal["kill", "background"] = "kill",
+        keep: bool = False,
         **unknown: object,
     ) -> Result:
         """Run Sage code. Cancelling the task kills the call, and rolls its session back."""
@@ -96,7 +105,7 @@ class Client(abc.ABC):
             return Result(error=refusal.error)
         return await self.ask(
             requests.Execute(
-                code, timeout_seconds, include_latex, session, cwd, background, on_timeout
+                code, timeout_seconds, include_latex, session, cwd, background, on_timeout, keep
             )
         )
 

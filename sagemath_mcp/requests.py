@@ -46,6 +46,7 @@ class Execute(Request[results.Result], frozen=True):
     on_timeout: Annotated[
         Literal["kill", "background"], _about("background: go on as a job, and answer with job.id.")
     ] = "kill"
+    keep: Annotated[bool, _about("Let a new session or job outlive this server.")] = False
 
 
 class RunScript(Execute, frozen=True):

@@ -250,6 +250,7 @@ class SessionSummary:
     cwd: str | None = None
     variables: tuple[Variable, ...] | None = None  # None when they could not be read.
     variable_count: int | None = None
+    kept: bool = False  # It is in the keeper.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -267,6 +268,7 @@ class JobSummary:
     elapsed_seconds: float
     session: str | None = None
     outcome: str | None = None
+    kept: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -36,6 +36,8 @@ def _parser() -> argparse.ArgumentParser:
     source.add_argument("-f", "--file", help="run a file; its own arguments follow --")
     run.add_argument("--json", action="store_true", help="print the result object")
     run.add_argument("--images", metavar="DIR", help="copy the pictures into this folder")
+    run.add_argument("--keep", action="store_true", help="run in the keeper, which outlives this")
+    run.add_argument("--session", metavar="NAME", help="run in this kept session; implies --keep")
     repl = command(
         "repl", "try code at a prompt, exactly as a client would run it", "sagemath_mcp_repl.main"
     )
@@ -59,6 +61,8 @@ def _parser() -> argparse.ArgumentParser:
     call = tools.add_parser("call", help="call one")
     call.add_argument("name")
     call.add_argument("json", nargs="?", default="{}", help="its arguments, as a JSON object")
+    keeper = command("keeper", "show or stop the process that holds kept sessions and jobs")
+    keeper.add_argument("action", choices=("status", "stop"))
     command("setup", "install a private Sage, if none is found")
     command("doctor", "check the installation, and say how to mend it")
     command("config", "print an MCP client's configuration").add_argument("client", choices=CLIENTS)

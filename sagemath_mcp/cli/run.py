@@ -8,12 +8,12 @@ import shutil
 import sys
 from pathlib import Path
 
-from ..executor import Executor
 from ..requests import RunScript
-from ..results import Check, Error, Image, Result, encodable
-from ..settings import Settings
+from ..results import Check, Error, Failure, Image, Result, encodable
+from ..settings import Settings, load_or_explain
 from ..syntax.scripts import decode_script
 from ..text import printable
+from . import kept
 from .usage import UsageError, run_until_signal
 
 
@@ -28,7 +28,21 @@ def main(arguments: argparse.Namespace) -> int:
             os.makedirs(arguments.images, exist_ok=True)
         except OSError as error:
             raise UsageError(f"--images {arguments.images}: {error.strerror}") from None
-    return run_until_signal(_run(code, arguments))
+    if arguments.session == "":
+        raise UsageError("--session needs a name.")
+    request = RunScript(
+        code,
+        timeout_seconds=arguments.timeout,
+        include_latex=arguments.latex,
+        session=arguments.session or "",
+        cwd=os.path.abspath(arguments.cwd) if arguments.cwd else "",
+        keep=arguments.keep or bool(arguments.session),
+        path=_script_path(arguments.file),
+        argv=tuple(arguments.script_arguments),
+    )
+    if request.keep:
+        return run_until_signal(_run_kept(request, arguments), kept.SIGNALS)
+    return run_until_signal(_run(request, arguments))
 
 
 def _read_code(arguments: argparse.Namespace) -> str:
@@ -49,28 +63,32 @@ def _script_path(file: str | None) -> str:
     return "" if file is None or file == "-" else encodable(os.path.abspath(file))
 
 
-async def _run(code: str, arguments: argparse.Namespace) -> int:
+async def _run(request: RunScript, arguments: argparse.Namespace) -> int:
+    from ..executor import Executor  # A kept call is quicker without it.
+
     async with Executor(history=True, client="run", warm=False) as executor:
-        request = RunScript(
-            code,
-            timeout_seconds=arguments.timeout,
-            include_latex=arguments.latex,
-            cwd=os.path.abspath(arguments.cwd) if arguments.cwd else "",
-            path=_script_path(arguments.file),
-            argv=tuple(arguments.script_arguments),
-        )
-        result = await executor.ask(request)
-        if arguments.images:
-            result = _copy_images(result, Path(arguments.images).absolute())
-        elif result.images and not Path(result.images[0].path).is_relative_to(
-            executor.settings.home
-        ):
-            note = "The pictures are removed at exit, as no history is kept. Use --images DIR."
-            result = dataclasses.replace(result, notes=(*result.notes, note))
-        if arguments.json:
-            print(json.dumps(result.to_dict(), indent=2), flush=True)
-        else:
-            _print(result)
+        return _report(await executor.ask(request), arguments, executor.settings)
+
+
+async def _run_kept(request: RunScript, arguments: argparse.Namespace) -> int:
+    settings, problem = load_or_explain()
+    if problem:
+        result = Result(error=Failure("unavailable", problem, type="ConfigurationError").error)
+    else:
+        result = await kept.run(request, settings)
+    return _report(result, arguments, settings)
+
+
+def _report(result: Result, arguments: argparse.Namespace, settings: Settings) -> int:
+    if arguments.images:
+        result = _copy_images(result, Path(arguments.images).absolute())
+    elif result.images and not Path(result.images[0].path).is_relative_to(settings.home):
+        note = "The pictures are removed at exit, as no history is kept. Use --images DIR."
+        result = dataclasses.replace(result, notes=(*result.notes, note))
+    if arguments.json:
+        print(json.dumps(result.to_dict(), indent=2), flush=True)
+    else:
+        _print(result)
     if result.error is None:
         return 0
     return 2 if result.error.kind in ("invalid", "unavailable") else 1

@@ -28,10 +28,17 @@ _DESCRIBED = ("code", "timeout_seconds", "include_latex", "session", "cwd", "bac
 
 class Engine:
     def __init__(
-        self, settings: Settings, refusal: str | None, client: str, *, history: bool, warm: bool
+        self,
+        id: str,
+        settings: Settings,
+        refusal: str | None,
+        client: str,
+        *,
+        history: bool,
+        warm: bool,
     ) -> None:
         """With a `refusal`, every call gets it as a ConfigurationError."""
-        self.id = os.urandom(4).hex()
+        self.id = id
         self.settings = settings
         self.owner = Sender(client)  # The front end in this process.
         self.events = Events()

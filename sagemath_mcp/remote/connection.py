@@ -81,8 +81,16 @@ class Connection(Client):
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
 
-    async def close(self) -> None:
+    @property
+    def has_died(self) -> bool:
+        """Say whether it was the other end that ended the connection, without a word."""
+        return self.ended.is_set() and self.loss.error.kind == "crash"
+
+    def hang_up(self) -> None:
         self._end(Failure("unavailable", "The connection was closed.", type="ConnectionError"))
+
+    async def close(self) -> None:
+        self.hang_up()
         await asyncio.wait([self._reading])
 
     def name_client(self, client: str) -> None:

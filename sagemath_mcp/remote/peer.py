@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from ..client import Handle
 from ..events import Event, Events, ExecutorChanged, SessionsChanged, Subscriber
 from ..requests import Request, T
-from ..results import Failure, Outcome
+from ..results import Failure, Outcome, encodable
 from ..settings import Settings
 from . import rights, wire
 
@@ -82,7 +82,7 @@ class Peer:
         self._send(
             wire.Welcome(executor.id, os.getpid(), executor.client, str(ours.home), settings, names)
         )
-        return self._service.open_desk(hello.client, theirs)
+        return self._service.open_desk(_as_name(hello.client), theirs)
 
     async def _hear(
         self, desk: Desk, message: wire.Message | None, state: dict[str, Event]
@@ -99,7 +99,7 @@ class Peer:
                 for event in state.values() if is_new else ():
                     self.on_event(event)
             case wire.Rename(client):
-                desk.rename(client)
+                desk.rename(_as_name(client))
             case None:
                 raise ValueError("it is not of this protocol")
 
@@ -138,6 +138,10 @@ class Peer:
             self._writer.transport.abort()  # It has stopped reading.
         elif not self._writer.is_closing():
             self._writer.write(wire.encode(message))
+
+
+def _as_name(client: str) -> str:
+    return encodable(client[:80])
 
 
 def is_greeting(line: bytes) -> bool:

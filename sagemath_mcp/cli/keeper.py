@@ -1,0 +1,133 @@
+"""`keeper status` and `keeper stop`."""
+
+import argparse
+import asyncio
+import contextlib
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+from ..remote import address, records
+from ..remote.connection import Connection, Refused
+from ..remote.records import Record
+from ..settings import home_folder
+from ..text import printable
+
+_STOP_SECONDS = 10
+_KILL_SECONDS = 5
+
+
+def main(arguments: argparse.Namespace) -> int:
+    home = home_folder()  # Both must work while config.toml is broken.
+    found = records.read_all(home)
+    if not found:
+        print("No keeper is running.")
+    is_well = [(_stop if arguments.action == "stop" else _status)(home, each) for each in found]
+    return 0 if all(is_well) else 1
+
+
+def _say(line: str) -> None:
+    print(printable(line))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _holdings(record: Record) -> str:
+    return f"{_count(len(record.sessions), 'session')} and {_count(len(record.jobs), 'unfinished job')}"
+
+
+def _first_line(code: str) -> str:
+    first, *rest = code.strip().splitlines() or [""]
+    return first[:60] + " ..." * bool(rest or first[60:])
+
+
+def _status(home: Path, record: Record) -> bool:
+    title = f"Keeper {record.id} (pid {record.pid})"
+    if record.is_running():
+        since = time.strftime("%Y-%m-%d %H:%M", time.localtime(record.started_at))
+        _say(f"{title} is running since {since}, with sandbox {record.settings.get('sandbox')}.")
+        try:
+            asyncio.run(_show_holdings(home, record))
+            return True
+        except (Refused, OSError) as error:
+            _say(f"  It can't be asked: {error}")
+    elif record.is_elsewhere():
+        _say(f"{title} is on the host {record.host_name}, and can be used only there.")
+    else:
+        _say(f"{title} has died. Its log is {records.log_of(home, record.id)}.")
+        if record.sessions:
+            _say("  `sagemath-mcp export SESSION FILE` saves the steps of a lost session.")
+    for name in record.sessions:
+        _say(f"  session {name!r}")
+    for job_id, job in record.jobs.items():
+        _say(f"  job {job_id}: {_first_line(job.code)}")
+    return record.is_elsewhere() or not record.is_running()
+
+
+async def _show_holdings(home: Path, record: Record) -> None:
+    path, settings = record.socket(home), record.in_force(home)
+    async with await Connection.open(path, settings, "keeper status") as keeper:
+        sessions, jobs = await keeper.list_sessions(), await keeper.list_jobs()
+    if error := sessions.error or jobs.error:
+        raise Refused(error.message)
+    for each in sessions.sessions:
+        use = f"{_count(each.calls, 'call')}, {each.memory_mb:g} MB"
+        _say(
+            f"  session {each.name!r}: {each.state}, {use}, last used {each.idle_seconds:.0f} s ago"
+        )
+    for job in jobs.jobs:
+        state = f"{job.state} ({job.outcome})" if job.outcome else job.state
+        _say(f"  job {job.id}: {state}, {job.elapsed_seconds:.0f} s: {_first_line(job.code)}")
+    if not sessions.sessions and all(job.state == "finished" for job in jobs.jobs):
+        minutes = settings.idle_minutes
+        _say("  It is empty" + (f", and exits after {minutes:g} idle minutes." if minutes else "."))
+
+
+def _stop(home: Path, record: Record) -> bool:
+    title = f"keeper {record.id} (pid {record.pid})"
+    if record.is_running():
+        if survivors := _end_processes(record):
+            pids = ", ".join(str(each.pid) for each in survivors)
+            print(f"sagemath-mcp: these processes of {title} won't end: {pids}.", file=sys.stderr)
+            return False
+        _say(f"Stopped {title}, which held {_holdings(record)}.")
+    elif record.is_elsewhere():
+        _say(f"Left {title}, which can be stopped only on its host, {record.host_name}.")
+        return True
+    else:
+        _say(f"Forgot {title}, which had died.")
+    records.remove(home, record.id)
+    address.clear_stale_sockets(home)
+    return True
+
+
+def _end_processes(record: Record) -> list[psutil.Process]:
+    """Signals work on a keeper of any release, and on one that has stopped answering."""
+    family: list[psutil.Process] = []
+    with contextlib.suppress(psutil.NoSuchProcess):  # It has ended by itself.
+        keeper = psutil.Process(record.pid)
+        family = [keeper, *keeper.children(recursive=True)]
+        keeper.terminate()
+        keeper.resume()
+        if _survivors([keeper], _STOP_SECONDS):
+            keeper.kill()  # Its guardian then ends the rest.
+    return _survivors(family, _KILL_SECONDS)
+
+
+def _survivors(processes: list[psutil.Process], seconds: float) -> list[psutil.Process]:
+    """psutil's own wait would count a zombie as alive, and a container's init may never reap it."""
+    deadline = time.monotonic() + seconds
+    while (processes := list(filter(_is_alive, processes))) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return processes
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -1,0 +1,38 @@
+"""A shell command's way to the keeper. It imports no engine, and so starts quickly."""
+
+import asyncio
+import signal
+import sys
+
+from msgspec import structs
+
+from ..engine.sage.locate import find_sage
+from ..remote.routing import Router
+from ..requests import Execute
+from ..results import Result
+from ..settings import Settings
+
+SIGNALS = (signal.SIGINT,)  # Ctrl-C cancels kept work. Any other signal ends only the command.
+
+
+def open_keeper(settings: Settings, client: str) -> Router:
+    return Router(settings, client, find_sage)
+
+
+async def run(request: Execute, settings: Settings) -> Result:
+    """A call with more time than the foreground allows runs as a job, which is waited for."""
+    is_long = (request.timeout_seconds or 0) > settings.max_timeout_seconds
+    is_job = is_long and settings.max_background_seconds > settings.max_timeout_seconds
+    async with open_keeper(settings, "run") as keeper:
+        result = await keeper.ask(structs.replace(request, background=is_job))
+        if not result.job:
+            return result
+        job_id = result.job.id
+        print(f"sagemath-mcp: this is job {job_id} in the keeper.", file=sys.stderr, flush=True)
+        try:
+            while result.job and result.job.state != "finished":
+                result = await keeper.wait_job(job_id, wait_seconds=120)
+        except asyncio.CancelledError:
+            await keeper.cancel_job(job_id)
+            raise
+        return result

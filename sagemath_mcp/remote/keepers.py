@@ -1,0 +1,117 @@
+"""One sender's connections to the keepers that its settings allow it to reach."""
+
+import asyncio
+import enum
+from collections.abc import Callable
+
+from ..results import Failure
+from ..settings import ConfigurationError, Settings
+from . import records, rights, starting
+from .connection import Connection, Refused
+from .records import Record
+
+
+class Absence(enum.Enum):
+    ENDED = "was stopped"
+    DEAD = "has died"
+    ELSEWHERE = "is on another host"
+
+
+class Keepers:
+    def __init__(self, settings: Settings, client: str, find_sage: Callable[[Settings], str]):
+        self._settings, self._client, self._find_sage = settings, client, find_sage
+        self._home = settings.home
+        self._is_looking = self._has_left = False
+        self._connections: dict[str, Connection] = {}
+        self._connecting = asyncio.Lock()
+
+    def allowed(self) -> list[Record]:
+        """Those confined as we are come first, since two keepers may have a session of one name."""
+        ours = self._settings
+        theirs = [(record, record.in_force(self._home)) for record in records.read_all(self._home)]
+        theirs.sort(key=lambda pair: rights.excess(ours, pair[1]) is not None)
+        return [record for record, settings in theirs if not rights.excess(settings, ours)]
+
+    async def reach(self, record: Record) -> Connection | Absence:
+        """Raise a Failure for a keeper that is running, but can't be used."""
+        async with self._connecting:
+            known = self._connections.get(record.id)
+            if known and not known.ended.is_set():
+                return known
+            try:
+                path = record.socket(self._home)
+                connection = await Connection.open(path, self._settings, self._client)
+            except Refused as refusal:
+                raise _unusable(record, str(refusal)) from None
+            except OSError as error:
+                return self._explain(record, error)
+            if self._has_left:
+                await connection.close()
+                raise connection.loss
+            if self._is_looking:
+                connection.look()
+            self._connections[record.id] = connection
+            return connection
+
+    def _explain(self, record: Record, error: OSError) -> Absence:
+        is_running = record.is_running()
+        if not records.read(self._home, record.id):  # It is removed before the process ends.
+            return Absence.ENDED
+        if is_running:
+            raise _unusable(record, f"Its socket failed: {error}.")
+        return Absence.ELSEWHERE if record.is_elsewhere() else Absence.DEAD
+
+    async def own(self) -> tuple[Record, Connection]:
+        """Return the keeper for our new work, which is started if there is none."""
+        try:
+            orders = starting.orders(self._settings, self._find_sage(self._settings))
+        except ConfigurationError as error:
+            raise Failure("unavailable", str(error), type="ConfigurationError") from None
+        profile = starting.profile(orders, self._settings)
+        for _ in range(3):  # With a tiny idle_minutes, it may end before we have connected.
+            if found := await self._with_profile(profile):
+                return found
+            async with starting.turn_to_start(self._home) as lock:
+                if found := await self._with_profile(profile):
+                    return found
+                record = await starting.start(self._settings, orders, lock)
+            if isinstance(connection := await self.reach(record), Connection):
+                return record, connection
+        raise Failure("unavailable", "The keeper ended as soon as it had started.")
+
+    async def _with_profile(self, profile: str) -> tuple[Record, Connection] | None:
+        for record in self.allowed():
+            if record.profile == profile:
+                if isinstance(connection := await self.reach(record), Connection):
+                    return record, connection
+        return None
+
+    def rename(self, client: str) -> None:
+        if client != self._client:
+            self._client = client
+            for connection in self._connections.values():
+                connection.name_client(client)
+
+    def look(self) -> None:
+        self._is_looking = True
+        for connection in self._connections.values():
+            connection.look()
+
+    def leave(self) -> None:
+        self._has_left = True
+        for connection in self._connections.values():
+            connection.hang_up()
+
+    async def close(self) -> None:
+        self.leave()
+        for connection in list(self._connections.values()):
+            await connection.close()
+
+
+def _unusable(record: Record, reason: str) -> Failure:
+    return Failure(
+        "unavailable",
+        f"The keeper (pid {record.pid}) can't be used. {reason}",
+        type="KeeperError",
+        hint="`sagemath-mcp keeper stop` ends it, with all that it holds.",
+    )

@@ -1,0 +1,64 @@
+"""What a keeper leaves behind when it has gone: its record, and its calls in the history."""
+
+import asyncio
+import shlex
+
+from ..results import Failure, JobSummary, Result, SessionSummary, invalid
+from ..settings import Settings
+from . import rights, wire
+from .keepers import Absence
+from .records import Record
+
+
+def loss(record: Record, absence: Absence, what: str, hint: str | None = None) -> Failure:
+    message = f"The keeper (pid {record.pid}) {absence.value}, and {what} is lost."
+    return Failure("crash", message, type="KeeperError", hint=hint)
+
+
+def lost_session(record: Record, absence: Absence, name: str) -> Failure:
+    hint = "The next call begins the session anew."
+    if record.settings.get("history"):
+        hint += (
+            " Before that, save the steps that built it: with sage_session's export, or with "
+            f"`sagemath-mcp export {shlex.quote(name)} FILE.sage`."
+        )
+    return loss(record, absence, f"session {name!r}", hint)
+
+
+def sessions_of(record: Record, state: str) -> list[SessionSummary]:
+    return [
+        SessionSummary(
+            name=name, state=state, kept=True, age_seconds=0, idle_seconds=0, calls=0, memory_mb=0
+        )
+        for name in record.sessions
+        if name not in record.mourned
+    ]
+
+
+def jobs_of(record: Record, state: str) -> list[JobSummary]:
+    return [
+        JobSummary(
+            id=id,
+            state=state,
+            kept=True,
+            code=job.code,
+            elapsed_seconds=0,
+            session=job.session or None,
+        )
+        for id, job in record.jobs.items()
+    ]
+
+
+async def finished_job(job_id: str, settings: Settings) -> Result | None:
+    """A job may well finish, and its keeper exit, long before anybody asks for the result."""
+    from ..history.reader import HistoryReader  # Slow to import, and seldom needed.
+    from ..history.store import HistoryError
+
+    try:
+        stored = await asyncio.to_thread(HistoryReader(settings.home).record, job_id)
+    except HistoryError as error:
+        raise invalid(f"Job {job_id!r} can't be looked up in the history: {error}") from None
+    if stored is None or stored.result.job is None:
+        return None
+    theirs = wire.unpack_settings(stored.call.settings, settings.home)
+    return None if rights.excess(theirs, settings) else stored.result
