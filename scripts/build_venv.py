@@ -1,5 +1,6 @@
 """Bring .venv up to a lock file. launch.sh runs this before any package is installed."""
 
+import contextlib
 import fcntl
 import os
 import re
@@ -23,7 +24,11 @@ def succeeds(*command: str | Path, quiet: bool = False) -> bool:
     output = subprocess.DEVNULL if quiet else sys.stderr
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
     try:
-        return subprocess.call(command, stdout=output, stderr=output, env=environment) == 0
+        # pip inherits the lock, and holds it even if this process is killed.
+        status = subprocess.call(
+            command, stdout=output, stderr=output, env=environment, close_fds=False
+        )
+        return status == 0
     except OSError:
         return False
 
@@ -58,8 +63,12 @@ def build(lock: Path) -> bool:
 
 def main() -> int:
     try:
-        with open(__file__) as one_at_a_time:
-            fcntl.flock(one_at_a_time, fcntl.LOCK_EX)
+        with contextlib.ExitStack() as stack:
+            if os.access(ROOT, os.W_OK):  # In a read-only checkout, the pins are only checked.
+                # NFS locks only a file that is open for writing.
+                one_at_a_time = stack.enter_context(open(ROOT / ".venv.lock", "a"))
+                os.set_inheritable(one_at_a_time.fileno(), True)
+                fcntl.flock(one_at_a_time, fcntl.LOCK_EX)
             return 0 if build(Path(sys.argv[1])) else 2
     except OSError as error:
         say(f"{VENV} can't be built: {error}")

@@ -10,7 +10,7 @@ import tomllib
 import unittest
 from pathlib import Path
 
-from support import LAUNCH, PATIENCE, PNG, ROOT, Scratch, write_fake_sage
+from support import LAUNCH, PATIENCE, PNG, ROOT, Scratch, is_alive, wait_until, write_fake_sage
 
 import sagemath_mcp
 from sagemath_mcp.cli import CLIENTS
@@ -135,7 +135,7 @@ class Setup(Scratch, unittest.TestCase):
         self.assertEqual(self.launch("run", "1", **variables).returncode, 2)
         done = self.launch("run", "--install-sage", "1", **variables)
         self.assertEqual(done.stdout, "1\n", done.stderr)
-        self.assertRegex(done.stderr, r"(?s)about 5.5 GB.*progress")
+        self.assertRegex(done.stderr, r"(?s)about [0-9.]+ GB.*progress")
 
     def test_an_interrupted_installation_is_not_used_and_can_be_repeated(self):
         for last_step, status in (("exit 1", 2), ("kill -9 $PPID", -signal.SIGKILL)):
@@ -143,6 +143,44 @@ class Setup(Scratch, unittest.TestCase):
             self.assertEqual(self.launch("setup", **variables).returncode, status)
             self.assertIn("not found", self.launch("run", "1", **variables).stderr)
         self.assertEqual(self.launch("setup", **self.with_micromamba("")).returncode, 0)
+
+    def test_no_cache_outlasts_the_installation(self):
+        variables = self.with_micromamba('touch "$CONDA_PKGS_DIRS/package" || exit 1')
+        self.assertEqual(self.launch("setup", **variables).returncode, 0)
+        self.assertEqual(list(self.folder.rglob("package")), [])
+
+    def start_setup(self, variables):
+        setup = subprocess.Popen(
+            [LAUNCH, "setup"], env=self.environment | variables, stdout=-1, stderr=-1, text=True
+        )
+        self.enterContext(setup)
+        self.addCleanup(setup.kill)
+        return setup
+
+    def start_slow_setup(self):
+        """Return it, a gate whose closing ends its installer, and the pid of the installer's helper."""
+        os.mkfifo(path := self.folder / "gate")
+        setup = self.start_setup(self.with_micromamba(f"cat {path} & echo $!; wait"))
+        gate = self.enterContext(open(path, "w"))
+        setup.stderr.readline()
+        return setup, gate, int(setup.stderr.readline())
+
+    def test_a_hangup_ends_the_installer_and_clears_its_files(self):
+        setup, _, helper = self.start_slow_setup()
+        setup.send_signal(signal.SIGHUP)
+        setup.wait(PATIENCE)
+        wait_until(lambda: not is_alive(helper), "the installer has gone")
+        self.assertEqual([path for path in self.home.iterdir() if path.is_dir()], [])
+
+    def test_an_installer_that_outlives_setup_is_waited_for(self):
+        first, gate, _ = self.start_slow_setup()
+        first.kill()
+        first.wait()
+        (self.folder / "tools" / "micromamba").unlink()  # The first is still reading it.
+        second = self.start_setup(self.with_micromamba(""))
+        self.assertIn("Waiting for another", second.stderr.readline())
+        gate.close()
+        self.assertEqual(second.wait(PATIENCE), 0)
 
 
 class Config(Scratch, unittest.TestCase):
@@ -157,6 +195,18 @@ class Config(Scratch, unittest.TestCase):
                 self.assertEqual((server["command"], server["args"]), (LAUNCH, ["serve"]))
                 self.assertEqual(server["env"]["SAGE_EXECUTABLE"], sage)
                 self.assertIn("Merge this into", done.stderr)
+                self.assertEqual(server["env"]["SAGEMATH_MCP_REPLY"], "compact")
+                patience = server.get("tool_timeout_sec", server.get("timeout", 60_000) / 1000)
+                self.assertLess(int(server["env"]["SAGEMATH_MCP_MAX_QUEUE_SECONDS"]) + 30, patience)
+
+    def test_the_users_own_settings_are_respected(self):
+        self.home.mkdir()
+        (self.home / "config.toml").write_text('reply = "full"\nmax_timeout_seconds = 900')
+        done = self.launch("config", "codex", SAGEMATH_MCP_MAX_QUEUE_SECONDS="100")
+        server = tomllib.loads(done.stdout)["mcp_servers"]["sagemath"]
+        self.assertNotIn("SAGEMATH_MCP_REPLY", server["env"])
+        self.assertEqual(server["env"]["SAGEMATH_MCP_MAX_QUEUE_SECONDS"], "100")
+        self.assertGreater(server["tool_timeout_sec"], 1000)
 
 
 class Doctor(Scratch, unittest.TestCase):

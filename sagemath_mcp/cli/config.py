@@ -3,11 +3,12 @@
 import argparse
 import contextlib
 import json
+import math
 import os
 import sys
 
 from ..engine.sage.locate import SageNotFound, find_sage
-from ..settings import PREFIX, Settings
+from ..settings import PREFIX, Settings, read_config, variable_of
 
 _PLACES = {
     "claude-desktop": (
@@ -21,22 +22,36 @@ _PLACES = {
     "gemini": "~/.gemini/settings.json",
 }
 
+_START_SECONDS = 120  # The launcher may have to build its environment first.
+_LONGEST_WAIT_SECONDS = 120  # Of sage_job.
+# Some clients give up after 60 s, which must hold the queue and a call's default 30 s.
+_QUEUE_SECONDS = 20
+_PATIENT_QUEUE_SECONDS = 60
+_PATIENT = ("codex", "gemini")  # Their configuration says how long they wait.
+
 
 def main(arguments: argparse.Namespace) -> int:
     command, *rest = _command()
-    environment = _environment()
+    settings = Settings()
+    queue = _PATIENT_QUEUE_SECONDS if arguments.client in _PATIENT else _QUEUE_SECONDS
+    environment = _environment(settings, reply="compact", max_queue_seconds=str(queue))
+    longest = (settings.max_queue_seconds or queue) + settings.max_timeout_seconds
+    patience = math.ceil(max(longest, _LONGEST_WAIT_SECONDS)) + 30
     server = {"command": command, "args": rest, **({"env": environment} if environment else {})}
     print(f"Merge this into {_PLACES[arguments.client]}, and restart the client.", file=sys.stderr)
     if "SAGE_EXECUTABLE" not in environment:
         print(SageNotFound(), file=sys.stderr)
     if arguments.client == "codex":
         print(f"[mcp_servers.sagemath]\ncommand = {_toml(command)}\nargs = {_toml(rest)}")
-        print("tool_timeout_sec = 150\n\n[mcp_servers.sagemath.env]")
+        print("required = true  # Otherwise the first turn may begin without the tools.")
+        print(f"startup_timeout_sec = {_START_SECONDS}\ntool_timeout_sec = {patience}")
+        print("supports_parallel_tool_calls = true\n\n[mcp_servers.sagemath.env]")
         print(*(f"{name} = {_toml(value)}" for name, value in environment.items()), sep="\n")
     elif arguments.client == "vscode":
         print(json.dumps({"servers": {"sagemath": {"type": "stdio", **server}}}, indent=2))
     else:
-        print(json.dumps({"mcpServers": {"sagemath": server}}, indent=2))
+        timeout = {"timeout": patience * 1000} if arguments.client == "gemini" else {}
+        print(json.dumps({"mcpServers": {"sagemath": server | timeout}}, indent=2))
     return 0
 
 
@@ -52,14 +67,17 @@ def _command() -> list[str]:
     return [sys.executable, "-m", "sagemath_mcp", "serve"]
 
 
-def _environment() -> dict[str, str]:
+def _environment(settings: Settings, **advised: str) -> dict[str, str]:
     """Clients start a server with little more than HOME and a short PATH."""
-    settings = Settings()
     environment = {
         name: value
         for name, value in sorted(os.environ.items())
         if name.startswith(PREFIX) and name != PREFIX + "LAUNCHER" and value
     }
+    stored = read_config(settings.home / "config.toml")
+    for key, value in advised.items():
+        if key not in stored:  # A variable would overrule the user's own choice.
+            environment.setdefault(variable_of(key), value)
     if PREFIX + "HOME" in environment:
         environment[PREFIX + "HOME"] = str(settings.home)
     if PREFIX + "PYTHON" in environment:

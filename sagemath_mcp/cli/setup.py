@@ -1,14 +1,14 @@
 """`setup`: install a private Sage."""
 
 import argparse
+import contextlib
+import fcntl
 import os
 import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
-
-import filelock
 
 from ..engine.sage.locate import SageNotFound, completion_mark, find_sage, private_prefix
 from ..settings import Settings
@@ -30,19 +30,15 @@ def ensure_sage(settings: Settings) -> str:
         pass
     try:
         settings.home.mkdir(0o700, parents=True, exist_ok=True)
-        lock = filelock.FileLock(settings.home / "setup.lock")
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            _say("Waiting for another installation of Sage to finish.")
-            lock.acquire()
-        try:
-            if not completion_mark(settings.home).exists() or not shutil.which(
-                _sage(settings.home)
-            ):
-                _install(settings.home)
-        finally:
-            lock.release()
+        # Installers inherit it, so that it is held while one runs, even if this process is killed.
+        with open(settings.home / "setup.lock", "a") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                _say("Waiting for another installation of Sage to finish.")
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (completion_mark(settings.home).exists() and shutil.which(_sage(settings.home))):
+                _install(settings.home, lock.fileno())
     except OSError as error:
         raise UsageError(f"Sage can't be installed in {settings.home}: {error}") from None
     return find_sage(settings)
@@ -52,56 +48,91 @@ def _sage(home: Path) -> str:
     return str(private_prefix(home) / "bin" / "sage")
 
 
-def _plan(prefix: Path) -> tuple[str, float, list[list[str]]]:
-    """Return what will be installed, its size in GB, and the commands."""
+def _plan(prefix: Path) -> tuple[str, float, float, list[list[str]]]:
+    """Return what will be installed, the GB that it takes at most and in the end, and the commands."""
     for name in ("micromamba", "mamba", "conda"):
         if tool := shutil.which(name):
             create = [tool, "create", "--yes", "--prefix", str(prefix), "--override-channels"]
             return (
                 f"SageMath from conda-forge, with {name},",
-                5.5,
+                8.5,
+                7,
                 [[*create, "-c", "conda-forge", *_CONDA_PACKAGES]],
             )
     pip = [str(prefix / "bin" / "python"), "-m", "pip", "install", "--only-binary", ":all:"]
     commands = [[sys.executable, "-m", "venv", str(prefix)], [*pip, "passagemath-standard"]]
-    return "passagemath, a fork of SageMath, with pip,", 4, commands
+    return "passagemath, a fork of SageMath, with pip,", 5, 4, commands
 
 
-def _install(home: Path) -> None:
+def _install(home: Path, lock: int) -> None:
     """Environments can't be moved, so it is built in place and marked as complete at the end."""
     prefix = private_prefix(home)
-    what, size, commands = _plan(prefix)
-    _say(f"Installing {what} into {prefix}. It needs about {size:g} GB and a few minutes.")
+    what, size, final_size, commands = _plan(prefix)
+    _say(
+        f"Installing {what} into {prefix}. It needs a few minutes and about {size:g} GB, of which "
+        f"{final_size:g} stay. To uninstall it, delete that folder."
+    )
+    downloads = home / "sage.downloads"
     begun = home / "sage.installing"
     if prefix.exists() and not (begun.exists() or completion_mark(home).exists()):
         raise UsageError(f"{prefix} exists, but wasn't made by `setup`. Move it away first.")
-    shutil.rmtree(prefix, ignore_errors=True)
+    for leftover in (prefix, downloads):
+        shutil.rmtree(leftover, ignore_errors=True)
     free = shutil.disk_usage(home).free / _GB
     if free < size:
         raise UsageError(
             f"Only {free:.1f} GB are free in {home}. SAGEMATH_MCP_HOME can name another folder."
         )
     begun.touch()
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    handlers = {
+        number: signal.signal(number, signal.default_int_handler)
+        for number in (signal.SIGTERM, signal.SIGHUP)
+        if signal.getsignal(number) != signal.SIG_IGN  # As under nohup.
+    }
     try:
+        downloads.mkdir()
         for command in commands:
-            _run(command)
+            _run(command, lock, _caching_in(downloads))
+        shutil.rmtree(downloads, ignore_errors=True)
         _say("Starting Sage once, to check it.")
-        _run([_sage(home), "-c", "assert factor(91).value() == 91"])
+        _run([_sage(home), "-c", "assert factor(91).value() == 91"], lock, {})
         completion_mark(home).touch()
     except BaseException:
-        shutil.rmtree(prefix, ignore_errors=True)
+        for leftover in (prefix, downloads):
+            shutil.rmtree(leftover, ignore_errors=True)
         raise
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
     begun.unlink()
 
 
-def _run(command: list[str]) -> None:
+def _caching_in(folder: Path) -> dict[str, str]:
+    """In the installer's own cache, gigabytes would outlast the Sage that they were for."""
+    places = ("CONDA_PKGS_DIRS", "PIP_CACHE_DIR", "XDG_CACHE_HOME")
+    links = ("CONDA_ALLOW_SOFTLINKS", "CONDA_ALWAYS_SOFTLINK")  # They would point into the cache.
+    return dict.fromkeys(places, str(folder)) | dict.fromkeys(links, "false")
+
+
+def _run(command: list[str], lock: int, variables: dict[str, str]) -> None:
     # Without stored bytecode, Sage takes three times as long to start.
     dropped = ("PYTHONDONTWRITEBYTECODE", "PYTHONPATH")
     environment = {name: value for name, value in os.environ.items() if name not in dropped}
-    status = subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr, env=environment)
+    installer = subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=sys.stderr,
+        env=environment | variables,
+        pass_fds=[lock],
+        start_new_session=True,
+    )
+    try:
+        status = installer.wait()
+    except BaseException:
+        with contextlib.suppress(ProcessLookupError):  # It has just ended.
+            os.killpg(installer.pid, signal.SIGKILL)  # Its helpers would go on writing.
+        installer.wait()
+        raise
     if status != 0:
         name = os.path.basename(command[0])
         raise UsageError(

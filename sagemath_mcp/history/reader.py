@@ -1,4 +1,4 @@
-"""Read the history, without ever changing it."""
+"""Read the history, without ever changing what it holds."""
 
 import contextlib
 import dataclasses
@@ -32,15 +32,24 @@ class HistoryReader:
         if not os.path.exists(self._path):
             return []
         try:
-            address = self._path.as_uri() + "?mode=ro"
-            with contextlib.closing(
-                sqlite3.connect(address, timeout=LOCK_SECONDS, uri=True)
-            ) as database:
-                return database.execute(sql, values).fetchall() if is_ready(database) else []
+            try:
+                return self._fetch("ro", sql, values)
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_READONLY_ROLLBACK:
+                    raise
+                return self._fetch("rw", sql, values)  # SQLite must undo a killed writer's work.
         except (sqlite3.Error, HistoryError) as error:
             if is_locked(error):  # A lock passes without changing the files.
                 self._stamp = None
             raise HistoryError(f"{self._path} can't be read: {error}") from None
+
+    def _fetch(self, mode: str, sql: str, values: tuple[object, ...]) -> list[Any]:
+        address = f"{self._path.as_uri()}?mode={mode}"
+        with contextlib.closing(
+            sqlite3.connect(address, timeout=LOCK_SECONDS, uri=True)
+        ) as database:
+            database.text_factory = lambda data: data.decode(errors="replace")
+            return database.execute(sql, values).fetchall() if is_ready(database) else []
 
     def may_have_changed(self) -> bool:
         """Say whether `new_summaries` is worth asking, for the price of two stat calls.

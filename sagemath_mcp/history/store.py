@@ -1,7 +1,10 @@
-"""Finished calls, in one SQLite database that every front end writes and the TUI reads."""
+"""Finished calls, in one SQLite database that every front end writes and the TUI reads.
+
+A record is JSON, and a field that is added to it has a default. So older and newer releases can write
+to one file of format 1 side by side, and nothing is migrated.
+"""
 
 import contextlib
-import json
 import logging
 import os
 import sqlite3
@@ -11,8 +14,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 from ..events import CallFinished, Event
-from ..results import outcome_of, plain
+from ..results import encodable, json_text, outcome_of, plain
 
 SCHEMA_VERSION = 1
 MAX_CALLS = 10_000
@@ -21,6 +26,7 @@ MAX_BYTES = 100 << 20
 _BATCH_SECONDS = 0.25
 _MAX_UNWRITTEN = 500
 LOCK_SECONDS = 1.0
+_LOCAL_FILE_SYSTEMS = "ext2 ext3 ext4 xfs btrfs bcachefs zfs f2fs tmpfs overlay apfs hfs".split()
 
 _SCHEMA = """
     CREATE TABLE calls (
@@ -37,7 +43,7 @@ _SCHEMA = """
         formatting_seconds REAL NOT NULL,
         code_start TEXT NOT NULL,
         answer_start TEXT NOT NULL,
-        record TEXT NOT NULL  -- JSON: call, result, phases
+        record TEXT NOT NULL  -- JSON: call, result, phases, and perhaps journal
     )
 """
 
@@ -60,6 +66,7 @@ class Summary(NamedTuple):
 
 
 COLUMNS = ", ".join(Summary._fields)
+_Row = tuple[object, ...]
 
 
 def summarize(event: CallFinished) -> Summary:
@@ -106,6 +113,17 @@ def is_ready(database: sqlite3.Connection) -> bool:
     return bool(version == SCHEMA_VERSION)
 
 
+def is_local(folder: Path) -> bool:
+    """Say whether it is on a kind of disk that is this host's alone. In doubt, it is not."""
+    try:
+        mounts = {mount.mountpoint: mount.fstype for mount in psutil.disk_partitions(all=True)}
+    except OSError:  # There is no /proc.
+        return False
+    real = folder.resolve()
+    kind = next((mounts[place] for place in map(str, (real, *real.parents)) if place in mounts), "")
+    return kind in _LOCAL_FILE_SYSTEMS
+
+
 class HistoryWriter:
     """Writes in a thread of its own, so that no call waits for the disk or for a lock."""
 
@@ -133,7 +151,7 @@ class HistoryWriter:
 
     def _run(self) -> None:
         database = None
-        batch: list[CallFinished] = []
+        batch: list[_Row] = []
         is_last = False
         while not is_last:
             self._has_work.wait()
@@ -141,7 +159,13 @@ class HistoryWriter:
             self._has_work.clear()
             is_last = self._is_closing.is_set()
             while self._unwritten:
-                batch.append(self._unwritten.popleft())
+                event = self._unwritten.popleft()
+                try:
+                    batch.append(_row(event))
+                except Exception as error:  # Whatever is wrong with one, the others are saved.
+                    logging.getLogger(__name__).warning(
+                        "Call %s was not saved to the history: %s", event.call.id, error
+                    )
             try:
                 database = database or self._connect()
                 _insert(database, batch)
@@ -164,14 +188,23 @@ class HistoryWriter:
             os.close(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
         database = sqlite3.connect(self._path, timeout=LOCK_SECONDS, isolation_level=None)
         try:
-            if not is_ready(database):
+            is_new = not is_ready(database)
+            # A write-ahead log needs all its users on one host. It is chosen only for a new file, so
+            # that the host that exports a home folder doesn't bring it back.
+            if not is_local(self._path.parent):
+                database.execute(
+                    "PRAGMA journal_mode = DELETE"
+                )  # Locked, while anyone uses the log.
+            elif is_new:
+                with contextlib.suppress(sqlite3.OperationalError):  # Another writer is at it.
+                    database.execute("PRAGMA journal_mode = WAL")
+            if is_new:
                 with _transaction(database):
                     if not is_ready(database):
                         database.execute(_SCHEMA)
                         database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
-            with contextlib.suppress(sqlite3.OperationalError):  # Another writer is at it.
-                database.execute("PRAGMA journal_mode = WAL")
-            database.execute("PRAGMA synchronous = NORMAL")
+            if database.execute("PRAGMA journal_mode").fetchone() == ("wal",):
+                database.execute("PRAGMA synchronous = NORMAL")
         except BaseException:
             database.close()
             raise
@@ -185,8 +218,15 @@ def _transaction(database: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
-def _insert(database: sqlite3.Connection, batch: list[CallFinished]) -> None:
-    rows = [(*summarize(event), json.dumps(plain(event), ensure_ascii=False)) for event in batch]
+def _row(event: CallFinished) -> _Row:
+    record = json_text(plain(event))
+    if len(record.encode()) > MAX_BYTES // 2:  # To make room, all the others would go.
+        raise ValueError(f"it has more than {MAX_BYTES // 2:,} bytes")
+    summary = (encodable(value) if isinstance(value, str) else value for value in summarize(event))
+    return (*summary, record)
+
+
+def _insert(database: sqlite3.Connection, rows: list[_Row]) -> None:
     places = ", ".join("?" * (len(Summary._fields) + 1))
     with _transaction(database):
         is_ready(database)  # A newer release may have migrated it meanwhile.

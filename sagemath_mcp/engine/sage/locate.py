@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,10 +18,10 @@ _USUAL_PLACES = (
     "~/.conda/envs/*/bin/sage",
     "~/.local/share/mamba/envs/*/bin/sage",
     "/opt/conda/envs/*/bin/sage",
-    "/Applications/SageMath*.app/Contents/Frameworks/Sage.framework/Versions/Current/venv/bin/sage",
-    "/usr/local/bin/sage",
-    "/opt/homebrew/bin/sage",
 )
+_APP_FOLDERS = ("/Applications", "~/Applications")
+_IN_THE_APP = "Contents/Frameworks/Sage.framework/Versions/Current"
+_LAST_PLACES = ("/usr/local/bin/sage", "/opt/homebrew/bin/sage")
 
 
 class SageNotFound(ConfigurationError):
@@ -60,4 +61,19 @@ def _candidates(home: Path) -> Iterator[str]:
     if os.path.exists(completion_mark(home)):
         yield str(private_prefix(home) / "bin" / "sage")
     for pattern in _USUAL_PLACES:
-        yield from sorted(glob.glob(os.path.expanduser(pattern)), reverse=True)
+        yield from _newest_first(pattern)
+    for app in _newest_first(*(f"{folder}/SageMath*.app" for folder in _APP_FOLDERS)):
+        for place in ("venv", "local"):  # From 10.8 on, it is in the second.
+            yield f"{app}/{_IN_THE_APP}/{place}/bin/sage"
+    yield from _LAST_PLACES
+
+
+def _newest_first(*patterns: str) -> list[str]:
+    """By the numbers in the name that the star matched: SageMath-10-10 is before -10-9 and -9-8."""
+
+    def version(path: str) -> tuple[list[int], str]:
+        name = os.path.basename(path.removesuffix("/bin/sage"))
+        return [int(number) for number in re.findall("[0-9]+", name)], name
+
+    found = (path for pattern in patterns for path in glob.glob(os.path.expanduser(pattern)))
+    return sorted(found, key=version, reverse=True)
