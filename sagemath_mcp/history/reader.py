@@ -75,6 +75,18 @@ class HistoryReader:
                 summaries.append(msgspec.convert(row[1:], Summary, strict=False))
         return summaries
 
+    def latest_of_session(self, name: str) -> CallFinished | None:
+        """Return the last request that marked the session's journal, or that 0.1.0 ran in it."""
+        rows = self._query(
+            """SELECT id FROM calls WHERE CASE WHEN json_valid(record) THEN
+                json_extract(record, '$.journal.session') = ?1 OR session = ?1
+                AND json_extract(record, '$.call.tool') IS NULL
+                AND json_extract(record, '$.result.session') IS NOT NULL
+            ELSE session = ?1 END ORDER BY number DESC LIMIT 1""",
+            name,
+        )
+        return self.record(rows[0][0]) if rows else None
+
     def record(self, call_id: str) -> CallFinished | None:
         rows = self._query("SELECT record FROM calls WHERE id = ?", call_id)
         try:

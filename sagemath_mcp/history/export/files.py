@@ -1,0 +1,82 @@
+"""Write an export without harming any other file.
+
+Each export carries a stamp with its format and a digest of its text. A file whose digest is right is
+an export that nobody has edited, and only such a file is replaced.
+"""
+
+import contextlib
+import hashlib
+import os
+import re
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from ...results import encodable, invalid
+from ...settings import Settings, variable_of
+
+_LEAD = "Exported by sagemath-mcp, format 1, digest "
+STAMP = _LEAD + "0" * 16  # It must come before any of the user's text.
+_STAMPED = re.compile(re.escape(_LEAD.encode()) + b"[0-9a-f]{16}")
+_MAX_EXPORT_BYTES = 1 << 30
+
+
+def _stamped(data: bytes) -> bytes:
+    blank = _STAMPED.sub(STAMP.encode(), data, count=1)
+    stamp = _LEAD + hashlib.sha256(blank).hexdigest()[:16]
+    return blank.replace(STAMP.encode(), stamp.encode(), 1)
+
+
+def write(path: str, text: str, settings: Settings) -> None:
+    real = Path(os.path.realpath(path))
+    if settings.sandbox == "strict" and not any(map(real.is_relative_to, settings.sandbox_write)):
+        raise invalid(
+            f"path is {path[:500]!r}, but in strict mode it must lie in a folder that "
+            f"{variable_of('sandbox_write')} lists."
+        )
+    with _opened(real.parent) as folder:
+
+        def opener(name: str, flags: int) -> int:
+            return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o666, dir_fd=folder)
+
+        try:
+            mode = os.lstat(real.name, dir_fd=folder).st_mode
+        except FileNotFoundError:
+            mode = 0
+        if mode and not stat.S_ISREG(mode):
+            raise invalid(f"{path} exists, and is not a file.")
+        if mode:
+            with open(real.name, "rb", opener=opener) as old:
+                _check_replaceable(path, old)
+        name = f".export-{os.urandom(4).hex()}" if mode else real.name
+        with contextlib.ExitStack() as on_failure:
+            with open(name, "xb", opener=opener) as file:
+                on_failure.callback(os.unlink, name, dir_fd=folder)
+                if mode:
+                    os.fchmod(file.fileno(), stat.S_IMODE(mode))
+                file.write(_stamped(encodable(text).encode()))
+            os.replace(name, real.name, src_dir_fd=folder, dst_dir_fd=folder)
+            on_failure.pop_all()
+
+
+def _check_replaceable(path: str, old: BinaryIO) -> None:
+    start = old.read(500)
+    if not _STAMPED.search(start):
+        raise invalid(f"{path} exists, and export didn't write it.", "Choose another name.")
+    data = start + old.read(_MAX_EXPORT_BYTES)
+    if _stamped(data) != data:
+        raise invalid(f"{path} has been edited since export wrote it.", "Choose another name.")
+
+
+@contextlib.contextmanager
+def _opened(folder: Path) -> Iterator[int]:
+    """Follow no link: confined code could have put one in the path since it was checked."""
+    flags = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+    with contextlib.ExitStack() as opened:
+        descriptor = os.open(os.sep, flags)
+        opened.callback(os.close, descriptor)
+        for name in folder.parts[1:]:
+            descriptor = os.open(name, flags, dir_fd=descriptor)
+            opened.callback(os.close, descriptor)
+        yield descriptor

@@ -1,0 +1,59 @@
+"""Rebuild the journal of a session that has ended, from the marks on its calls in the history."""
+
+from pathlib import Path
+
+from ...events import CallFinished
+from ...results import Failure, invalid
+from ...settings import CONFINEMENT_KEYS, Settings, variable_of
+from ..journal import Journal, Step
+from ..reader import HistoryReader
+from ..store import HistoryError, database_path
+
+
+def from_history(home: Path, name: str, settings: Settings | None = None) -> Journal:
+    """Return the whole journal of the latest session of that name, or raise a Failure."""
+    is_off = settings is not None and not settings.history
+    if is_off or not database_path(home).exists():
+        state = "is off" if is_off else f"in {home} is empty: it is off, or nothing has run"
+        raise invalid(
+            f"Session {name!r} is not running, and the history {state} ({variable_of('history')})."
+        )
+    try:
+        reader = HistoryReader(home)
+        latest = reader.latest_of_session(name)
+        if latest is None:
+            raise invalid(f"The history has no session named {name!r}.")
+        if settings and settings.sandbox == "strict":
+            _check_confined_alike(latest, name, settings)
+        return _follow(reader, latest, name)
+    except HistoryError as error:
+        raise Failure("unavailable", str(error), type="HistoryError") from None
+
+
+def _check_confined_alike(record: CallFinished, name: str, settings: Settings) -> None:
+    """Strict mode hides the history from a client, who could read it in an export."""
+    for key in CONFINEMENT_KEYS:
+        now = getattr(settings, key)
+        if record.call.settings.get(key) != (list(now) if isinstance(now, tuple) else now):
+            raise invalid(
+                f"Session {name!r} ran with another {variable_of(key)}, so strict mode can't export it."
+            )
+
+
+def _follow(reader: HistoryReader, latest: CallFinished, name: str) -> Journal:
+    if latest.journal is None:
+        raise invalid(
+            f"Session {name!r} ran under an older release, which didn't record its steps."
+        )
+    steps: dict[str, Step] = {}  # Newest first.
+    call_id, seeding = latest.journal.last, ""
+    while call_id:
+        record = reader.record(call_id)
+        if record is None or record.journal is None or call_id in steps:
+            raise invalid(
+                f"The history has dropped steps of session {name!r}: only its last {len(steps)} "
+                "are left in a row, and they wouldn't rebuild it. Nothing was written."
+            )
+        steps[call_id] = Step(call_id, record.call.code, record.result)
+        call_id, seeding = record.journal.previous, record.journal.seeding
+    return Journal(name, latest.journal.cwd, seeding, tuple(reversed(steps.values())))
