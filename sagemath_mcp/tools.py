@@ -19,8 +19,8 @@ from .settings import Settings
 _POLL_SECONDS = 0.5
 
 INSTRUCTIONS = (
-    "Exact and numerical mathematics with SageMath. Use sage_execute to compute, and sage_help to "
-    "find a function or to read its documentation."
+    "Exact and numerical mathematics with SageMath. Use sage_execute to compute, sage_check to "
+    "test a claim, and sage_help to find a function or to read its documentation."
 )
 
 # By Gemini CLI, Cline and n8n. To ignore any other would answer a question that was not asked.
@@ -28,7 +28,8 @@ _ADDED_BY_CLIENTS = ("wait_for_previous", "task_progress", "toolCallId")
 
 _EXECUTE = """\
 Run SageMath code as at the `sage:` prompt. Returns the last expression's value and LaTeX, printed \
-output, plots as images, or an error with its line and a hint. Read `notes`.
+output, plots as images, or an error with its line and a hint. Read `notes`, and `checks`: \
+integrals, limits, sums and the like are tested independently, and `disagrees` means that Sage is wrong.
 
 Sage is Python with exact numbers: 2^10 is a power and 1/3 a fraction. All of Sage is imported. Only \
 x is a symbolic variable: declare others with var('y z'). R.<t> = QQ[] makes a polynomial ring, \
@@ -37,7 +38,8 @@ operations are methods: A.eigenvalues(). print() whatever isn't the last line.
 
 Each call starts fresh: variables, imports and files in its temporary folder don't last. To build on \
 earlier results, give those calls the same `session` name. A timeout or crash then undoes only that \
-call. For work of over a minute, set `background` and use sage_job."""
+call, and tells the line it was at. For work that may take over a minute, set on_timeout="background" \
+and use sage_job."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,11 +64,19 @@ TOOLS = {
         {
             "string or null": "result type latex",
             "string": "stdout stderr stdout_tail stderr_tail latex_error",
-            "array": "notes images",
+            "array": "checks notes images",
             "object": "session job",
             "number": "result_chars stdout_bytes stderr_bytes elapsed_seconds queue_seconds",
             "boolean": "result_truncated latex_truncated stdout_truncated stderr_truncated",
         },
+    ),
+    "sage_check": Tool(
+        "Check a claim",
+        "Decide an equality, inequality, identity, closed form or exact predicate: proved, refuted "
+        "(with a counterexample), supported (by samples only) or undecided. Unlike Sage's bool(), it "
+        "doesn't guess. See that `reading` is what you meant.",
+        {"": requests.Check},
+        {"string": "verdict reading latex method evidence", "object": "counterexample"},
     ),
     "sage_help": Tool(
         "Sage documentation",
@@ -78,17 +88,23 @@ TOOLS = {
         is_read_only=True,
     ),
     "sage_session": Tool(
-        "List or close sessions",
-        "List the sessions with their variables, or close one, which discards its state and "
-        "cancels its calls. A session begins when sage_execute first names it.",
-        {"list": requests.ListSessions, "close": requests.CloseSession},
-        {"array": "sessions"},
+        "Sessions",
+        "list the sessions with their variables; close one, which discards its state and cancels "
+        "its calls; undo its last calls; fork it, to try several things from one set-up; or export "
+        "what built it. A session begins when sage_execute first names it.",
+        {
+            "list": requests.ListSessions,
+            "close": requests.CloseSession,
+            "undo": requests.Undo,
+            "fork": requests.ForkSession,
+        },
+        {"array": "sessions notes"},
     ),
     "sage_job": Tool(
         "Background jobs",
         "Wait for, cancel or list the jobs that sage_execute(background=true) started. wait "
         "returns the result as sage_execute would, or, while job.state isn't finished, the "
-        "output so far.",
+        "output so far and job.stack, which shows where it is.",
         {"wait": requests.WaitJob, "cancel": requests.CancelJob, "list": requests.ListJobs},
         {"string or null": "result type", "string": "stdout", "object": "job", "array": "jobs"},
         is_destructive=False,
@@ -141,7 +157,9 @@ def listing(settings: Settings) -> list[dict[str, Any]]:
 
 
 def _listed(name: str, tool: Tool, inputs: dict[str, Any], settings: Settings) -> dict[str, Any]:
-    runs_code = any(issubclass(kind, requests.Execute) for kind in tool.actions.values())
+    runs_code = any(
+        issubclass(kind, requests.Execute | requests.Check) for kind in tool.actions.values()
+    )
     return {
         "name": name,
         "title": tool.title,

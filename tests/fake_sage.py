@@ -31,9 +31,14 @@ class FakeRuntime:
                 file.read()
 
     def become_worker(self, request):
-        self.folder, self.max_chars, self.has_begun = request.folder, request.max_chars + 1, False
+        self.folder, self.max_chars, self.has_begun = (
+            request.folder,
+            request.max_chars + 1,
+            bool(request.source),
+        )
         os.environ["TMPDIR"] = os.path.join(self.folder, "tmp")
-        os.chdir(os.path.join(self.folder, "work"))
+        if not request.source or os.getcwd().startswith(request.source):
+            os.chdir(os.path.join(self.folder, "work"))
 
     def rehearse(self):
         return iter(())

@@ -67,9 +67,9 @@ class Sessions(ExecutorTest):
     async def test_a_standby_that_died_between_calls_is_replaced(self):
         worker = int((await self.here("a = 1; os.getpid()")).result)
         await self.executor.list_sessions()
-        (standby,) = child_pids(worker)
-        os.kill(standby, signal.SIGKILL)
-        await eventually(lambda: not psutil.pid_exists(standby), "the standby was reaped")
+        for pid in child_pids(worker):
+            os.kill(pid, signal.SIGKILL)
+        await eventually(lambda: not child_pids(worker), "the checkpoints were reaped")
         self.assertEqual((await self.here("os._exit(1)")).session.state, "rolled_back")
         self.assertEqual((await self.here("a")).result, "1")
 

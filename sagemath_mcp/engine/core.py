@@ -1,29 +1,34 @@
 """The engine behind the Executor: it accepts requests, and owns the parts that answer them."""
 
 import asyncio
+import functools
 import itertools
 import os
 import time
+from collections.abc import Callable
 from typing import Any
 
 from .. import tools
 from ..client import Handle
 from ..events import CallFinished, CallQueued, Events, ExecutorChanged, Phases, Subscriber
-from ..requests import Execute, Request, RunFunction, T, ToolCall, validate
+from ..requests import Check, Execute, ForkSession, Request, T, ToolCall, Undo, validate
 from ..results import Failure, Outcome, Result, encodable
 from ..settings import CONFINEMENT_KEYS, LIMIT_KEYS, Settings
+from . import rows
 from .calls.call import Call
+from .calls.claim import ClaimCall, Judge
 from .calls.hosts import FreshHost, Host
 from .calls.images import ImageStore
 from .job import Job, Sender
 from .process import folders
 from .queries import Queries
 from .sage.template import Template
-from .scheduler import Scheduler
+from .scheduler import Scheduler, Work
+from .sessions import actions
 from .sessions.table import Sessions
 from .tasks import Tasks
 
-_DESCRIBED = ("code", "timeout_seconds", "include_latex", "session", "cwd", "background")
+_QUEUED = (Execute, Check, Undo, ForkSession)
 
 
 class Engine:
@@ -74,58 +79,46 @@ class Engine:
 
     def submit(self, request: Request[T], sender: Sender, on_event: Subscriber | None) -> Handle[T]:
         call_id = f"{self.id}-{next(self._numbers)}"
+        describe = functools.partial(
+            rows.describe, id=call_id, client=sender.name, settings=self._recorded
+        )
+        is_tool_call = isinstance(request, ToolCall)
         typed: Request[Any] = request
         try:
             if isinstance(request, ToolCall):
                 typed = tools.resolve(request, self.settings)
             typed = validate(typed, self.settings)
-            if isinstance(typed, Execute):
-                return self._queue(typed, self._describe(call_id, sender, typed), on_event)
+            if isinstance(typed, _QUEUED):
+                return self._queue(typed, describe(typed), sender, on_event)
         except Failure as refusal:
-            is_call = isinstance(typed, Execute) or getattr(typed, "name", "") == "sage_execute"
-            outcome = (Result if is_call else typed.outcome)(error=refusal.error)
-            if is_call:
-                self._record_refusal(call_id, sender, typed, refusal)
+            is_call = isinstance(typed, ToolCall) and typed.name == "sage_execute"
+            if is_tool_call or isinstance(typed, _QUEUED):
+                self._record(describe(request, is_refused=True), Result(error=refusal.error))
             reply = asyncio.get_running_loop().create_future()
-            reply.set_result(outcome)
+            reply.set_result((Result if is_call else typed.outcome)(error=refusal.error))
             return Handle(call_id, reply, is_refused=True)
-        return self._query(call_id, typed)
+        return self._query(call_id, typed, describe(typed) if is_tool_call else None)
 
-    def _describe(self, call_id: str, sender: Sender, request: Execute, **more: Any) -> CallQueued:
-        fields = {name: getattr(request, name) for name in _DESCRIBED}
-        if isinstance(request, RunFunction):
-            fields.update(tool=request.function, code=request.spelled_out())
-        return CallQueued(
-            id=call_id,
-            at=time.time(),
-            client=sender.name,
-            settings=self._recorded,
-            **fields,
-            **more,
-        )
-
-    def _record_refusal(
-        self, call_id: str, sender: Sender, request: Request[Outcome], refusal: Failure
-    ) -> None:
-        code = getattr(request, "code", None) or getattr(request, "arguments", {}).get("code")
-        start = Execute(encodable(code[:2000]) if isinstance(code, str) else "")
-        call = self._describe(call_id, sender, start, is_refused=True)
-        self.events.emit(
-            CallFinished(call=call, result=Result(error=refusal.error), phases=Phases())
-        )
+    def _record(self, call: CallQueued, result: Result) -> None:
+        """Tell of a request that never was in the queue."""
+        phases = Phases(evaluation=result.elapsed_seconds)
+        self.events.emit(CallFinished(call=call, result=result, phases=phases))
 
     def _queue(
-        self, request: Execute, call: CallQueued, on_event: Subscriber | None
+        self, request: Request[Any], call: CallQueued, sender: Sender, on_event: Subscriber | None
     ) -> Handle[Any]:
         self.template.check_usable()
         self.scheduler.check_room(call)
-        host: Host
-        if request.session:
-            host = self.sessions.admit(request.session, request.cwd)
+        # A job announces itself, so it is made only when nothing can refuse it any more.
+        new_job = functools.partial(Job, call, self.events, on_event, sender, request.outcome)
+        if isinstance(request, Undo | ForkSession):
+            job, work = actions.admit(new_job, request, self.sessions)
+        elif isinstance(request, Check):
+            job, work = self._admit_claim(new_job, request)
         else:
-            host = FreshHost(self.template, self._tasks, request.cwd)
-        job = Job(call, self.events, on_event)
-        self.scheduler.submit(job, Call(job, request, host, self.settings, self._images).run)
+            assert isinstance(request, Execute)
+            job, work = self._admit_call(new_job, request)
+        self.scheduler.submit(job, work)
 
         def cancel(reason: str, is_abandoned: bool) -> None:
             job.is_abandoned |= is_abandoned
@@ -133,7 +126,27 @@ class Engine:
 
         return Handle(job.id, job.reply, cancel)
 
-    def _query(self, call_id: str, request: Request[Outcome]) -> Handle[Any]:
+    def _admit_call(self, new_job: Callable[[], Job], request: Execute) -> tuple[Job, Work]:
+        host: Host
+        if request.session:
+            host = self.sessions.admit(request.session, request.cwd)
+        else:
+            host = FreshHost(self.template, self._tasks, request.cwd)
+        job = new_job()
+        return job, Call(job, request, host, self.settings, self._images, self.scheduler.detach).run
+
+    def _admit_claim(self, new_job: Callable[[], Job], request: Check) -> tuple[Job, Work]:
+        cwd = self.sessions.get(request.session).cwd if request.session else ""
+        job = new_job()
+        copy = functools.partial(self.sessions.copy_for, job) if request.session else None
+        host = FreshHost(self.template, self._tasks, cwd, copy)
+        judge = Judge(request.setup, include_latex=False, claim=request.claim)
+        call = ClaimCall(job, judge, host, self.settings, self._images, self.scheduler.detach)
+        return job, call.run
+
+    def _query(
+        self, call_id: str, request: Request[Outcome], row: CallQueued | None
+    ) -> Handle[Any]:
         """Answer a request that runs none of the caller's code, and so needs no slot."""
         reply = asyncio.get_running_loop().create_future()
 
@@ -141,9 +154,10 @@ class Engine:
             error = (
                 Failure("cancelled", "It was cancelled.") if task.cancelled() else task.exception()
             )
-            reply.set_result(
-                request.outcome(error=Failure.of(error).error) if error else task.result()
-            )
+            outcome = request.outcome(error=Failure.of(error).error) if error else task.result()
+            reply.set_result(outcome)
+            if row:
+                self._record(row, rows.as_result(outcome, time.time() - row.at))
 
         task = self._tasks.start(self._queries.answer(request))
         task.add_done_callback(on_done)

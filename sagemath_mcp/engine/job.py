@@ -1,4 +1,4 @@
-"""One accepted call, from the queue to its one answer.
+"""One accepted request, from the queue to its one answer.
 
 A job may be stopped at any moment, by its client, a limit or a watcher, and by several at once. The
 first stop is the reason. A running job keeps its slot until its processes have gone.
@@ -9,10 +9,21 @@ import contextlib
 import dataclasses
 import enum
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
 
-from ..events import CallFinished, CallQueued, CallStarted, Event, Events, Phases, Subscriber
-from ..results import Failure, JobState, JobSummary, Result, outcome_of
+from ..events import (
+    CallDetached,
+    CallFinished,
+    CallQueued,
+    CallStarted,
+    Event,
+    Events,
+    JournalMark,
+    Phases,
+    Subscriber,
+)
+from ..results import Failure, Frame, JobState, JobSummary, Outcome, Result, outcome_of
 from .process.capture import Capture
 from .states import Machine
 
@@ -37,17 +48,27 @@ class Sender:
 
 class Job:
     def __init__(
-        self, call: CallQueued, events: Events, on_event: Subscriber | None = None
+        self,
+        call: CallQueued,
+        events: Events,
+        on_event: Subscriber | None,
+        sender: Sender,
+        outcome: type[Outcome] = Result,
     ) -> None:
-        self.id, self.call = call.id, call
+        self.id, self.call, self.sender = call.id, call, sender
+        self.sessions = {call.session} - {""}  # Those whose turn it needs.
+        self.needs_slot = True
+        self.waits_for = ""  # While it is queued; completes "It waits for ...".
+        self.stack: tuple[Frame, ...] = ()  # The latest sample.
+        self.locate: Callable[[], Awaitable[object]] | None = None  # Takes one, while code runs.
         self.stop_reason: Failure | None = None
         self.is_abandoned = False  # Nobody will read its answer.
         self.stdout = self.stderr = Capture(0)
         self.result: Result | None = None
         self.finished = asyncio.Event()
-        self.reply: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        self.reply: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
         self._life = Machine(State.QUEUED, _TRANSITIONS)
-        self._events, self._on_event = events, on_event
+        self._events, self._on_event, self._outcome = events, on_event, outcome
         self._queued_at = time.monotonic()
         self._started_at: float | None = None
         self._scope: asyncio.Timeout | None = None
@@ -55,6 +76,10 @@ class Job:
 
     def emit(self, event: Event) -> None:
         self._events.emit(event, self._on_event)
+
+    @property
+    def is_watched(self) -> bool:
+        return self._events.onlookers > 0
 
     @property
     def elapsed_seconds(self) -> float:
@@ -75,6 +100,12 @@ class Job:
             self._started_at = time.monotonic()
             self.emit(CallStarted(id=self.id, at=time.time()))
 
+    def detach(self, seconds: float) -> None:
+        """Go on as a background job, and reply now."""
+        self.call = dataclasses.replace(self.call, background=True, timeout_seconds=seconds)
+        self.emit(CallDetached(id=self.id, timeout_seconds=seconds))
+        self.send_reply()
+
     def stop(self, reason: Failure) -> None:
         if self._life.take(Step.STOP):
             self.stop_reason = reason
@@ -82,7 +113,7 @@ class Job:
                 self._scope.reschedule(0)
 
     @contextlib.asynccontextmanager
-    async def stoppable(self, seconds: float | None) -> AsyncIterator[None]:
+    async def stoppable(self, seconds: float | None = None) -> AsyncIterator[None]:
         """Run a block until the job is stopped, raising the reason, or until TimeoutError."""
         if self.stop_reason:
             raise self.stop_reason
@@ -98,6 +129,8 @@ class Job:
 
     def so_far(self, result: Result | None = None) -> Result:
         """Return the answer, or else add the output, the times and the state as they are now."""
+        stack = self.stack if self.locate else ()
+        state = JobState(id=self.id, state=self.public_state, stack=stack or None)
         return self.result or dataclasses.replace(
             result or Result(),
             stdout=self.stdout.text,
@@ -110,20 +143,32 @@ class Job:
             stderr_truncated=self.stderr.truncated,
             elapsed_seconds=round(self.elapsed_seconds, 4),
             queue_seconds=round(self.queue_seconds, 4),
-            job=JobState(id=self.id, state=self.public_state) if self.call.background else None,
+            job=state if self.call.background else None,
         )
 
-    def send_reply(self) -> None:
+    def send_reply(self, outcome: Outcome | None = None) -> None:
         if not self.reply.done():
-            self.reply.set_result(self.so_far())
+            result = self.so_far()
+            plain = result if self._outcome is Result else self._outcome(error=result.error)
+            self.reply.set_result(outcome or plain)
 
-    def answer(self, result: Result, phases: Phases | None = None) -> None:
+    def answer(
+        self,
+        result: Result,
+        phases: Phases | None = None,
+        *,
+        outcome: Outcome | None = None,
+        journal: JournalMark | None = None,
+    ) -> None:
+        """Onlookers and the history get the result. So does the caller, if there is no `outcome`."""
         if self._life.take(Step.ANSWER):
             self.result = self.so_far(result)
             self.finished.set()
-            self.send_reply()
+            self.send_reply(outcome)
             phases = phases or Phases(queue=self.queue_seconds)
-            self.emit(CallFinished(call=self.call, result=self.result, phases=phases))
+            self.emit(
+                CallFinished(call=self.call, result=self.result, phases=phases, journal=journal)
+            )
 
     def summary(self) -> JobSummary:
         return JobSummary(

@@ -16,9 +16,11 @@ from ..results import (
     SessionList,
     SessionSummary,
     Variable,
+    invalid,
 )
 from ..settings import LIMIT_KEYS, Settings
 from .calls import protections
+from .calls.limits import memory_bytes
 from .help.documentation import Documentation
 from .help.inspector import Inspector
 from .process.process import wait_for
@@ -67,8 +69,15 @@ class Queries:
                 return await self._list_sessions()
             case requests.WaitJob(job_id, seconds):
                 job = self._scheduler.background_job(job_id)
-                await wait_for(job.finished, seconds)
+                if not await wait_for(job.finished, seconds) and job.locate:
+                    await job.locate()
                 return job.so_far()
+            case requests.Detach(job_id):
+                running = {job.id: job for job in self._scheduler.jobs if job.locate}
+                if job_id not in running:
+                    raise invalid(f"No call {job_id!r} is running its code.")
+                self._scheduler.detach(running[job_id])
+                return running[job_id].so_far()
             case requests.CancelJob(job_id):
                 job = self._scheduler.background_job(job_id)
                 await self._scheduler.cancel_all([job], "The job was cancelled.")
@@ -98,8 +107,11 @@ class Queries:
         )
 
     async def _summary(self, session: Session) -> SessionSummary:
-        summary = await self._sessions.summary(session)
-        if session.workspace:
+        summary = self._sessions.summary(session)
+        if workspace := session.workspace:
+            with contextlib.suppress(OSError):  # Out of descriptors.
+                memory = await memory_bytes(workspace, workspace.descendants())
+                summary = dataclasses.replace(summary, memory_mb=round(memory / 2**20, 1))
             with contextlib.suppress(Failure):  # The summary then has no variables, which says so.
                 answer = await self._inspector.ask(messages.ListVariables(), session)
                 variables = tuple(

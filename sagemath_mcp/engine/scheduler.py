@@ -1,15 +1,17 @@
 """The queue: a free slot goes to the first job that can run."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
-from ..events import CallQueued
+from ..events import CallQueued, CallWaiting
 from ..results import Failure, Result, invalid
 from ..settings import Settings, variable_of
 from .job import Job
 from .tasks import Tasks
 
 _MAX_FINISHED_JOBS = 64
+_MAX_TOLD = 8
 
 Work = Callable[[], Awaitable[None]]  # It gives its job the answer.
 
@@ -39,8 +41,7 @@ class Scheduler:
         bound = self._settings.max_queue
         if len(self._waiting) < bound:
             return
-        is_behind = any(job.call.session == call.session for job in self._waiting)
-        if not self._can_run(call) or (call.session and is_behind):
+        if self._obstacle(call, {call.session}, self.jobs):
             message = f"The queue is full: {bound} calls are waiting ({variable_of('max_queue')})."
             raise Failure("busy", message, hint="Send the call again when others have finished.")
 
@@ -50,6 +51,37 @@ class Scheduler:
         if job.call.background:
             self.background_jobs.append(job)
             job.send_reply()
+        elif job in self._waiting and (seconds := self._settings.max_queue_seconds):
+            timer = asyncio.get_running_loop().call_later(seconds, self._give_up_waiting, job)
+            job.reply.add_done_callback(lambda _: timer.cancel())
+
+    def _give_up_waiting(self, job: Job) -> None:
+        if job in self._waiting:
+            message = (
+                f"It was not run: it waited {self._settings.max_queue_seconds:g} s for "
+                f"{job.waits_for} ({variable_of('max_queue_seconds')})."
+            )
+            hint = (
+                "Send it again later, or with background=true. sage_job waits for or cancels a job."
+            )
+            self._stop(job, Failure("busy", message, hint=hint))
+
+    def detach(self, job: Job) -> None:
+        """Turn a running call into a background job, or raise the Failure that says why not."""
+        if job.call.background:
+            return
+        if not self._settings.max_background_seconds > job.elapsed_seconds:
+            raise invalid(f"{variable_of('max_background_seconds')} allows a job no more time.")
+        if jobs := self._jobs_in_the_way():
+            raise Failure("busy", f"No slot for a job is free: {_named(jobs)} running.")
+        self.background_jobs.append(job)
+        job.detach(self._settings.max_background_seconds)
+        self._dispatch()
+
+    def pass_turn(self, job: Job) -> None:
+        """A running job needs its sessions no longer, as it has a copy."""
+        job.sessions = set()
+        self._dispatch()
 
     def cancel(self, job_id: str, reason: str) -> None:
         if job := next((job for job in self.jobs if job.id == job_id), None):
@@ -67,33 +99,59 @@ class Scheduler:
             job.answer(Result(error=reason.error))
             self._after(job)
 
-    def _can_run(self, call: CallQueued) -> bool:
-        running = [job.call for job in self._running]
-        slots = self._settings.workers
-        # Background jobs leave a slot for quick calls.
-        if call.background and sum(other.background for other in running) >= max(slots - 1, 1):
-            return False
-        session_is_busy = call.session and any(other.session == call.session for other in running)
-        return len(running) < slots and not session_is_busy
+    def _jobs_in_the_way(self) -> list[Job]:
+        """Background jobs leave a slot for quick calls."""
+        jobs = [job for job in self._running if job.call.background and job.needs_slot]
+        return jobs if len(jobs) >= max(self._settings.workers - 1, 1) else []
+
+    def _obstacle(
+        self, call: CallQueued, sessions: set[str], earlier: list[Job], needs_slot: bool = True
+    ) -> str:
+        """Say what a call would wait for. A session's calls run in the order sent."""
+        for job in earlier:
+            if shared := sessions & job.sessions:
+                kind = "job" if job.call.background else "call"
+                return f"{kind} {job.id} in session {min(shared)!r}"
+        if not needs_slot:
+            return ""
+        if call.background and (jobs := self._jobs_in_the_way()):
+            return f"a slot for a job, as {_named(jobs)} running"
+        holders = [job for job in self._running if job.needs_slot]
+        if len(holders) >= self._settings.workers:
+            return f"a free worker, as {_named(holders)} running"
+        return ""
 
     def _dispatch(self) -> None:
-        held_back = set()  # A session's calls run in the order sent.
-        started = []
+        # Only the first in line for each session matters, which keeps this linear.
+        firsts = [job for job in self._running if job.sessions]
+        taken = {name for job in firsts for name in job.sessions}
+        started: list[Job] = []
+        told: list[Job] = []
         for job in self._waiting:
-            if len(self._running) >= self._settings.workers:
-                break
-            if job.call.session not in held_back and self._can_run(job.call):
+            reason = self._obstacle(job.call, job.sessions, firsts, job.needs_slot)
+            if job.sessions - taken:
+                firsts.append(job)
+                taken |= job.sessions
+            if not reason:
                 self._running.append(job)
                 started.append(job)
-            elif job.call.session:
-                held_back.add(job.call.session)
+            elif reason != job.waits_for:
+                # In a long queue, each start would otherwise make an event for every job.
+                if len(told) < _MAX_TOLD or not job.waits_for:
+                    told.append(job)
+                job.waits_for = reason
         for job in started:
             self._tasks.start(self._see_through(job, self._waiting.pop(job)))
+        for job in started:
             job.start()
+        for job in told:
+            job.emit(CallWaiting(id=job.id, reason=job.waits_for))
 
     async def _see_through(self, job: Job, work: Work) -> None:
         try:
             await work()
+        except Failure as failure:
+            job.answer(Result(error=failure.error))
         except Exception as error:
             logging.getLogger(__name__).exception("A call failed inside the Executor")
             job.answer(Result(error=Failure.of(error).error))
@@ -109,3 +167,8 @@ class Scheduler:
                 self.background_jobs.remove(old)
         self.on_finished(job)
         self._dispatch()
+
+
+def _named(jobs: list[Job]) -> str:
+    ids = ", ".join(job.id for job in jobs[:4]) + " and others" * (len(jobs) > 4)
+    return f"{ids} {'is' if len(jobs) == 1 else 'are'}"

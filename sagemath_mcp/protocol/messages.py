@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import codecs
 import json
+import signal
 from dataclasses import dataclass, field
 
 TYPES: dict[str, type[Message]] = {}
+WHERE_SIGNAL = signal.SIGURG  # A worker answers it with its stack. Other programs ignore it.
 
 
 class Message:
@@ -51,7 +53,7 @@ class ForkTemplate(Fork):
 
 @dataclass
 class ForkWorker(Fork):
-    """Also comes with stdout, stderr and, if it is confined, a socket to ask for terminals."""
+    """Also comes with stdout, stderr, a pipe for its stack and, if confined, a socket for errands."""
 
     folder: str
     max_chars: int
@@ -60,11 +62,13 @@ class ForkWorker(Fork):
     readable: list[str]
     writable: list[str]
     private: list[str]  # Folders that confinement must not expose.
+    source: str = ""  # For a copy of a session: that one's folder, within which `folder` lies.
 
 
 @dataclass
 class ForkCheckpoint(Fork):
     has_children: bool
+    zombies: list[int]  # Children of the worker that have ended, for it to collect first.
 
 
 class ForkThrowaway(Fork):
@@ -74,6 +78,7 @@ class ForkThrowaway(Fork):
 @dataclass
 class Hello(Message):
     pid: int
+    notes: list[str] = field(default_factory=list)  # What a copy of a session lacks.
 
 
 @dataclass
@@ -85,6 +90,13 @@ class Failed(Message):
 @dataclass
 class Reap(Message):
     """Answered by Exited."""
+
+    pid: int
+
+
+@dataclass
+class Retire(Message):
+    """End this checkpoint, and let the guardian have its forks. Answered by Ready."""
 
     pid: int
 
@@ -107,7 +119,12 @@ class Rehearse(Message):
 
 
 class Resume(Message):
-    """Makes a checkpoint its session's worker. Answered by Ready."""
+    """Makes a checkpoint its session's worker. Answered by Resumed."""
+
+
+@dataclass
+class Resumed(Message):
+    notes: list[str]
 
 
 class Close(Message):
@@ -132,6 +149,8 @@ class Evaluate(Message):
     argv: list[str] = field(default_factory=list)
     function: str = ""  # A tool that the file defines, to be called with these arguments, in JSON.
     arguments: str = ""
+    claim: str = ""  # To be judged after the code, within these seconds.
+    seconds: float = 0
 
 
 class Begun(Message):
@@ -149,6 +168,24 @@ class Shortenable(Message):
     """A reply whose longest texts are halved until it fits the channel's bound."""
 
     shortened: bool = False
+
+
+@dataclass
+class Finding(Message):
+    line: int
+    operation: str
+    verdict: str
+    evidence: str
+
+
+@dataclass
+class Judgement:
+    verdict: str
+    reading: str
+    latex: str
+    method: str
+    evidence: str
+    counterexample: dict[str, str] | None
 
 
 @dataclass
@@ -170,13 +207,22 @@ class Done(Shortenable):
     has_threads: bool = False
     imported: list[str] = field(default_factory=list)  # Modules that the template could load.
     seeding: str = ""
+    unchecked: list[Finding] = field(default_factory=list)  # One for each answer to check.
+    judgement: Judgement | None = None
 
 
 @dataclass
 class Finish(Message):
-    """Asks for what follows the value. Answered by Finished."""
+    """Asks for the value's LaTeX, or else for the slow notes. Answered by Finished."""
 
     latex: bool
+
+
+@dataclass
+class CheckAnswers(Message):
+    """Answered by a Finding for each of Done's `unchecked`, in their order, and Ready."""
+
+    seconds: float
 
 
 @dataclass

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import ctypes
+import errno
 import fcntl
+import io
 import os
 import socket
 import stat
@@ -36,11 +39,15 @@ _SYSTEM_PATHS = (
     "/sys/devices/system/cpu"
 )
 
-_active = False
+# What a confined worker may ask of the Executor, each by one byte.
+TERMINAL, MEMORY_MAP, CHILDREN = b"t", b"m", b"c"
+
+_executor: socket.socket | None = None
+_plain_open = open
 
 
 def is_active() -> bool:
-    return _active
+    return _executor is not None
 
 
 def _syscall(number: int, *arguments: Any) -> int:
@@ -71,9 +78,10 @@ class Impossible(Exception):
 
 
 def apply(
-    folder: str, read: Sequence[str], write: Sequence[str], privates: Sequence[str], terminals: int
+    folder: str, read: Sequence[str], write: Sequence[str], privates: Sequence[str], errands: int
 ) -> None:
-    global _active
+    """In a process that is confined already, this can only take rights away."""
+    global _executor
     if reason := obstacle():
         raise Impossible(f"strict mode can't work here: {reason}")
     python = [
@@ -100,12 +108,19 @@ def apply(
         _allow(ruleset, path, _WRITE)
     _allow(ruleset, folder, (_WRITE | _RESOLVE_UNIX) & handled)
     prctl(_PR_SET_NO_NEW_PRIVS, 1)
-    checked(_syscall(_RESTRICT_SELF, ruleset, 0), "Landlock")
+    status = _syscall(_RESTRICT_SELF, ruleset, 0)
+    if status < 0 and ctypes.get_errno() == errno.E2BIG:
+        raise Impossible("in strict mode, copies of copies can go only 15 deep")
+    checked(status, "Landlock")
     os.close(ruleset)
-    checked(libc.capset(struct.pack("Ii", 0x20080522, 0), bytes(24)), "dropping capabilities")
-    seccomp.install(allow_unix_sockets=has_unix_rules)
-    _take_terminals_from(socket.socket(fileno=terminals))
-    _active = True
+    if _executor:
+        _executor.close()
+    else:
+        checked(libc.capset(struct.pack("Ii", 0x20080522, 0), bytes(24)), "dropping capabilities")
+        seccomp.install(allow_unix_sockets=has_unix_rules)
+        os.openpty, os.forkpty = _openpty, _forkpty
+    _executor = socket.socket(fileno=errands)
+    _executor.setblocking(True)
 
 
 def _allow(ruleset: int, path: str, access: int) -> None:
@@ -119,29 +134,49 @@ def _allow(ruleset: int, path: str, access: int) -> None:
         os.close(descriptor)
 
 
-def _take_terminals_from(executor: socket.socket) -> None:
+def _ask(errand: bytes) -> tuple[bytes, list[int]]:
+    assert _executor is not None
+    _executor.send(errand)
+    answer, descriptors, _, _ = socket.recv_fds(_executor, 1, 2)
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, False)
+    return answer, descriptors
+
+
+def has_children() -> bool:
+    """Say whether the caller's code has any, which only /proc can tell."""
+    return _ask(CHILDREN)[0] == b"1"
+
+
+def regain_memory_map() -> None:
+    """The rule for /proc/self/maps names one process, and Landlock can't add that of a fork."""
+    pid = os.getpid()
+
+    def open(file: Any, *arguments: Any, **keywords: Any) -> Any:
+        is_path = isinstance(file, (str, os.PathLike))
+        if is_path and os.fspath(file) == "/proc/self/maps" and os.getpid() == pid:
+            file = next(iter(_ask(MEMORY_MAP)[1]), file)
+        return _plain_open(file, *arguments, **keywords)
+
+    builtins.open = io.open = open
+
+
+def _openpty() -> tuple[int, int]:
     """Child programs need ptys, but allowing /dev/pts would expose the user's other terminals."""
-    executor.setblocking(True)
+    descriptors = _ask(TERMINAL)[1]
+    if len(descriptors) != 2:
+        raise OSError("no pseudo-terminal is available")
+    return descriptors[0], descriptors[1]
 
-    def openpty() -> tuple[int, int]:
-        executor.send(b"?")
-        descriptors = socket.recv_fds(executor, 1, 2)[1]
-        if len(descriptors) != 2:
-            raise OSError("no pseudo-terminal is available")
-        for descriptor in descriptors:
-            os.set_inheritable(descriptor, False)
-        return descriptors[0], descriptors[1]
 
-    def forkpty() -> tuple[int, int]:
-        master, terminal = openpty()
-        pid = os.fork()
-        if pid == 0:
-            os.close(master)
-            os.setsid()
-            fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
-            for number in (0, 1, 2):
-                os.dup2(terminal, number)
-        os.close(terminal)
-        return pid, master if pid else -1
-
-    os.openpty, os.forkpty = openpty, forkpty
+def _forkpty() -> tuple[int, int]:
+    master, terminal = _openpty()
+    pid = os.fork()
+    if pid == 0:
+        os.close(master)
+        os.setsid()
+        fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
+        for number in (0, 1, 2):
+            os.dup2(terminal, number)
+    os.close(terminal)
+    return pid, master if pid else -1

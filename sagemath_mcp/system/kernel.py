@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
-import errno
-import glob
 import os
 import sys
 
@@ -29,29 +26,10 @@ def prctl(option: int, *arguments: int) -> int:
     return checked(libc.prctl(option, *map(ctypes.c_ulong, padded)), "prctl")
 
 
-def adopt_orphans() -> None:
+def adopt_orphans(adopts: bool = True) -> None:
     """Keep every descendant in this process's tree, even one that detaches itself."""
     if LINUX:
-        prctl(_PR_SET_CHILD_SUBREAPER, 1)
-
-
-def hide_from_wait(own_forks: set[int]) -> None:
-    """A standby never ends, so code that waits until no child is left would wait for ever."""
-    waitpid = os.waitpid
-
-    def waitpid_without_ours(pid: int, options: int) -> tuple[int, int]:
-        lists = glob.glob("/proc/self/task/*/children") if pid == -1 else []
-        if lists and {int(word) for path in lists for word in _read(path).split()} <= own_forks:
-            raise ChildProcessError(errno.ECHILD, os.strerror(errno.ECHILD))
-        return waitpid(pid, options)
-
-    os.waitpid = waitpid_without_ours
-    os.wait = lambda: waitpid_without_ours(-1, 0)
-
-
-def _read(path: str) -> str:
-    with open(path) as file:
-        return file.read()
+        prctl(_PR_SET_CHILD_SUBREAPER, adopts)
 
 
 def flush_c_streams() -> None:
@@ -76,7 +54,7 @@ def use_huge_pages() -> None:
 
 def _anonymous_ranges() -> list[tuple[int, int]]:
     ranges = []
-    with contextlib.suppress(OSError), open("/proc/self/maps") as maps:
+    with open("/proc/self/maps") as maps:
         for line in maps:
             span, permissions, _, _, inode, *name = line.split()
             if permissions[:2] + permissions[3] == "rwp" and inode == "0" and name != ["[stack]"]:

@@ -78,6 +78,19 @@ _ON_SELF: _Numbers = {
     "sched_setattr": (314, 274),
 }
 _SOCKET, _SOCKETPAIR, _SETPRIORITY = (41, 198), (53, 199), (141, 140)
+_IOCTL = (16, 29)
+# These change a file's attributes through a descriptor that was opened for reading.
+_REFUSED_IOCTLS = {
+    "FS_IOC_SETFLAGS": 0x40086602,
+    "FS_IOC32_SETFLAGS": 0x40046602,
+    "FS_IOC_SETVERSION": 0x40087602,
+    "FS_IOC32_SETVERSION": 0x40047602,
+    "EXT4_IOC_SETVERSION": 0x40086604,
+    "FS_IOC_FSSETXATTR": 0x401C5820,
+    "FS_IOC_ENABLE_VERITY": 0x40806685,
+    "FS_IOC_SET_ENCRYPTION_POLICY": 0x800C6613,
+    "BTRFS_IOC_SUBVOL_SETFLAGS": 0x4008941A,
+}
 
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 _ALLOW, _ERRNO = 0x7FFF0000, 0x00050000
@@ -108,6 +121,7 @@ def _program(allow_unix_sockets: bool) -> bytes:
         *((numbers, [(_RETURN, 0, 0, _ERRNO)]) for numbers in _IGNORED.values()),
         *((numbers, _only_with((0, ~0, 0))) for numbers in _ON_SELF.values()),
         (_SETPRIORITY, _only_with((0, ~0, os.PRIO_PROCESS), (1, ~0, 0))),
+        (_IOCTL, _only_without(1, *_REFUSED_IOCTLS.values())),
         (_SOCKETPAIR, unix_stream),
         (_SOCKET, unix_stream if allow_unix_sockets else deny),
     ]
@@ -126,4 +140,12 @@ def _only_with(*conditions: tuple[int, int, int]) -> list[_Instruction]:
     for index, mask, value in conditions:
         program += [(_LOAD, 0, 0, 16 + 8 * index), (_AND, 0, 0, mask & 0xFFFFFFFF)]
         program += [(_IF_EQUAL, 1, 0, value), (_RETURN, 0, 0, _DENY)]
+    return [*program, (_RETURN, 0, 0, _ALLOW)]
+
+
+def _only_without(index: int, *values: int) -> list[_Instruction]:
+    """Allow a call unless that argument has one of the values."""
+    program = [(_LOAD, 0, 0, 16 + 8 * index)]
+    for value in values:
+        program += [(_IF_EQUAL, 0, 1, value), (_RETURN, 0, 0, _DENY)]
     return [*program, (_RETURN, 0, 0, _ALLOW)]

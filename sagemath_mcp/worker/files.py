@@ -26,24 +26,26 @@ def descriptors() -> Iterator[tuple[int, os.stat_result]]:
         numbers = list(range(256))
     for number in numbers:
         if number > 2:
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError):  # It isn't open.
                 yield number, os.fstat(number)
 
 
-def _regular_files(*, writable: bool) -> list[int]:
-    return [
-        number
-        for number, status in descriptors()
-        if stat.S_ISREG(status.st_mode)
-        and (fcntl.fcntl(number, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY) == writable
-    ]
+def is_writable(number: int) -> bool:
+    return fcntl.fcntl(number, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY
+
+
+def instances(*classes: type) -> list[Any]:
+    """Search all objects, which is slow in a session that holds many."""
+    objects = gc.get_objects()
+    kinds = {kind for kind in set(map(type, objects)) if issubclass(kind, classes)}
+    return [item for item in objects if type(item) in kinds]
 
 
 def write_out(*, close: bool) -> list[str]:
     """Flush or close every file that is open for writing; return a note for each failure."""
     flush_c_streams()
-    if not _regular_files(writable=True):
-        return []  # The search below is slow in a session that holds many objects.
+    if not any(stat.S_ISREG(status.st_mode) and is_writable(n) for n, status in descriptors()):
+        return []
     failures = []
     for file in _file_objects():
         try:
@@ -72,9 +74,7 @@ def _is_kept(file: io.IOBase) -> bool:
 def _file_objects() -> list[Any]:
     """Return the file objects, each wrapper before the file that it writes to."""
     archives = tuple(getattr(sys.modules[m], name) for m, name in _ARCHIVES if m in sys.modules)
-    objects = gc.get_objects()
-    kinds = {kind for kind in set(map(type, objects)) if issubclass(kind, (io.IOBase, *archives))}
-    files = {id(item): item for item in objects if type(item) in kinds}
+    files = {id(item): item for item in instances(io.IOBase, *archives)}
     ordered: dict[int, Any] = {}
 
     def place_after_inner_files(file: Any, path: frozenset[int]) -> None:
@@ -90,17 +90,6 @@ def _file_objects() -> list[Any]:
     return list(ordered.values())[::-1]
 
 
-def read_positions() -> dict[int, int]:
-    """Return where each file that is open for reading stands: a fork shares these positions."""
-    return {number: os.lseek(number, 0, os.SEEK_CUR) for number in _regular_files(writable=False)}
-
-
-def restore_positions(positions: dict[int, int]) -> None:
-    for number, position in positions.items():
-        with contextlib.suppress(OSError):
-            os.lseek(number, position, os.SEEK_SET)
-
-
 def silence(*numbers: int) -> None:
     """Point descriptors at /dev/null, which keeps their numbers taken."""
     null = os.open(os.devnull, os.O_RDWR)
@@ -109,6 +98,7 @@ def silence(*numbers: int) -> None:
     os.close(null)
 
 
-def release_child_pipes() -> None:
+def release_child_pipes(but: int) -> None:
     """Let go of pipes and terminals, or a child program would never see its input end."""
-    silence(*[n for n, status in descriptors() if stat.S_ISFIFO(status.st_mode) or os.isatty(n)])
+    pipes = [n for n, status in descriptors() if stat.S_ISFIFO(status.st_mode) or os.isatty(n)]
+    silence(*set(pipes) - {but})

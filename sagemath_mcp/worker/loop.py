@@ -15,7 +15,9 @@ from typing import NoReturn, Protocol
 from ..protocol import messages as m
 from ..protocol.channel import Channel
 from ..system import confine, kernel
-from . import files
+from . import branching, files, signals
+from .children import Children
+from .handles import Handles
 
 _REHEARSE_AFTER_MS = 30  # In a burst of calls, a rehearsal would only take a core from them.
 
@@ -33,6 +35,7 @@ class Runtime(Protocol):
     def drop_child_programs(self) -> None: ...
     def evaluate(self, request: m.Evaluate, send: Callable[[m.Message], None]) -> m.Done: ...
     def finish(self, request: m.Finish) -> m.Finished: ...
+    def check_answers(self, seconds: float) -> Iterator[m.Finding]: ...
     def answer(self, question: m.Question) -> m.Answer: ...
 
 
@@ -55,9 +58,10 @@ class _Loop:
     def __init__(self, runtime: Runtime, channel: Channel) -> None:
         self._runtime = runtime
         self._channel = channel
-        self._read_positions: dict[int, int] = {}
-        self._forks: set[int] = set()
-        kernel.hide_from_wait(self._forks)
+        self._children = Children()
+        self._handles: Handles | None = None  # Only a checkpoint has them.
+        self._stack_pipe = -1
+        signals.hide_from_pause()
 
     def run(self) -> NoReturn:
         while True:
@@ -78,15 +82,19 @@ class _Loop:
             except Exception as error:
                 return m.Answer(error=type(error).__name__, text=str(error))
         if isinstance(request, m.Reap):
-            return self._reap(request.pid)
+            return m.Exited(request.pid, self._children.reap(request.pid))
+        if isinstance(request, m.Resume):
+            return m.Resumed(self._wake(is_shared=False))
         if isinstance(request, m.Rehearse):
             self._rehearse()
             return None
         if isinstance(request, m.WarmUp):
             self._runtime.warm_up(request.stage)
-        elif isinstance(request, m.Resume):
-            files.restore_positions(self._read_positions)
-            self._runtime.drop_child_programs()
+        elif isinstance(request, m.CheckAnswers):
+            for finding in self._runtime.check_answers(request.seconds):
+                self._channel.send(finding)
+        elif isinstance(request, m.Retire):
+            self._children.retire(request.pid)
         elif isinstance(request, m.Close):
             files.write_out(close=True)
         return m.Ready()
@@ -113,7 +121,8 @@ class _Loop:
         if not descriptors:
             return  # Out of descriptors: the kernel closed the new channel, which tells the Executor.
         channel = Channel(descriptors.pop(0), self._channel.max_bytes)
-        positions = files.read_positions() if isinstance(request, m.ForkCheckpoint) else {}
+        if isinstance(request, m.ForkCheckpoint):
+            self._children.collect(request.zombies)
         python_random = random.getstate()
         try:
             with warnings.catch_warnings():
@@ -124,54 +133,67 @@ class _Loop:
             with contextlib.suppress(OSError):  # The Executor may have given up on this fork.
                 channel.send(m.Failed(f"fork failed: {error}"))
         if pid != 0:
-            self._forks.add(pid)
+            self._children.forks.add(pid)
             channel.close()
             for descriptor in descriptors:
                 os.close(descriptor)
             return
         self._channel.close()
         self._channel = channel
-        self._read_positions = positions
-        self._forks.clear()
-        if isinstance(request, m.ForkCheckpoint):
-            random.setstate(python_random)  # Python reseeds in every fork.
+        self._children.begin_anew()
+        if self._stack_pipe >= 0:  # A fork of a session. Python reseeds in every fork.
+            random.setstate(python_random)
         try:
-            self._take_role(request, descriptors)
+            notes = self._take_role(request, descriptors)
         except Exception as error:
             is_refusal = isinstance(error, confine.Impossible)
             channel.send(m.Failed(str(error) if is_refusal else repr(error), is_refusal))
             os._exit(1)
-        channel.send(m.Hello(os.getpid()))
+        channel.send(m.Hello(os.getpid(), notes))
         if isinstance(request, m.ForkWorker) and not channel.has_request(_REHEARSE_AFTER_MS):
             self._rehearse()
 
-    def _take_role(self, request: m.Fork, descriptors: list[int]) -> None:
+    def _take_role(self, request: m.Fork, descriptors: list[int]) -> list[str]:
         os.setsid()
         if not isinstance(request, m.ForkTemplate):
             kernel.adopt_orphans()
         if isinstance(request, m.ForkWorker):
-            self._channel.max_bytes = request.max_bytes
-            for target, descriptor in zip((1, 2), descriptors):
-                os.dup2(descriptor, target)
-                os.close(descriptor)
-            self._runtime.become_worker(request)
-            if request.is_confined:
-                readable = [*self._runtime.installed_in, *request.readable]
-                confine.apply(
-                    request.folder, readable, request.writable, request.private, descriptors[2]
-                )
-        elif isinstance(request, m.ForkThrowaway):
+            return self._become_worker(request, descriptors)
+        if isinstance(request, m.ForkThrowaway):
             files.silence(1, 2)
+            files.release_child_pipes(but=self._stack_pipe)
             self._runtime.drop_child_programs()
-        elif isinstance(request, m.ForkCheckpoint) and request.has_children:
-            files.release_child_pipes()
+        elif isinstance(request, m.ForkCheckpoint):
+            self._handles = Handles()
+            if request.has_children:
+                files.release_child_pipes(but=self._stack_pipe)
+        return []
 
-    def _reap(self, pid: int) -> m.Exited:
-        self._forks.discard(pid)
-        try:
-            return m.Exited(pid, os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
-        except ChildProcessError:  # The caller's code reaped it.
-            return m.Exited(pid, None)
+    def _become_worker(self, request: m.ForkWorker, descriptors: list[int]) -> list[str]:
+        self._channel.max_bytes = request.max_bytes
+        notes = []
+        if request.source:
+            notes = self._wake(is_shared=True) + branching.make_folder(request)
+            os.close(self._stack_pipe)
+        stdout, stderr, self._stack_pipe, *errands = descriptors
+        for target, descriptor in ((1, stdout), (2, stderr)):
+            os.dup2(descriptor, target)
+            os.close(descriptor)
+        signals.report_stack_to(self._stack_pipe)
+        self._runtime.become_worker(request)
+        if request.is_confined:
+            readable = [*self._runtime.installed_in, *request.readable]
+            readable += branching.inherited_folders(request)
+            confine.apply(request.folder, readable, request.writable, request.private, *errands)
+        return notes
+
+    def _wake(self, *, is_shared: bool) -> list[str]:
+        """Turn a checkpoint into a process that can run code; return notes on what it has lost."""
+        assert self._handles is not None
+        self._runtime.drop_child_programs()
+        if confine.is_active():
+            confine.regain_memory_map()
+        return self._handles.revive(is_shared=is_shared)
 
     def _rehearse(self) -> None:
         """Take the page faults that follow a fork now, but give way to any request."""

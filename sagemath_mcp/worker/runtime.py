@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import logging
 import os
@@ -15,10 +16,10 @@ import sage.version
 from ..protocol import messages as m
 from ..syntax import paste
 from ..system import kernel
-from . import own_tools
+from . import checks, files, own_tools, signals
 from .advice.cautions import Cautions
 from .evaluation import errors, prompt, source
-from .evaluation.evaluate import Evaluator, Namespace
+from .evaluation.evaluate import Evaluator, Namespace, user_files
 from .help import inspection
 from .output import display
 from .output.pictures import Gallery
@@ -43,6 +44,8 @@ class SageRuntime:
         folders = (sage.env.SAGE_LOCAL, sage.env.SAGE_SHARE, sage.env.SAGE_LIB)
         self.installed_in = [*filter(None, folders), os.path.join(sage.env.DOT_SAGE, "gap")]
         self._namespace = prompt.new_namespace()
+        is_checking = os.environ.pop("SAGEMATH_MCP_CHECKING", "")
+        self._recorder = checks.Recorder(self._namespace, user_files) if is_checking else None
         self._prompt_names: Namespace = {}
         self._cautions = Cautions(self._prompt_names)
         self._evaluator = Evaluator(self._namespace, self._cautions)
@@ -55,6 +58,7 @@ class SageRuntime:
                 reset.build_gap_workspaces()
         self._is_warm = False
         self._calls = 0
+        self._working_folder = self._seeding = ""
         self._value: object = None
         gc.freeze()  # A collection in a fork would otherwise copy every page that holds an object.
 
@@ -70,10 +74,28 @@ class SageRuntime:
         self._folder = request.folder
         self._max_chars = request.max_chars + 1  # One more tells the Executor that a text was cut.
         reset.use_temporary_folder(os.path.join(self._folder, "tmp"))
-        reset.enter_folder(os.path.join(self._folder, "work"))
-        reset.reseed()
+        if request.source:  # A copy of a session keeps its random state.
+            self._leave(os.path.join(request.source, "work"))
+        else:
+            reset.enter_folder(os.path.join(self._folder, "work"))
+            reset.reseed()
         if request.is_confined:
             reset.use_as_home(os.path.join(self._folder, "tmp"))
+
+    def _leave(self, former: str) -> None:
+        """Move from the original session's temporary folder to the same place in this copy's."""
+
+        def moved(path: str) -> str:
+            if not (path + os.sep).startswith(former + os.sep):
+                return path
+            return os.path.join(self._folder, "work") + path[len(former) :]
+
+        sys.path[:] = [moved(entry) if isinstance(entry, str) else entry for entry in sys.path]
+        self._working_folder = moved(self._working_folder)
+        try:
+            reset.enter_folder(moved(os.getcwd()))
+        except OSError:  # It was deleted, or too large to copy.
+            reset.enter_folder(os.path.join(self._folder, "work"))
 
     def rehearse(self) -> Iterator[None]:
         return warmup.rehearse(self._prompt_names, self._display, self._is_warm and not self._calls)
@@ -88,20 +110,31 @@ class SageRuntime:
         began = time.perf_counter()
         if self._calls == 1:
             self._begin_in(request.cwd)
+        else:
+            self._stay_in_a_folder()
         self._gallery.open(request, self._working_folder, self._folder, send)
         self._display.begin_call()
+        if self._recorder and not request.claim:
+            self._recorder.begin(request.filename)
         try:
             if request.function:
                 code = own_tools.prepare(request, self._namespace)
             notes += prompt.reload_attached_files(self._namespace)
             self._value = self._evaluator.run(code, request.filename)
             seconds = time.perf_counter() - began
-            if self._value is not None:
+            if request.claim:
+                done.judgement = self._judge(request.claim, request.seconds - seconds)
+            elif self._value is not None:
                 done = self._show(self._value)
+            notes += signals.cancel_alarm()
             done.has_latex |= self._display.has_shown_formulas
         except BaseException as error:
+            notes += signals.cancel_alarm()
             seconds = time.perf_counter() - began
             done = errors.describe(error, request, self._namespace)
+        if self._recorder and self._recorder.end():
+            done.unchecked = [m.Finding(*finding) for finding in self._recorder.pending()]
+        done.seeding = self._seeding if request.in_session and self._calls == 1 else ""
         done.message = done.message[: self._max_chars]
         done.traceback = done.traceback[: self._max_chars]
         done.notes = notes + self._gallery.close() + self._cautions.take_notes(slow=False)
@@ -109,6 +142,9 @@ class SageRuntime:
             done.notes += self._imports.notes(self._working_folder)
         done.evaluation_seconds, done.has_slow_notes = seconds, self._cautions.needs_confirming
         return done
+
+    def _judge(self, claim: str, seconds: float) -> m.Judgement:
+        return m.Judgement(*checks.judge(claim, self._namespace, seconds))
 
     def _show(self, value: object) -> m.Done:
         self._evaluator.remember(value)
@@ -129,9 +165,25 @@ class SageRuntime:
         sys.dont_write_bytecode = True
         os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
 
+    def _stay_in_a_folder(self) -> None:
+        """A folder that was deleted and made again is another folder."""
+        try:
+            os.getcwd()
+        except FileNotFoundError:
+            with contextlib.suppress(OSError):  # It is still gone, as the code will find.
+                reset.enter_folder(self._working_folder)
+
+    def check_answers(self, seconds: float) -> Iterator[m.Finding]:
+        assert self._recorder is not None
+        files.silence(1, 2)
+        return (m.Finding(*finding) for finding in self._recorder.check(seconds))
+
     def finish(self, request: m.Finish) -> m.Finished:
-        finished = m.Finished(notes=self._cautions.take_notes(slow=True))
-        if request.latex:
+        files.silence(1, 2)
+        finished = m.Finished()
+        if not request.latex:
+            finished.notes = self._cautions.take_notes(slow=True)
+        else:
             try:
                 self._display.add_latex(finished, self._value, self._max_chars)
             except BaseException as error:

@@ -3,35 +3,46 @@
 import asyncio
 import contextlib
 import logging
+from collections.abc import Callable
 from typing import Any
 
-from ...events import CallOutput, CallSampled, Phases
+from ...events import CallLocated, CallOutput, CallSampled, Phases
 from ...protocol import messages as m
 from ...requests import Execute
-from ...results import Error, Failure, Image, Result
+from ...results import Error, Failure, Image, Outcome, Result
 from ...settings import Settings
 from ..job import Job
-from ..process import usage
 from ..process.process import ProcessLost
 from ..process.workspace import Workspace
 from . import images, reply
+from .afterwork import Afterwork
 from .hosts import Host
-from .limits import Monitor
+from .limits import Monitor, disk_bytes
+from .whereabouts import Whereabouts
 
-LATEX_SECONDS = 3
 _ATTEMPTS = 3
+_LOOK_SECONDS = 0.1
+_GRACE_SECONDS = 0.2  # To read an answer that is on its way at the deadline.
 _OF_A_FILE = ("path", "argv", "function", "arguments")
 
 
 class Call:
     def __init__(
-        self, job: Job, request: Execute, host: Host, settings: Settings, store: images.ImageStore
+        self,
+        job: Job,
+        request: Execute,
+        host: Host,
+        settings: Settings,
+        store: images.ImageStore,
+        detach: Callable[[Job], None],
     ) -> None:
         self._job, self._request, self._host = job, request, host
-        self._settings, self._store = settings, store
-        self._seconds = request.timeout_seconds or settings.default_timeout
+        self._settings, self._store, self._detach = settings, store, detach
         self._workspace: Workspace | None = None  # Set once the code was sent.
         self._monitor: Monitor | None = None
+        self._whereabouts: Whereabouts | None = None  # Set once the code has begun.
+        self._timer: asyncio.TimerHandle | None = None  # For the deadline.
+        self._looking: asyncio.Task[None] | None = None
         self._fields: dict[str, Any] = {"latex_truncated": False} if request.include_latex else {}
         self._notes: list[str] = []
         self._images: list[Image] = []
@@ -41,68 +52,95 @@ class Call:
         self._evaluation_seconds: float | None = None
 
     async def run(self) -> None:
+        done = None
         try:
             done = await self._evaluate()
             await self._finish(done)
         except Failure as failure:
-            self._fields.update(error=failure.error, result=None, type=None)
+            error = await self._abort(failure.error)
+            self._fields.update(error=error, result=None, type=None)
             self._fields.update(result_chars=0, result_truncated=False)
-            await self._abort(failure.error)
-        finally:
-            if self._monitor:
-                self._monitor.close()
         if self._workspace:
             self._workspace.stdout.take()
             self._workspace.stderr.take()
-        session, host_notes = await self._host.release(self._returned_files, self._job.is_abandoned)
-        notes = self._notes + reply.cut_notes(self._fields, self._job) + host_notes
-        result = Result(
-            **self._fields, session=session, images=tuple(self._images), notes=tuple(notes)
+        notes = self._notes + reply.cut_notes(self._fields, self._job)
+        result = Result(**self._fields, images=tuple(self._images), notes=tuple(notes))
+        farewell = await self._host.release(self._job, result, self._returned_files)
+        result, outcome = self.conclude(farewell.result, done)
+        self._job.answer(result, self._phases(), outcome=outcome, journal=farewell.journal)
+
+    def conclude(self, result: Result, done: m.Done | None) -> tuple[Result, Outcome | None]:
+        """Return what onlookers see and, if that differs, what the caller gets."""
+        return result, None
+
+    def message(self, filename: str) -> m.Evaluate:
+        request = self._request
+        return m.Evaluate(
+            request.code,
+            filename,
+            self._host.cwd,
+            bool(request.session),
+            images.MAX_IMAGES,
+            images.MAX_IMAGE_BYTES,
+            **{name: getattr(request, name) for name in _OF_A_FILE if hasattr(request, name)},
         )
-        self._job.answer(result, self._phases())
+
+    @property
+    def seconds_left(self) -> float:
+        return (self._job.call.timeout_seconds or 0) - self._job.elapsed_seconds
 
     async def _evaluate(self) -> m.Done:
         """Run the code until it ends by itself, or raise the Failure that ends it."""
+        self._await_deadline(self.seconds_left, has_grace=True)
         try:
-            async with self._job.stoppable(self._seconds):
+            async with self._job.stoppable():
                 workspace = await self._send_code()
                 while isinstance(
                     done := await workspace.process.receive(m.Picture, m.Done), m.Picture
                 ):
                     self._take_picture(workspace, done)
-                assert isinstance(done, m.Done)
-                self._notes[:0] = reply.notes(done)
+                assert isinstance(done, m.Done) and self._timer
+                self._timer.cancel()
+                self._notes[:0] = reply.notes(done.notes)
                 self._evaluation_seconds = done.evaluation_seconds
                 self._fields.update(reply.value_or_error(done, self._settings.max_result_chars))
                 await self._check_what_stays()
                 return done
-        except TimeoutError:
-            call = self._job.call
-            raise reply.timeout(call, self._seconds, self._settings, self._start_seconds) from None
         except ProcessLost:
             assert self._workspace is not None
             raise await reply.crash(self._workspace.process) from None
+        finally:
+            self._job.locate = None
+            for pending in (self._timer, self._looking):
+                if pending:
+                    pending.cancel()
+            if self._monitor:
+                self._monitor.close()
+
+    def _await_deadline(self, seconds: float, *, has_grace: bool) -> None:
+        self._timer = asyncio.get_running_loop().call_later(seconds, self._on_deadline, has_grace)
+
+    def _on_deadline(self, has_grace: bool) -> None:
+        job, not_detached = self._job, ""
+        if has_grace and self._workspace and self._workspace.process.is_answering():
+            return self._await_deadline(_GRACE_SECONDS, has_grace=False)
+        if self._request.on_timeout == "background":
+            try:
+                self._detach(job)
+            except Failure as refusal:
+                not_detached = refusal.error.message
+        if self.seconds_left > 0:  # It has become a job.
+            return self._await_deadline(self.seconds_left, has_grace=True)
+        job.stop(reply.timeout(job.call, self._settings, self._start_seconds, not_detached))
 
     async def _send_code(self) -> Workspace:
         job = self._job
         for attempt in range(1, _ATTEMPTS + 1):
             self._workspace = None
             workspace = self._workspace = await self._host.acquire()
-            workspace.process.send(
-                m.Evaluate(
-                    self._request.code,
-                    f"<input {self._host.steps + 1}>" if self._host.steps else "<input>",
-                    self._host.cwd,
-                    bool(self._request.session),
-                    images.MAX_IMAGES,
-                    images.MAX_IMAGE_BYTES,
-                    **{
-                        name: getattr(self._request, name)
-                        for name in _OF_A_FILE
-                        if hasattr(self._request, name)
-                    },
-                )
-            )
+            sources = {_filename(n): code for n, code in enumerate(self._host.inputs)}
+            filename = _filename(len(sources))
+            workspace.process.send(self.message(filename))
             self._follow_output(workspace)
             try:
                 await workspace.process.receive(m.Begun)
@@ -112,8 +150,25 @@ class Call:
                     raise
         self._start_seconds = job.elapsed_seconds
         self._monitor = Monitor(workspace, self._settings, job.stop, self._report)
+        filename = getattr(self._request, "path", "") or filename
+        sources[filename] = self._request.code
+        self._whereabouts = Whereabouts(workspace, filename, sources, self._host.cwd)
+        job.locate = self._locate
+        self._looking = asyncio.create_task(self._keep_looking())
         self._report(0, 0)
         return workspace
+
+    async def _locate(self) -> Whereabouts:
+        assert self._whereabouts is not None
+        await self._whereabouts.sample()
+        self._job.stack = self._whereabouts.stack
+        return self._whereabouts
+
+    async def _keep_looking(self) -> None:
+        while True:
+            await asyncio.sleep(_LOOK_SECONDS)
+            if self._job.is_watched and (found := await self._locate()).stack:
+                self._job.emit(CallLocated(id=self._job.id, line=found.line, stack=found.stack))
 
     def _follow_output(self, workspace: Workspace) -> None:
         job = self._job
@@ -172,47 +227,26 @@ class Call:
             self._returned_files.add(message.saved_as)
 
     async def _finish(self, done: m.Done) -> None:
-        """Keep the call's effects, then make LaTeX. Nothing from here on fails or undoes the call."""
+        """Keep the call's effects. Nothing from here on fails or undoes the call."""
         assert self._workspace is not None
-        job, worker = self._job, self._workspace.process
-        latex = self._request.include_latex and done.has_latex
-        has_more = latex or done.has_slow_notes
-        await self._host.commit(done, wait=has_more)
-        if not has_more:
-            return
-        seconds = min(LATEX_SECONDS, self._seconds - job.elapsed_seconds)
-        was_sent = False
-        try:
-            if seconds <= 0:
-                raise TimeoutError
-            async with job.stoppable(seconds):
-                worker.send(m.Finish(latex))
-                was_sent = True
-                finished = await worker.receive(m.Finished)
-            self._notes += reply.notes(finished)
-            if latex:
-                self._fields.update(reply.latex(finished, self._settings.max_result_chars))
-            return
-        except TimeoutError:
-            problem = f"Making LaTeX took more than the {max(seconds, 0):.3g} s that it had."
-        except Failure as failure:
-            problem = failure.error.message
-        except ProcessLost:
-            problem = "The worker crashed while making LaTeX."
-        if latex:
-            self._fields["latex_error"] = problem
-        if was_sent:
-            await self._host.abort(undoes_call=False)
+        self._host.commit(self._job, self._request.code, done)
+        more = Afterwork(self._job, self._settings, done, self._request.include_latex)
+        if more.is_needed:
+            await more.run(self._host, self._workspace, self.seconds_left)
+            self._fields.update(more.fields)
+            self._notes += more.notes
 
-    async def _abort(self, error: Error) -> None:
-        if workspace := self._workspace:
-            logging.getLogger(__name__).info("Killed call %s: %s", self._job.id, error.message)
-            await self._host.abort(undoes_call=True)
-            if (
-                error.limit == "disk"
-            ):  # The files stay, and a later call must be able to remove them.
-                size = await asyncio.to_thread(usage.disk_bytes, workspace.folder, [])
-                workspace.disk_allowance = size + (1 << 20)
+    async def _abort(self, error: Error) -> Error:
+        """Kill the worker, and return the error with the place where that found the code."""
+        if not (workspace := self._workspace):
+            return error
+        if self._whereabouts and error is getattr(self._job.stop_reason, "error", None):
+            error = (await self._locate()).added_to(error)
+        logging.getLogger(__name__).info("Killed call %s: %s", self._job.id, error.message)
+        await self._host.abort()
+        if error.limit == "disk":  # The files stay, and a later call must be able to remove them.
+            workspace.disk_allowance = await disk_bytes(workspace) + (1 << 20)
+        return error
 
     def _phases(self) -> Phases:
         elapsed = self._job.elapsed_seconds
@@ -226,3 +260,7 @@ class Call:
             evaluation=evaluation,
             formatting=rest - evaluation,
         )
+
+
+def _filename(calls_before: int) -> str:
+    return f"<input {calls_before + 1}>" if calls_before else "<input>"

@@ -1,13 +1,18 @@
-"""Where a call runs: a worker of its own, or a session (see sessions/)."""
+"""Where a call runs: a worker that is used once, or a session (see sessions/)."""
 
 import asyncio
 import contextlib
+import dataclasses
 import itertools
 import os
+from collections.abc import Awaitable, Callable
 from typing import Protocol
 
+from ...events import JournalMark
 from ...protocol.messages import Done
-from ...results import SessionState
+from ...results import Result, invalid
+from ..job import Job
+from ..process.process import Process
 from ..process.workspace import Workspace
 from ..sage.template import Template
 from ..tasks import Tasks
@@ -17,53 +22,79 @@ TO_KEEP_FILES = "To keep files, pass `cwd` or save to an absolute path."
 _MAX_NAMED_FILES = 8
 _REPLY_SECONDS = 0.002  # Let the reply out before the next fork takes a core.
 
-Farewell = tuple[SessionState | None, list[str]]
+
+@dataclasses.dataclass(frozen=True)
+class Farewell:
+    result: Result
+    journal: JournalMark | None = None
 
 
 class Host(Protocol):
     cwd: str
-    steps: int  # The calls that its worker has run.
+
+    @property
+    def inputs(self) -> list[str]:
+        """The code of the calls that its worker has run."""
 
     async def acquire(self) -> Workspace:
         """Return a workspace whose worker is waiting for a request."""
 
-    async def commit(self, done: Done, *, wait: bool) -> None:
-        """The code ended by itself. With `wait`, return only once its effects are safe."""
+    def commit(self, job: Job, code: str, done: Done) -> None:
+        """The code ended by itself, and its effects are to be kept."""
 
-    async def abort(self, *, undoes_call: bool) -> None:
+    async def throwaway(self) -> Process:
+        """Return a process that has the call's state, and that ends when the call is released."""
+
+    async def abort(self) -> None:
         """End the worker, and all that it did since the last commit."""
 
-    async def release(self, returned_files: set[str], is_abandoned: bool) -> Farewell:
-        """The call is over. Return the session's state, and notes.
+    async def release(self, job: Job, result: Result, returned_files: set[str]) -> Farewell:
+        """The call is over. Add what the host has to say. `returned_files` came back as pictures."""
 
-        `returned_files` came back as pictures. Nobody reads the result of an abandoned call.
-        """
+
+def check_folder(cwd: str) -> None:
+    if cwd and not os.path.isdir(cwd):
+        raise invalid(f"cwd is {cwd[:500]!r}, but that folder was removed while the call waited.")
 
 
 class FreshHost:
-    def __init__(self, template: Template, tasks: Tasks, cwd: str) -> None:
-        self.cwd, self.steps = cwd, 0
+    def __init__(
+        self,
+        template: Template,
+        tasks: Tasks,
+        cwd: str,
+        fork: Callable[[], Awaitable[Workspace]] | None = None,
+    ) -> None:
+        """Its worker is a spare, unless `fork` gives one."""
+        self.cwd = cwd
+        self.inputs: list[str] = []
         self._template, self._tasks = template, tasks
+        self._fork = fork or template.spares.take
         self._workspace: Workspace | None = None
 
     async def acquire(self) -> Workspace:
         if self._workspace:  # It died before it was given the code.
             self._tasks.start(self._workspace.destroy())
             self._workspace = None
-        self._workspace = await self._template.spares.take()
+        self._workspace = await self._fork()
+        check_folder(self.cwd)
         return self._workspace
 
-    async def commit(self, done: Done, *, wait: bool) -> None:
+    def commit(self, job: Job, code: str, done: Done) -> None:
         self._template.note_imports(done.imported)
 
-    async def abort(self, *, undoes_call: bool) -> None:
+    async def throwaway(self) -> Process:
+        assert self._workspace is not None
+        return self._workspace.process
+
+    async def abort(self) -> None:
         if self._workspace:
             await self._workspace.process.stop()
 
-    async def release(self, returned_files: set[str], is_abandoned: bool) -> Farewell:
+    async def release(self, job: Job, result: Result, returned_files: set[str]) -> Farewell:
         workspace = self._workspace
         if workspace is None:
-            return None, []
+            return Farewell(result)
         asyncio.get_running_loop().call_later(_REPLY_SECONDS, self._template.spares.refill)
         has_descendants = True
         with contextlib.suppress(OSError):  # Out of descriptors: take the slow way.
@@ -71,12 +102,12 @@ class FreshHost:
         workspace.process.kill()
         if not has_descendants and _remove_if_empty(workspace):
             self._tasks.start(workspace.destroy())  # The reply needn't wait for the exit.
-            return None, []
+            return Farewell(result)
         await workspace.process.stop()
         names = saved_files(workspace.working_folder, returned_files)
         await workspace.destroy()
         note = f"Discarded with the call's temporary folder: {names}. {TO_KEEP_FILES}"
-        return None, [note] if names else []
+        return Farewell(dataclasses.replace(result, notes=result.notes + (note,) * bool(names)))
 
 
 def _remove_if_empty(workspace: Workspace) -> bool:

@@ -14,6 +14,9 @@ SAMPLE_SECONDS = 0.02
 _DISK_SECONDS = 0.05
 _REPORT_SECONDS = 0.5
 _MB = 1 << 20
+_MAX_ZOMBIES = (
+    4096  # They are collected between calls. Until then each holds one of the system's pids.
+)
 
 
 async def memory_bytes(workspace: Workspace, descendants: list[int], exact_above: int = 0) -> int:
@@ -29,6 +32,12 @@ async def memory_bytes(workspace: Workspace, descendants: list[int], exact_above
         shares = await asyncio.to_thread(lambda: sum(map(usage.proportional_bytes, pids)))
         total = max(sizes[0], shares)
     return max(total - workspace.shared_bytes, 0)
+
+
+async def disk_bytes(workspace: Workspace) -> int:
+    pids = [workspace.process.pid, *workspace.descendants()]
+    copies = {copy.folder for copy in workspace.copies}  # Each has its own cap.
+    return await asyncio.to_thread(usage.disk_bytes, workspace.folder, pids, copies)
 
 
 class Monitor:
@@ -75,7 +84,14 @@ class Monitor:
         descendants = self._workspace.descendants()
         cap = self._settings.max_processes
         if cap and len(descendants) + 1 > cap:
-            raise _breach("processes", "max_processes", f"ran more than {cap} processes")
+            living = [pid for pid in descendants if not usage.is_zombie(pid)]
+            # The list is old by now, but whatever it says still lives was alive all along.
+            if len(living) + 1 > cap:
+                raise _breach("processes", "max_processes", f"ran more than {cap} processes")
+            if len(descendants) > cap + _MAX_ZOMBIES:
+                what = f"left over {_MAX_ZOMBIES:,} ended processes uncollected"
+                raise _breach("processes", "max_processes", what)
+            descendants = living
         cap = self._settings.max_memory_mb
         if cap and await memory_bytes(self._workspace, descendants, cap * _MB) > cap * _MB:
             raise _breach("memory", "max_memory_mb", f"used more than {cap:,} MB of memory")
@@ -84,8 +100,7 @@ class Monitor:
         workspace, cap = self._workspace, self._settings.max_disk_mb
         if not cap:
             return
-        pids = [workspace.process.pid, *workspace.descendants()]
-        size = await asyncio.to_thread(usage.disk_bytes, workspace.folder, pids)
+        size = await disk_bytes(workspace)
         if size > max(cap * _MB, workspace.disk_allowance):
             raise _breach("disk", "max_disk_mb", f"kept more than {cap:,} MB in its working folder")
         workspace.disk_allowance = min(workspace.disk_allowance, size + _MB)

@@ -4,18 +4,41 @@ import dataclasses
 from typing import Any
 
 from ...events import CallQueued
-from ...protocol.messages import Done, Finished
-from ...results import Error, Failure
+from ...protocol.messages import Done, Finding, Finished, Judgement
+from ...results import Check, Error, Failure, Verdict
 from ...settings import Settings, variable_of
 from ..job import Job
 from ..process.process import Process
 
+MAX_CHECKS = 50
+_DECIDED = ("proved", "refuted", "supported")
 _MAX_NOTES = 20
 _MAX_NOTE_CHARS = 1000
 
 
-def notes(message: Done | Finished) -> list[str]:
-    return [note[:_MAX_NOTE_CHARS] for note in message.notes[:_MAX_NOTES]]
+def notes(sent: list[str]) -> list[str]:
+    return [note[:_MAX_NOTE_CHARS] for note in sent[:_MAX_NOTES]]
+
+
+def check(found: Finding) -> Check:
+    return Check(
+        line=found.line,
+        operation=found.operation[:100],
+        verdict=found.verdict if found.verdict in ("agrees", "disagrees") else "unchecked",
+        evidence=found.evidence[:_MAX_NOTE_CHARS],
+    )
+
+
+def verdict(judged: Judgement, cap: int) -> Verdict:
+    values = list((judged.counterexample or {}).items())[:100]
+    return Verdict(
+        verdict=judged.verdict if judged.verdict in _DECIDED else "undecided",
+        reading=judged.reading[:cap],
+        latex=judged.latex[:cap],
+        method=judged.method[:_MAX_NOTE_CHARS],
+        evidence=judged.evidence[:cap],
+        counterexample={name[:100]: value[:cap] for name, value in values} or None,
+    )
 
 
 def value_or_error(done: Done, cap: int) -> dict[str, Any]:
@@ -84,9 +107,13 @@ async def crash(worker: Process) -> Failure:
 
 
 def timeout(
-    call: CallQueued, seconds: float, settings: Settings, start_seconds: float | None
+    call: CallQueued, settings: Settings, start_seconds: float | None, not_detached: str
 ) -> Failure:
+    """`not_detached` is why the call could not go on as a job, if that was asked for."""
+    seconds = call.timeout_seconds or 0
     message = f"The call did not finish within {seconds:g} s."
+    if not_detached:
+        message += f" It could not go on in the background. {not_detached}"
     if start_seconds is None:
         return Failure(
             "timeout",
@@ -101,12 +128,13 @@ def timeout(
         advice.append(f"timeout_seconds may be up to {longest:g}.")
     if call.background:
         advice.append(f"{variable_of('max_background_seconds')} sets the longest job.")
-    elif settings.max_background_seconds:
+    elif settings.max_background_seconds and call.tool == "sage_execute":
         advice.append(
-            f"With background=true a call may run for {settings.max_background_seconds:g} s; "
+            "Make the line where it stopped cheaper, or let it go on: with background=true or "
+            f'on_timeout="background" a call may run for {settings.max_background_seconds:g} s, and '
             "sage_job then fetches its result."
         )
-    if call.session:
+    if call.session and call.tool == "sage_execute":
         advice.append(
             "A loop's finished rounds were rolled back too. To keep them, use smaller calls, or "
             "give each item its own limit with @fork(timeout=...)."

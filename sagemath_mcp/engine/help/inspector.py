@@ -74,8 +74,8 @@ async def _ask(process: Process, question: m.Question, seconds: float) -> m.Answ
 async def _fork_checkpoint(session: Session) -> Process:
     """The newest checkpoint is idle and holds the latest state, even while the session runs a call."""
     for _ in range(3):
-        await session.settled()
-        if session.checkpoints:
+        await asyncio.wait_for(session.settled(), _SECONDS)
+        if standby := session.checkpoints.newest:
             with contextlib.suppress(ProcessLost):  # It was replaced just now.
-                return await session.checkpoints[-1].process.fork(m.ForkThrowaway())
+                return await standby.process.fork(m.ForkThrowaway())
     raise ProcessLost("the session has no standby copy")

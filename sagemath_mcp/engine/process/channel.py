@@ -35,15 +35,15 @@ def decode(line: bytes | bytearray) -> Message:
 class Decoder:
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
-        self._partial = bytearray()
+        self.partial = bytearray()
 
     def feed(self, data: bytes) -> Iterator[Message]:
         for piece in data.splitlines(keepends=True):
-            self._partial += piece
-            if len(self._partial) > self._max_bytes:
+            self.partial += piece
+            if len(self.partial) > self._max_bytes:
                 raise Garbage(f"sent more than max_worker_json_bytes ({self._max_bytes:,}) at once")
             if piece.endswith(b"\n"):
-                line, self._partial = self._partial, bytearray()
+                line, self.partial = self.partial, bytearray()
                 yield decode(line)
 
 
@@ -61,6 +61,10 @@ class Channel:
         self._loop = asyncio.get_running_loop()
         self._loop.add_reader(self._socket.fileno(), self.read)
         self.is_open = True
+
+    @property
+    def is_mid_message(self) -> bool:
+        return bool(self._decoder.partial)
 
     def send(self, message: Message, descriptors: Sequence[int] = ()) -> None:
         """Send without blocking. The descriptors are closed here, sent or not."""

@@ -14,25 +14,44 @@ _OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 class RunFolder:
     def __init__(self) -> None:
-        self.path = os.path.realpath(tempfile.mkdtemp(prefix=_PREFIX))
-        self._lock = os.open(self.path, _OPEN_FOLDER)
+        self._claim(tempfile.mkdtemp(prefix=_PREFIX))
+
+    def _claim(self, path: str) -> None:
+        self._lock = os.open(path, _OPEN_FOLDER)
+        self._path = os.path.realpath(path)
         # The lock also keeps systemd-tmpfiles away from a server that runs for weeks.
         fcntl.flock(self._lock, fcntl.LOCK_EX)
-        os.mkdir(os.path.join(self.path, _MARK))
+        os.mkdir(os.path.join(path, _MARK))
+
+    @property
+    def path(self) -> str:
+        """A call or a system's cleaner may have deleted the folder. Then it is made again."""
+        try:
+            if os.path.samestat(os.lstat(self._path), os.fstat(self._lock)):
+                with contextlib.suppress(FileExistsError):  # As it usually does.
+                    os.mkdir(os.path.join(self._path, _MARK))
+                return self._path
+            path = tempfile.mkdtemp(prefix=_PREFIX)  # Someone else has taken the name.
+        except FileNotFoundError:
+            os.makedirs(path := self._path, 0o700)
+        stale = self._lock
+        self._claim(path)
+        os.close(stale)
+        return self._path
 
     def remove(self) -> None:
-        remove(self.path)
+        remove(self._path)
         os.close(self._lock)
 
 
 def remove(path: str) -> None:
     """Remove a tree, whatever its depth and permissions, without following a link out of it."""
-    with contextlib.suppress(RecursionError):
+    with contextlib.suppress(RecursionError):  # Flattening mends that.
         shutil.rmtree(path, ignore_errors=True)
     if os.path.islink(path):
         os.unlink(path)
     elif os.path.lexists(path):
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):  # Remove what can be.
             _flatten(path)
         shutil.rmtree(path, ignore_errors=True)
 
@@ -51,7 +70,7 @@ def _flatten(root: str) -> None:
 
 
 def remove_if_abandoned(path: str) -> None:
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError):  # It is in use, or not ours.
         descriptor = os.open(path, _OPEN_FOLDER)
         try:
             is_ours = os.fstat(descriptor).st_uid == os.getuid()
@@ -63,7 +82,7 @@ def remove_if_abandoned(path: str) -> None:
 
 
 def clear_abandoned() -> None:
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError):  # Listing it may be forbidden.
         for name in os.listdir(tempfile.gettempdir()):
             if name.startswith(_PREFIX):
                 remove_if_abandoned(os.path.join(tempfile.gettempdir(), name))

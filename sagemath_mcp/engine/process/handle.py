@@ -20,6 +20,7 @@ class Handle(Protocol):
     def kill(self) -> None:
         """Kill the process and its group."""
 
+    def signal(self, number: int) -> None: ...
     def close(self) -> None: ...
 
 
@@ -33,7 +34,7 @@ def hold(pid: int, on_exit: Callable[[], None]) -> Handle:
 
 
 def _kill_group(pid: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
+    with contextlib.suppress(ProcessLookupError, PermissionError):  # The group has ended.
         os.killpg(pid, signal.SIGKILL)
 
 
@@ -52,8 +53,10 @@ class PidfdHandle:
         exited.register(self._descriptor, select.POLLIN)
         if not exited.poll(0):  # While it lives, the group's id is its own.
             _kill_group(self._pid)
-            arguments = map(ctypes.c_long, (self._descriptor, signal.SIGKILL, 0, 0))
-            libc.syscall(_PIDFD_SEND_SIGNAL, *arguments)
+            self.signal(signal.SIGKILL)
+
+    def signal(self, number: int) -> None:
+        libc.syscall(_PIDFD_SEND_SIGNAL, *map(ctypes.c_long, (self._descriptor, number, 0, 0)))
 
     def close(self) -> None:
         self._loop.remove_reader(self._descriptor)
@@ -79,15 +82,20 @@ class PortableHandle:
         # A group keeps its id reserved even after its leader was reaped.
         if self._process.is_running() or not psutil.pid_exists(self._process.pid):
             _kill_group(self._process.pid)
-        with contextlib.suppress(psutil.Error):
-            self._process.kill()
+        self.signal(signal.SIGKILL)
         if self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(0, self._look)
+
+    def signal(self, number: int) -> None:
+        import psutil
+
+        with contextlib.suppress(psutil.Error):  # It has ended.
+            self._process.send_signal(number)
 
     def _look(self) -> None:
         import psutil
 
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(psutil.Error):  # It has ended.
             if self._process.is_running() and self._process.status() != psutil.STATUS_ZOMBIE:
                 self._timer = asyncio.get_running_loop().call_later(0.005, self._look)
                 return

@@ -14,6 +14,7 @@ from .channel import Channel, Garbage
 
 _MAX_UNREAD = 256
 _FORK_SECONDS = 5.0
+PATIENCE_SECONDS = 30.0  # With a session's idle worker, which may be large or swapped out.
 _EXIT_SECONDS = 10.0  # Giving back many gigabytes takes time.
 
 _M = TypeVar("_M", bound=m.Message)
@@ -55,6 +56,7 @@ class Process:
         self.pid = 0
         self.sage_pid = 0  # Differs from pid where `sage` is a script that doesn't exec.
         self.guard = guard
+        self.first_notes: list[str] = []  # From its Hello.
         self.is_lost = False
         self.was_killed = False  # By SIGKILL, and not ours. `explain_end` finds it out.
         self.exited = asyncio.Event()
@@ -68,6 +70,20 @@ class Process:
         self._status: int | None = None
         self.channel = Channel(guard.max_bytes, self._on_message, self.lose)
         self.send = self.channel.send
+
+    def is_answering(self) -> bool:
+        """Ask this at a deadline: an answer may have come while the Executor itself was stopped."""
+        self.channel.read()
+        return bool(self._inbox) or self.channel.is_mid_message
+
+    async def answer_within(self, seconds: float, kind: type[_M]) -> _M:
+        try:
+            async with asyncio.timeout(seconds):
+                return await self.receive(kind)
+        except TimeoutError:
+            if not self.is_answering():
+                raise
+        return await asyncio.wait_for(self.receive(kind), seconds)
 
     async def receive(self, *kinds: type[_M]) -> _M:
         while not self._inbox:
@@ -101,8 +117,10 @@ class Process:
             raise
         self.send(request, [child.channel.far_end, *descriptors])
         try:
-            async with asyncio.timeout(_FORK_SECONDS if is_trusted else 6 * _FORK_SECONDS):
-                pid = (await child.receive(m.Hello)).pid
+            hello = await child.answer_within(
+                _FORK_SECONDS if is_trusted else PATIENCE_SECONDS, m.Hello
+            )
+            pid, child.first_notes = hello.pid, hello.notes
             if not is_trusted and (pid in self.guard.processes or usage.parent_of(pid) != self.pid):
                 raise ProcessLost("named a process that isn't its own fork")
             child.adopt(pid)
@@ -130,6 +148,10 @@ class Process:
         else:
             self.channel.close()
 
+    def ask_where(self) -> None:
+        if self._handle:
+            self._handle.signal(m.WHERE_SIGNAL)
+
     async def stop(self) -> None:
         """Kill the process, and wait until it and all that it started have gone."""
         self.kill()
@@ -143,6 +165,8 @@ class Process:
         await self.stop()
         if self._problem:
             return self._problem
+        if self.pid:
+            await wait_for(self._reaped, 2)  # On a busy machine its parent is slow to tell.
         if self._status is None:
             return "ended unexpectedly"
         if self._status >= 0:

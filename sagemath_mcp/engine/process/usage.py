@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import stat
+from collections.abc import Container
 
 from ...system.kernel import LINUX
 from .family import read_proc
@@ -23,9 +24,21 @@ def parent_of(pid: int) -> int | None:
         return int(fields[1]) if fields else None
     import psutil
 
-    with contextlib.suppress(psutil.Error, ValueError, OverflowError):
+    with contextlib.suppress(psutil.Error, ValueError, OverflowError):  # There is none such.
         return psutil.Process(pid).ppid()
     return None
+
+
+def is_zombie(pid: int) -> bool:
+    """It has ended, and holds nothing but its pid."""
+    if LINUX:
+        fields = _stat_fields(pid)
+        return not fields or (fields[0] == b"Z" and fields[17] == b"1")  # With no other thread.
+    import psutil
+
+    with contextlib.suppress(psutil.Error):  # It has gone.
+        return bool(psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
+    return True
 
 
 def cpu_seconds(pid: int) -> float:
@@ -34,7 +47,7 @@ def cpu_seconds(pid: int) -> float:
         return sum(map(int, _stat_fields(pid)[11:15])) / os.sysconf("SC_CLK_TCK")
     import psutil
 
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(psutil.Error):  # It has gone.
         return float(sum(psutil.Process(pid).cpu_times()[:4]))
     return 0
 
@@ -45,7 +58,7 @@ def resident_bytes(pid: int) -> int:
         return 1024 * sum(map(int, _RESIDENT.findall(read_proc(f"{pid}/status"))))
     import psutil
 
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(psutil.Error):  # It has gone.
         return int(psutil.Process(pid).memory_info().rss)
     return 0
 
@@ -56,19 +69,23 @@ def proportional_bytes(pid: int) -> int:
         return 1024 * sum(map(int, _PROPORTIONAL.findall(read_proc(f"{pid}/smaps_rollup"))))
     import psutil
 
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(psutil.Error):  # It has gone.
         return int(psutil.Process(pid).memory_full_info().uss)
     return 0
 
 
 def offer_to_oom_killer(pid: int, score: int) -> None:
     """Under memory pressure, Linux kills the process with the highest score first."""
+    # Other systems have no such file.
     with contextlib.suppress(OSError), open(f"/proc/{pid}/oom_score_adj", "w") as file:
         file.write(str(score))
 
 
-def disk_bytes(folder: str, pids: list[int]) -> int:
-    """Count a folder's files, and those that the processes deleted from it but hold open."""
+def disk_bytes(folder: str, pids: list[int], without: Container[str] = ()) -> int:
+    """Count a folder's files, and those that the processes deleted from it but hold open.
+
+    Whatever can't be read has been removed meanwhile.
+    """
     blocks: dict[int, int] = {}
     unvisited = [folder]
     while unvisited:
@@ -77,7 +94,7 @@ def disk_bytes(folder: str, pids: list[int]) -> int:
                 with contextlib.suppress(OSError):
                     status = entry.stat(follow_symlinks=False)
                     blocks[status.st_ino] = max(status.st_blocks, 8)  # Empty files use room too.
-                    if stat.S_ISDIR(status.st_mode):
+                    if stat.S_ISDIR(status.st_mode) and entry.path not in without:
                         unvisited.append(entry.path)
     for pid in pids:
         with contextlib.suppress(OSError), os.scandir(f"/proc/{pid}/fd") as entries:

@@ -1,104 +1,126 @@
-"""A worker with its folder and its output pipes. In a session these outlast a rollback."""
+"""A worker with its folder and its pipes. In a session these outlast a rollback.
+
+A copy of a session gets a workspace too. Its folder lies within the session's, since Landlock can
+only narrow a process's rights. So a folder stays until the last copy within it has ended.
+"""
 
 import asyncio
 import contextlib
 import os
-import socket
+from typing import TypeVar
 
 from ...protocol.messages import ForkWorker
 from ...settings import Settings
 from . import folders, usage
 from .capture import Stream
+from .errands import Errands
 from .family import descendants_of
 from .process import Process
+from .stacks import StackPipe
 
 WORKER_OOM_SCORE = 1000
 
+_Pipe = TypeVar("_Pipe", Stream, StackPipe, Errands)
+
 
 class Workspace:
-    process: Process
+    process: Process  # The worker.
 
-    def __init__(self, folder: str, streams: tuple[Stream, Stream]) -> None:
+    def __init__(self, folder: str, settings: Settings, source: "Workspace | None") -> None:
         self.folder = folder
         self.working_folder = os.path.join(folder, "work")
-        self.stdout, self.stderr = streams
         self.shared_bytes = 0  # What came from the template, which no cap counts.
         self.disk_allowance = 0  # What a rollback could not take back.
-        self._terminals: socket.socket | None = None
+        self.copies: set[Workspace] = set()  # Those whose folders lie in this one.
+        self.parting: asyncio.Task[None] | None = None  # A copy runs nothing until that has ended.
+        self._source, self._is_destroyed = source, False
+        self._run_folder: str = source._run_folder if source else os.path.dirname(folder)
+        self._far_ends: list[int] = []
+        with contextlib.ExitStack() as pipes, contextlib.ExitStack() as unsent:
+
+            def own(pipe: _Pipe) -> _Pipe:
+                pipes.callback(pipe.close)
+                unsent.callback(os.close, pipe.far_end)
+                self._far_ends.append(pipe.far_end)
+                return pipe
+
+            self.stdout = own(Stream(settings.max_stream_bytes))
+            self.stderr = own(Stream(settings.max_stream_bytes))
+            self.stacks = own(StackPipe())
+            self._errands = own(Errands()) if settings.sandbox == "strict" else None
+            unsent.pop_all()
+            self._pipes = pipes.pop_all()
 
     @classmethod
-    async def fork(cls, template: Process, folder: str, settings: Settings) -> "Workspace":
-        with contextlib.ExitStack() as undo, contextlib.ExitStack() as unsent:
-            undo.callback(_remove_if_bare, folder)
-            for name in ("", "work", "tmp"):
-                os.mkdir(os.path.join(folder, name), 0o700)
-            streams = []
-            for _ in range(2):
-                streams.append(Stream(settings.max_stream_bytes))
-                undo.callback(streams[-1].close)
-                unsent.callback(os.close, streams[-1].far_end)
-            self = cls(folder, (streams[0], streams[1]))
-            descriptors = [stream.far_end for stream in streams]
-            is_confined = settings.sandbox == "strict"
-            if is_confined:
-                descriptors.append(self._offer_terminals())
-                undo.callback(self._close_terminals)
-            unsent.pop_all()
+    async def fork(
+        cls, parent: Process, folder: str, settings: Settings, source: "Workspace | None" = None
+    ) -> "Workspace":
+        """Fork the template or, with a `source`, a checkpoint of that workspace's worker."""
+        with contextlib.ExitStack() as undo:
+            if not source:
+                undo.callback(_remove_if_bare, folder)
+                _make(folder)
+            self = cls(folder, settings, source)
+            undo.callback(self._pipes.close)
             request = ForkWorker(
                 folder,
                 settings.max_result_chars,
                 settings.max_worker_json_bytes,
-                is_confined,
+                settings.sandbox == "strict",
                 readable=list(settings.sandbox_read),
                 writable=list(settings.sandbox_write),
-                private=[os.path.realpath(settings.home), os.path.dirname(folder)],
+                private=[os.path.realpath(settings.home), self._run_folder],
+                source=source.folder if source else "",
             )
-            self.process = await template.fork(request, descriptors, is_trusted=True)
+            self.employ(await parent.fork(request, self._far_ends, is_trusted=not source))
             undo.pop_all()
-        self.shared_bytes = usage.resident_bytes(template.sage_pid)
-        usage.offer_to_oom_killer(self.process.pid, WORKER_OOM_SCORE)
+        if source:
+            source.copies.add(self)
+        self.shared_bytes = source.shared_bytes if source else usage.resident_bytes(parent.sage_pid)
         return self
 
+    def employ(self, worker: Process) -> None:
+        self.process = worker
+        if self._errands:
+            self._errands.worker = worker
+        usage.offer_to_oom_killer(worker.pid, WORKER_OOM_SCORE)
+
+    async def parted(self) -> None:
+        if self.parting:
+            await asyncio.wait([self.parting])
+
     def descendants(self) -> list[int]:
-        """Return the processes that the caller's code started, so without the standby."""
+        """Return the processes that the caller's code started, so without the checkpoints."""
         if self.process.exited.is_set():
             return []
         return descendants_of(self.process.pid, set(self.process.guard.processes))
 
-    def _offer_terminals(self) -> int:
-        """A confined worker may not open a pty, so it asks for each here."""
-        self._terminals, other = socket.socketpair()
-        self._terminals.setblocking(False)
-        asyncio.get_running_loop().add_reader(self._terminals, self._send_terminal, self._terminals)
-        return other.detach()
+    @property
+    def has_folders(self) -> bool:
+        return all(os.path.isdir(os.path.join(self.folder, name)) for name in ("work", "tmp"))
 
-    def _send_terminal(self, connection: socket.socket) -> None:
-        pair: tuple[int, ...] = ()
-        try:
-            if not connection.recv(1):
-                raise ConnectionError
-            with contextlib.suppress(OSError):  # None is left, which the worker's code is told.
-                pair = os.openpty()
-            socket.send_fds(connection, [b"!"], pair)
-        except OSError:
-            self._close_terminals()
-        finally:
-            for descriptor in pair:
-                os.close(descriptor)
-
-    def _close_terminals(self) -> None:
-        if self._terminals:
-            asyncio.get_running_loop().remove_reader(self._terminals)
-            self._terminals.close()
-            self._terminals = None
+    def restore_folders(self) -> None:
+        """A system's cleaner, or the code itself, may have deleted them."""
+        _make(self.folder)
 
     async def destroy(self) -> None:
         await self.process.stop()
-        self.stdout.close()
-        self.stderr.close()
-        self._close_terminals()
-        if not _remove_if_bare(self.folder):
-            await asyncio.to_thread(folders.remove, self.folder)
+        self._pipes.close()
+        self._is_destroyed = True
+        await self._remove_folder()
+
+    async def _remove_folder(self) -> None:
+        if self._is_destroyed and not self.copies:
+            if not _remove_if_bare(self.folder):
+                await asyncio.to_thread(folders.remove, self.folder)
+            if source := self._source:
+                source.copies.discard(self)
+                await source._remove_folder()
+
+
+def _make(folder: str) -> None:
+    for name in ("", "work", "tmp"):
+        os.makedirs(os.path.join(folder, name), 0o700, exist_ok=True)
 
 
 def _remove_if_bare(folder: str) -> bool:

@@ -34,7 +34,7 @@ class Spares:
                 if is_old:
                     continue  # Whatever was wrong then may have passed.
                 raise
-            if not workspace.process.is_lost:
+            if not workspace.process.is_lost and workspace.has_folders:
                 return workspace
             self._tasks.start(workspace.destroy())
         raise Failure("unavailable", "A worker could not be started: each one ends at once.")

@@ -85,7 +85,6 @@ class Template:
     @property
     def folder(self) -> str:
         self._folder = self._folder or RunFolder()
-        os.makedirs(self._folder.path, 0o700, exist_ok=True)  # A call may have removed it.
         return self._folder.path
 
     def open(self) -> None:

@@ -8,6 +8,21 @@ CANCELLED_TOO_LATE = "The previous call was cancelled too late: its effects were
 INTERRUPTED = "The session was interrupted between calls. {}"
 TOOK_OVER = "Its standby copy took over."
 LOST = "The session's variables are gone: {}. The next call starts anew."
+CAN_EXPORT = (
+    'To get the work back, call sage_session(action="export") with a .sage path before using this '
+    "name again, and load that file."
+)
+STILL_WAKING = "The session's standby copy is slow to wake. The next call waits for it."
+SOMEONE_ELSE = (
+    "Someone else ({}) ran code in this session since your last call, {} time(s): its variables may "
+    "have changed."
+)
+UNDONE = "Took back {}. Files that they wrote are not restored."
+FORKED = "Session {!r} is a copy of {!r}. From here on they are independent."
+FOLDER_GONE = "The session's temporary folder was deleted, with the files in it."
+FOLDER_GONE_FOR_GOOD = (
+    FOLDER_GONE + " Strict mode can't give it a new one: export it, and load that in a new session."
+)
 NOT_RUN = "The session is lost, so the code was not run."
 NOT_SAVED = (
     "The session's standby copy could not be renewed ({}), so a timeout or crash would now undo "

@@ -2,8 +2,11 @@
 
 A call is never interrupted: Maxima, for one, may hang or crash afterwards. It is killed, and the
 newest checkpoint, a paused fork made after the last call, becomes the worker. Callers know that
-checkpoint as the standby. It is made after the reply has gone, so the next call first waits until
-the session has settled. The scheduler gives a session one call at a time.
+checkpoint as the standby. Undo resumes an older one, and a copy is a fork of the newest.
+
+Checkpoints are made and resumed in tasks that no caller can cancel, often after the reply has gone.
+So each request first waits until the session has settled. The scheduler gives a session one request
+at a time.
 
 A loss may happen between calls, or in a call whose result nobody reads. The session stays LOST, and
 runs nothing, until a caller has been told.
@@ -14,25 +17,29 @@ import contextlib
 import dataclasses
 import enum
 import logging
+import os
 import time
 
+from ...history.journal import Step as JournalStep
 from ...protocol import messages as m
-from ...results import Failure, SessionState
-from ...settings import Settings
-from ..calls.hosts import Farewell, saved_files
+from ...results import Failure, Result, SessionState, invalid
+from ...settings import Settings, variable_of
+from ..calls import reply
+from ..calls.hosts import Farewell, check_folder, saved_files
 from ..calls.limits import Monitor
-from ..process import usage
-from ..process.process import Process, ProcessLost
-from ..process.workspace import WORKER_OOM_SCORE, Workspace
+from ..job import Job
+from ..process.process import PATIENCE_SECONDS, Process, ProcessLost
+from ..process.workspace import Workspace
 from ..sage.template import Template
 from ..states import Machine
 from ..tasks import Tasks
 from . import notices
+from .checkpoints import Checkpoint, Checkpoints
+from .logbook import Logbook
 
 _IDLE_SAMPLE_SECONDS = 0.25
-_ANSWER_SECONDS = 5
+_WAKE_SECONDS = 5  # A reply waits no longer for a rollback, which then goes on without it.
 _CLOSE_SECONDS = 1.5  # Clients send SIGTERM two seconds after they close stdin.
-_CHECKPOINT_OOM_SCORE = 700
 
 State = enum.Enum("State", "EMPTY NEW KEPT ROLLED_BACK LOST CLOSING")
 Step = enum.Enum("Step", "BEGIN ROLL_BACK LOSE RELEASE TELL CLOSE")
@@ -49,112 +56,125 @@ _TRANSITIONS = {
 _REPORTED = {State.EMPTY: "new", State.CLOSING: "lost"}  # The others go by their names.
 
 
-@dataclasses.dataclass(frozen=True)
-class Checkpoint:
-    process: Process
-    steps: int  # How many calls made its state.
-    losses: tuple[str, ...]  # What a fork could not copy.
-
-
 class Session:
     def __init__(self, name: str, cwd: str, template: Template, settings: Settings) -> None:
         self.name, self.cwd = name, cwd
         self.created_at = self.used_at = time.monotonic()
         self.calls = 0
-        self.steps = 0  # The calls whose effects it holds.
+        self.forked_from = ""
         self.life = Machine(State.EMPTY, _TRANSITIONS)
         self.workspace: Workspace | None = None
-        self.checkpoints: list[Checkpoint] = []  # Oldest first.
+        self.checkpoints = Checkpoints(settings)
+        self.log = Logbook(name, cwd)  # The calls whose effects it holds.
         self._template, self._settings = template, settings
         self._settling = Tasks()
         self._notes: list[str] = []  # For the next result that someone reads.
         self._end = ""  # Why the worker ended between calls, or why the state is lost.
-        self._last_call: m.Done | None = None  # Until it is released.
+        self._is_committed = False  # The present call has ended by itself.
+        self._throwaway: Process | None = None  # The present call's.
         self._has_threads = self._has_told_of_files = False
         self._idle_monitor: Monitor | None = None
+        self._trimming: asyncio.Task[None] | None = None
+
+    @property
+    def inputs(self) -> list[str]:
+        return [step.code for step in self.log.steps]
 
     async def settled(self) -> None:
         """Wait until the newest checkpoint holds the present state."""
         await self._settling.wait()
 
     async def acquire(self) -> Workspace:
-        self._stop_idle_monitor()
+        self._stop_watching()
         await self.settled()
         if self.workspace and self.workspace.process.is_lost:
-            await asyncio.shield(self._settling.start(self._recover(self.workspace)))
+            self._settling.start(self._recover(self.workspace))
+            await self.settled()
         if self.life.state is State.LOST:
             raise Failure("crash", notices.NOT_RUN)
+        if not self.workspace or not self.log.steps:
+            check_folder(self.cwd)
         if self.workspace is None:
             self.workspace = await self._template.spares.take()
             self._template.spares.refill()
             self.life.take(Step.BEGIN)
-            self.calls = self.steps = 0
-        if not self.checkpoints or self.checkpoints[-1].process.is_lost:
-            await asyncio.shield(self._settling.start(self._save()))
+            self.calls, self.log, self.forked_from = 0, Logbook(self.name, self.cwd), ""
+        self._restore_folders(self.workspace)
+        if not self.checkpoints.at(len(self.log.steps)):
+            self._settling.start(self._save())
+            await self.settled()
+        self._trimming = asyncio.create_task(self.checkpoints.keep_trimming(self.workspace))
         return self.workspace
 
-    async def commit(self, done: m.Done, *, wait: bool) -> None:
-        self.steps += 1
+    def _restore_folders(self, workspace: Workspace) -> None:
+        if workspace.has_folders:
+            return
+        # Landlock's rule went with the folder.
+        if self._settings.sandbox == "strict" and not os.path.isdir(workspace.folder):
+            self._notes.append(notices.FOLDER_GONE_FOR_GOOD)
+        elif workspace.folder.startswith(self._template.folder):
+            self._notes.append(notices.FOLDER_GONE)
+            with contextlib.suppress(OSError):  # The code has put something else in their place.
+                workspace.restore_folders()
+
+    def commit(self, job: Job, code: str, done: m.Done) -> None:
+        self.log.add(job.id, code, done.seeding)
+        self.log.changed_by(job.sender)
         self._template.note_imports(done.imported)
-        self._last_call, self._has_threads = done, done.has_threads
+        self._is_committed, self._has_threads = True, done.has_threads
         self._settling.start(self._save())
-        if wait:
-            await self.settled()
+
+    async def throwaway(self) -> Process:
+        """Called right after `commit`, it is forked before the checkpoint, which can wait."""
+        assert self.workspace is not None
+        self._throwaway = await self.workspace.process.fork(m.ForkThrowaway())
+        return self._throwaway
 
     async def _save(self) -> None:
         assert self.workspace is not None
         worker = self.workspace.process
         try:
-            has_children = bool(self.workspace.descendants())
-            copy = await worker.fork(m.ForkCheckpoint(has_children))
+            await self.checkpoints.save(self.workspace, len(self.log.steps), self._has_threads)
+            await self.checkpoints.trim(self.workspace)
         except (ProcessLost, OSError) as error:
             if isinstance(error, TimeoutError):
                 worker.kill()
             elif not worker.is_lost:
                 self._notes.append(notices.NOT_SAVED.format(error))
             return
-        usage.offer_to_oom_killer(copy.pid, _CHECKPOINT_OOM_SCORE)
-        losses = (notices.NO_CHILDREN,) * has_children + (notices.NO_THREADS,) * self._has_threads
-        # The old checkpoint goes only now that the new one has reported.
-        old, self.checkpoints = self.checkpoints, [Checkpoint(copy, self.steps, losses)]
-        await _stop_all(old)
         worker.send(m.Rehearse())
 
-    async def abort(self, *, undoes_call: bool) -> None:
+    async def abort(self) -> None:
         assert self.workspace is not None
         await self.workspace.process.stop()
         await self.settled()
-        if self.life.state is not State.CLOSING and await self._resume(self.workspace):
-            if undoes_call:
-                self.life.take(Step.ROLL_BACK)
-            self._settling.start(self._save())
+        if self.life.take(Step.ROLL_BACK):
+            rollback = self._settling.start(self._roll_back(self.workspace))
+            if not (await asyncio.wait([rollback], timeout=_WAKE_SECONDS))[0]:
+                self._notes.append(notices.STILL_WAKING)
 
     async def _recover(self, workspace: Workspace) -> None:
         end = self._end or f"Its process {await workspace.process.explain_end()}."
         self._end = ""
         await workspace.process.stop()
         self._notes.append(notices.INTERRUPTED.format(end))
-        if await self._resume(workspace):
+        if await self._roll_back(workspace):
             self._notes.append(notices.TOOK_OVER)
 
-    async def _resume(self, workspace: Workspace) -> bool:
+    async def _roll_back(self, workspace: Workspace) -> bool:
         """Make the newest checkpoint the worker, or else lose the session."""
         log = logging.getLogger(__name__)
-        end = "could not be forked"
-        while self.checkpoints:
-            checkpoint = self.checkpoints.pop()
+        end, steps = "could not be forked", len(self.log.steps)
+        while checkpoint := self.checkpoints.newest:
             try:
-                async with asyncio.timeout(_ANSWER_SECONDS):
-                    await checkpoint.process.ask(m.Resume(), m.Ready)
-            except (ProcessLost, TimeoutError):
+                notes = await self._resume(checkpoint, workspace)
+            except ProcessLost:
                 end = await checkpoint.process.explain_end()
+                self.checkpoints.drop(checkpoint)
                 continue
-            workspace.process = checkpoint.process
-            usage.offer_to_oom_killer(checkpoint.process.pid, WORKER_OOM_SCORE)
-            if checkpoint.steps < self.steps:
-                self._notes.append(notices.OLDER.format(self.steps - checkpoint.steps))
-            self._notes += checkpoint.losses
-            self.steps, self._has_threads = checkpoint.steps, False
+            if checkpoint.steps < steps:
+                self._notes.append(notices.OLDER.format(steps - checkpoint.steps))
+            self._notes += notes
             log.info("Session %r rolled back.", self.name)
             return True
         self._end, self.workspace = f"its process ended, and its standby copy {end}", None
@@ -163,25 +183,135 @@ class Session:
         await workspace.destroy()
         return False
 
-    async def release(self, returned_files: set[str], is_abandoned: bool) -> Farewell:
+    async def _resume(self, checkpoint: Checkpoint, workspace: Workspace) -> list[str]:
+        """There is no deadline: one that was swapped out may be slow, and it is all that is left."""
+        resumed = await checkpoint.process.ask(m.Resume(), m.Resumed)
+        self.checkpoints.take(checkpoint)
+        self.checkpoints.drop_after(checkpoint.steps)
+        del self.log.steps[checkpoint.steps :]
+        former, self._has_threads = workspace.process, False
+        workspace.employ(checkpoint.process)
+        former.kill()
+
+        async def settle() -> None:
+            await former.stop()  # The guardian adopts the new worker before that forks again.
+            await self._save()
+
+        self._settling.start(settle())
+        return [*checkpoint.losses, *reply.notes(resumed.notes)]
+
+    async def _present_workspace(self) -> Workspace:
+        """Acquire the worker for a request that, unlike a call, can't begin a session."""
+        await self.settled()
+        if self.workspace:
+            with contextlib.suppress(Failure):  # It is lost, as is said below.
+                return await self.acquire()
+        if self.life.state is State.LOST:
+            raise Failure("crash", notices.LOST.format(self._end), hint=notices.CAN_EXPORT)
+        raise invalid(f"Session {self.name!r} has run nothing, or its folder is gone.")
+
+    async def undo(self, count: int) -> tuple[list[JournalStep], list[str]]:
+        """Return the steps that were taken back, and notes."""
+        workspace = await self._present_workspace()
+        steps = len(self.log.steps)
+        if not (checkpoint := self.checkpoints.at(steps - count)):
+            possible = sorted({steps - each.steps for each in self.checkpoints.living} - {0})
+            raise invalid(
+                f"Session {self.name!r} can go back {', '.join(map(str, possible)) or 0} step(s), "
+                f"not {count}. Nothing was undone.",
+                f"{variable_of('undo_steps')} sets how many are kept. The oldest go when memory is "
+                "short, and a fork has none from before it was made.",
+            )
+        undone = self.log.steps[checkpoint.steps :]
+
+        async def resume() -> list[str]:
+            try:
+                return await self._resume(checkpoint, workspace)
+            except ProcessLost:
+                raise Failure("crash", "That step's copy has ended. Nothing was undone.") from None
+
+        return undone, await asyncio.shield(self._settling.start(resume()))
+
+    async def copy(self) -> Workspace:
+        """Return an independent copy of the present state. Its worker's `first_notes` tell its losses."""
+        workspace = await self._present_workspace()
+        making = self._settling.start(self._copy(workspace))
+        try:
+            return await asyncio.shield(making)
+        except asyncio.CancelledError:
+            self._settling.start(_discard(making))
+            raise
+
+    async def _copy(self, workspace: Workspace) -> Workspace:
+        if not (standby := self.checkpoints.at(len(self.log.steps))):
+            raise Failure("unavailable", f"Session {self.name!r} could not be forked.")
+        folder = os.path.join(workspace.folder, "copy-" + os.urandom(4).hex())
+        try:
+            copy = await Workspace.fork(standby.process, folder, self._settings, workspace)
+        except (ProcessLost, OSError) as error:
+            message = f"Session {self.name!r} could not be forked: {str(error) or 'it ended'}."
+            raise Failure("unavailable", message) from None
+        copy.process.first_notes = [*standby.losses, *reply.notes(copy.process.first_notes)]
+        copy.parting = self._settling.start(self._part_with(standby, workspace.process))
+        return copy
+
+    async def _part_with(self, standby: Checkpoint, worker: Process) -> None:
+        """Cut the copy loose from this family, or its orphans would become this worker's."""
+        await self._save()
+        self.checkpoints.take(standby)
+        try:
+            worker.send(m.Retire(standby.process.pid))
+            await worker.answer_within(PATIENCE_SECONDS, m.Ready)
+        except (ProcessLost, TimeoutError):
+            worker.kill()
+        await standby.process.stop()
+
+    async def become_copy_of(self, other: "Session") -> list[str]:
+        """Return notes."""
+        workspace = self.workspace = await other.copy()
+        self.life.take(Step.BEGIN)
+        self.life.take(Step.RELEASE)
+        self.log.steps, self.log.seeding = list(other.log.steps), other.log.seeding
+        self.forked_from = other.name
+
+        async def settle() -> None:
+            await workspace.parted()
+            await self._save()
+
+        self._settling.start(settle())
+        return workspace.process.first_notes
+
+    async def release(self, job: Job, result: Result, returned_files: set[str]) -> Farewell:
+        if self._throwaway:
+            self._throwaway.kill()
+            self._settling.start(self._throwaway.stop())  # It holds the session's locks and ports.
         state, notes = self.life.state, list(dict.fromkeys(self._notes))
         if state is State.ROLLED_BACK:
-            notes.insert(0, notices.CANCELLED if is_abandoned else notices.ROLLED_BACK)
-        elif is_abandoned and self._last_call:
+            notes.insert(0, notices.CANCELLED if job.is_abandoned else notices.ROLLED_BACK)
+        elif job.is_abandoned and self._is_committed:
             notes.append(notices.CANCELLED_TOO_LATE)
         # A cancelled request gets no reply, so the next result tells what became of it.
-        self._notes = list(notes) if is_abandoned else []
+        self._notes = list(notes) if job.is_abandoned else []
         if state in (State.LOST, State.CLOSING):
             notes.append(notices.LOST.format(self._end if state is State.LOST else "it was closed"))
-        if not is_abandoned:
-            notes += self._tell_of_files(returned_files)
+            notes += [notices.CAN_EXPORT] * bool(self.log.steps)
+        if not job.is_abandoned:
+            notes += self.log.news_for(job.sender) + self._tell_of_files(returned_files)
             if self.life.take(Step.TELL):
                 self._end = ""
-        self.life.take(Step.RELEASE)
-        self.used_at, self._last_call = time.monotonic(), None
+        self._is_committed, self._throwaway = False, None
         self.calls += 1
+        self.rest()
+        reported = SessionState(name=self.name, state=_REPORTED.get(state, state.name.lower()))
+        result = dataclasses.replace(result, session=reported, notes=(*result.notes, *notes))
+        return Farewell(result, self.log.mark(job.id, job.so_far(result)))
+
+    def rest(self) -> None:
+        """A request has ended its turn."""
+        self.life.take(Step.RELEASE)
+        self.used_at = time.monotonic()
+        self._stop_watching()
         self._watch_while_idle()
-        return SessionState(name=self.name, state=_REPORTED.get(state, state.name.lower())), notes
 
     def _tell_of_files(self, returned_files: set[str]) -> list[str]:
         if self.cwd or self._has_told_of_files or not self.workspace:
@@ -197,7 +327,7 @@ class Session:
         def on_breach(breach: Failure) -> None:
             assert workspace is not None
             self._end = breach.error.message
-            self._stop_idle_monitor()
+            self._stop_watching()
             workspace.process.kill()
 
         with contextlib.suppress(OSError):  # Out of descriptors: the next call looks again.
@@ -205,24 +335,30 @@ class Session:
                 period = _IDLE_SAMPLE_SECONDS
                 self._idle_monitor = Monitor(workspace, self._settings, on_breach, period=period)
 
-    def _stop_idle_monitor(self) -> None:
+    def _stop_watching(self) -> None:
         if self._idle_monitor:
             self._idle_monitor.close()
-            self._idle_monitor = None
+        if self._trimming:
+            self._trimming.cancel()
+        self._idle_monitor = self._trimming = None
 
     async def close(self) -> None:
-        self._stop_idle_monitor()
+        self._stop_watching()
         if workspace := self.workspace:
             with contextlib.suppress(ProcessLost, TimeoutError):  # Its files were flushed before.
                 async with asyncio.timeout(_CLOSE_SECONDS):
                     await self.settled()
                     await workspace.process.ask(m.Close(), m.Ready)
-            await workspace.process.stop()
-            await self.settled()
-            await _stop_all(self.checkpoints)
+            for _ in range(2):  # Settling may wait for one of them, and may bring forth another.
+                self.checkpoints.drop_after(-1)
+                await workspace.process.stop()
+                await self.settled()
+            await self.checkpoints.ended()
             await workspace.destroy()
-        self.workspace, self.checkpoints = None, []
+        self.workspace = None
 
 
-async def _stop_all(checkpoints: list[Checkpoint]) -> None:
-    await asyncio.gather(*(checkpoint.process.stop() for checkpoint in checkpoints))
+async def _discard(making: asyncio.Task[Workspace]) -> None:
+    copy = await making
+    await copy.parted()
+    await copy.destroy()

@@ -2,17 +2,23 @@
 
 import asyncio
 import contextlib
+import itertools
 import time
 
 from ...events import Events, SessionsChanged, SessionView
+from ...history.journal import Journal
 from ...results import Failure, SessionSummary, invalid
 from ...settings import Settings, variable_of
-from ..calls.limits import memory_bytes
 from ..job import Job
+from ..process import usage
+from ..process.workspace import Workspace
 from ..sage.template import Template
 from ..scheduler import Scheduler
 from ..tasks import Tasks
 from .session import Session, State, Step
+
+_SHOWN_STEPS = 20
+_MAX_ENDED = 8
 
 
 class Sessions:
@@ -28,8 +34,9 @@ class Sessions:
         self._settings, self._events = settings, events
         self._by_name: dict[str, Session] = {}
         self._closing: dict[Session, asyncio.Task[None]] = {}
+        self._ended: dict[str, Journal] = {}  # The last few, to export even without a history.
         self.find = self._by_name.get
-        scheduler.on_finished = self._forget_if_empty
+        scheduler.on_finished = self._after
 
     def all(self) -> list[Session]:
         return list(self._by_name.values())
@@ -62,51 +69,95 @@ class Sessions:
             )
         return session
 
+    async def copy_for(self, job: Job) -> Workspace:
+        """Give a running job a copy of its session, whose turn it then passes on."""
+        session = self.get(job.call.session)
+        try:
+            copy = await session.copy()
+        finally:
+            session.rest()
+            self._scheduler.pass_turn(job)
+        try:
+            await copy.parted()
+        except asyncio.CancelledError:
+            self._tasks.start(copy.destroy())
+            raise
+        return copy
+
+    async def journal(self, name: str) -> Journal | None:
+        """Return it as the calls sent so far leave it, without waiting for a background job."""
+        if session := self.find(name):
+            for job in itertools.takewhile(
+                lambda job: not job.call.background, self._jobs(session)
+            ):
+                await job.finished.wait()
+            if session.log.steps or name not in self._ended:
+                return session.log.journal
+        return self._ended.get(name)
+
     async def close(self, session: Session) -> None:
         async def close() -> None:
             await self._scheduler.cancel_all(
                 self._jobs(session), f"Session {session.name!r} was closed."
             )
             await session.close()
-            del self._by_name[session.name], self._closing[session]
-            self._announce()
+            del self._closing[session]
+            self._forget(session)
 
         if session.life.take(Step.CLOSE):
             self._closing[session] = self._tasks.start(close())
         if closing := self._closing.get(session):
             await asyncio.shield(closing)
 
-    async def summary(self, session: Session) -> SessionSummary:
-        memory = 0
-        if workspace := session.workspace:
-            with contextlib.suppress(OSError):  # Out of descriptors.
-                memory = await memory_bytes(workspace, workspace.descendants())
-        now, is_busy = time.monotonic(), bool(self._jobs(session))
+    def summary(self, session: Session, but: Job | None = None) -> SessionSummary:
+        """Its memory is the worker's alone, which is cheap to read."""
+        now, is_busy = time.monotonic(), bool(set(self._jobs(session)) - {but})
         return SessionSummary(
             name=session.name,
             state="lost" if session.life.state is State.LOST else "busy" if is_busy else "idle",
             age_seconds=round(now - session.created_at, 1),
             idle_seconds=0 if is_busy else round(now - session.used_at, 1),
             calls=session.calls,
-            memory_mb=round(memory / 2**20, 1),
+            memory_mb=round(_view(session).memory_bytes / 2**20, 1),
             cwd=session.cwd or None,
         )
 
     def _jobs(self, session: Session) -> list[Job]:
-        return [job for job in self._scheduler.jobs if job.call.session == session.name]
+        return [job for job in self._scheduler.jobs if session.name in job.sessions]
 
     def _describe_open(self) -> str:
         return f"Open sessions: {', '.join(map(repr, self._by_name)) or 'none'}."
 
-    def _forget_if_empty(self, job: Job) -> None:
-        session = self.find(job.call.session)
-        if session and session.life.state is State.EMPTY and not self._jobs(session):
-            del self._by_name[session.name]
+    def _after(self, job: Job) -> None:
+        for session in filter(None, map(self.find, job.sessions)):
+            if session.life.state is State.EMPTY and not self._jobs(session):
+                self._forget(session)
+        if job.sessions:
             self._announce()
 
+    def _forget(self, session: Session) -> None:
+        del self._by_name[session.name]
+        if session.log.steps:
+            self._ended.pop(session.name, None)
+            self._ended[session.name] = session.log.journal
+            for name in list(self._ended)[:-_MAX_ENDED]:
+                del self._ended[name]
+        self._announce()
+
     def _announce(self) -> None:
-        self._events.emit(
-            SessionsChanged(
-                sessions=tuple(SessionView(name=each.name, cwd=each.cwd) for each in self.all())
-            )
-        )
+        self._events.emit(SessionsChanged(sessions=tuple(map(_view, self.all()))))
+
+
+def _view(session: Session) -> SessionView:
+    memory = 0
+    if workspace := session.workspace:
+        with contextlib.suppress(OSError):  # Out of descriptors.
+            memory = usage.resident_bytes(workspace.process.pid) - workspace.shared_bytes
+    return SessionView(
+        name=session.name,
+        cwd=session.cwd,
+        memory_bytes=max(memory, 0),
+        step_count=len(session.log.steps),
+        last_steps=tuple(step.id for step in session.log.steps[-_SHOWN_STEPS:]),
+        forked_from=session.forked_from,
+    )

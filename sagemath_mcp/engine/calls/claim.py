@@ -1,0 +1,30 @@
+"""A claim is a call whose code is the set-up, and whose outcome is a verdict."""
+
+import dataclasses
+
+from ...protocol import messages as m
+from ...requests import Execute
+from ...results import Outcome, Result
+from . import reply
+from .call import Call
+
+_SHARE_OF_THE_TIME = 0.8  # The judge gives up in time to say what it has found.
+
+
+class Judge(Execute, frozen=True):
+    claim: str = ""
+
+
+class ClaimCall(Call):
+    def message(self, filename: str) -> m.Evaluate:
+        assert isinstance(self._request, Judge)
+        seconds = self.seconds_left * _SHARE_OF_THE_TIME
+        return dataclasses.replace(
+            super().message(filename), claim=self._request.claim, seconds=seconds
+        )
+
+    def conclude(self, result: Result, done: m.Done | None) -> tuple[Result, Outcome | None]:
+        if not (done and done.judgement):
+            return result, None
+        verdict = reply.verdict(done.judgement, self._settings.max_result_chars)
+        return dataclasses.replace(result, result=f"{verdict.verdict}: {verdict.evidence}"), verdict
