@@ -1,6 +1,7 @@
 """`serve`: the stdio MCP server."""
 
 import argparse
+import asyncio
 import gc
 import logging
 import sys
@@ -24,5 +25,11 @@ async def _serve() -> int:
     async with Executor(history=True, client="MCP client") as executor:
         from ..server.sdk import serve  # This takes a second, in which Sage is already starting.
 
-        await serve(executor)
+        serving = asyncio.create_task(serve(executor))
+        try:
+            await asyncio.shield(serving)
+        finally:  # After a signal too, kept calls must go on when their requests are cancelled.
+            executor.leave_keeper()
+            serving.cancel()
+            await asyncio.wait([serving])
     return 0

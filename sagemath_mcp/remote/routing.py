@@ -104,6 +104,8 @@ class Router(Client):
             record, handle = await self._route(request, typed, on_event)
         except Failure as failure:
             return Handle.refused(failed(typed, failure))
+        if isinstance(typed, requests.Execute) and typed.session:
+            return handle.then(self._tell_of_namesakes)
         if typed.outcome in (SessionList, JobList):
             return handle.then(functools.partial(self._complete_listing, record))
         return handle
@@ -256,6 +258,19 @@ class Router(Client):
         elif name and (outcome.ok or getattr(outcome, "session", None)):
             self._used[name] = record
         return outcome
+
+    async def _tell_of_namesakes(self, result: Outcome) -> Outcome:
+        """Whoever logs in to another of a cluster's hosts expects to find the session there too."""
+        if not (isinstance(result, Result) and result.session and result.session.state == "new"):
+            return result
+        notes = [
+            f"The host {record.host_name} keeps a session of this name, which can be used only there."
+            for record in self._keepers.allowed()
+            if result.session.name in record.sessions
+            and record.is_elsewhere()
+            and not record.is_running()
+        ]
+        return dataclasses.replace(result, notes=(*result.notes, *notes))
 
     async def _absence(self, record: Record) -> Absence | None:
         try:

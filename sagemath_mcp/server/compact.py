@@ -183,6 +183,7 @@ def _session(session: results.SessionSummary) -> str:
     facts = [session.state, f"{session.calls} call{'s' * (session.calls != 1)}"]
     facts += [f"{session.memory_mb:g} MB", f"idle for {duration(session.idle_seconds)}"]
     facts += [f"in {session.cwd}"] if session.cwd else []
+    facts += ["kept"] * session.kept
     variables = [
         f"{each.name}: {each.type.rpartition('.')[2]}"
         + (f" = {one_line(each.value)}" if each.value else "")
@@ -196,4 +197,5 @@ def _session(session: results.SessionSummary) -> str:
 def _job(job: results.JobSummary) -> str:
     facts = [job.state, job.outcome, duration(job.elapsed_seconds)]
     facts.append(job.session and f"in session {job.session}")
+    facts += ["kept"] * job.kept
     return f"{job.id} ({', '.join(filter(None, facts))}): {one_line(job.code, 80)}"

@@ -128,8 +128,14 @@ async def serve(executor: Executor) -> None:
     gc.freeze()  # A full collection of the SDK's objects would stall a call for 40 ms.
     gc.enable()
     announcing = asyncio.create_task(announcer.run(executor.settings))
+
+    async def lines() -> AsyncIterator[str]:
+        async for line in _without_probes(server, wire):
+            yield line
+        executor.leave_keeper()  # The SDK now cancels all requests, but kept calls must go on.
+
     try:
-        await _connect(server, _without_probes(server, wire), wire)
+        await _connect(server, lines(), wire)
     finally:
         announcing.cancel()
     await wire.drain(0.5)
