@@ -9,14 +9,12 @@ import argparse
 import asyncio
 import collections
 import json
-import os
 import re
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 from common import Executor, Settings, scratch_home
+from plain import in_plain_sage
 
 # Where the doctest runner differs from the prompt, each with a pattern that the example shows.
 CAUSES = (
@@ -24,27 +22,6 @@ CAUSES = (
 )
 
 MISLEADS = re.compile(r"^Lines? [\d, ]+( of an earlier call)?: (?!the value was not shown)")
-
-
-def in_plain_sage(sage, **request):
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "request.json")
-        path.write_text(json.dumps(request))
-        environment = {
-            **os.environ,
-            "PATH": f"{Path(sage).parent}:{os.environ['PATH']}",
-            "REPLAY_REQUEST": str(path),
-            "REPLAY_SCRIPT": str(Path(__file__).with_name("replay_plain.py").resolve()),
-            "TMPDIR": folder,
-            "OMP_NUM_THREADS": "1",
-            "SAGE_BROWSER": "true",
-            "CYSIGNALS_CRASH_NDEBUG": "1",
-        }
-        boot = "import os; exec(open(os.environ['REPLAY_SCRIPT']).read(), {})"
-        subprocess.run(
-            [sage, "-c", boot], env=environment, cwd=folder, stdin=subprocess.DEVNULL, check=True
-        )
-        return json.loads(path.read_text())
 
 
 def as_answer(result):
@@ -67,6 +44,7 @@ async def replay(docstrings, settings):
             await executor.close_session(session)
 
     async with Executor(settings) as executor:
+        await executor.wait_until_warm()
         await asyncio.gather(*(work(executor, f"replay {n}") for n in range(settings.workers)))
 
 
@@ -107,7 +85,7 @@ def main():
             docstrings = json.loads(arguments.sample.read_text())
         else:
             docstrings = in_plain_sage(
-                sage, task="sample", count=arguments.docstrings, seed=arguments.seed
+                sage, "replay_plain.sample", count=arguments.docstrings, seed=arguments.seed
             )
             if arguments.sample:
                 arguments.sample.write_text(json.dumps(docstrings))
@@ -119,7 +97,7 @@ def main():
         asyncio.run(
             replay(docstrings, Settings(sandbox="strict" if arguments.strict else "off", **caps))
         )
-        return 0 if report(in_plain_sage(sage, task="judge", docstrings=docstrings)) else 1
+        return 0 if report(in_plain_sage(sage, "replay_plain.judge", docstrings=docstrings)) else 1
 
 
 if __name__ == "__main__":

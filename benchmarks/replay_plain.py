@@ -1,7 +1,6 @@
 """The half of replay.py that runs in a plain Sage, and shares no code with the worker."""
 
 import ast
-import ctypes
 import json
 import os
 import random
@@ -10,9 +9,9 @@ import select
 import signal
 import sys
 import tempfile
-from pathlib import Path
 
 import sage.all_cmdline
+from orphans import adopt_orphans, kill_orphans
 from sage.doctest.parsing import SageDocTestParser, SageOutputChecker
 from sage.misc.randstate import set_random_seed
 from sage.repl.rich_output import get_display_manager
@@ -22,7 +21,6 @@ from sage.repl.user_globals import initialize_globals
 # These document the doctest runner, IPython and Sage's packaging, not what one types at a prompt.
 SKIPPED_FOLDERS = ("doctest", "repl", "features", "tests", "ext_data", "cli")
 SECONDS_PER_DOCSTRING = 5
-SET_CHILD_SUBREAPER = 36
 ELLIPSIS = 8  # doctest.ELLIPSIS
 
 
@@ -92,18 +90,6 @@ def run_docstring(examples, report):
     os.write(report, json.dumps(verdicts).encode())
 
 
-def kill_orphans():
-    """A child program has its own session, and an orphaned Maxima spins for ever."""
-    while orphans := [
-        int(pid)
-        for path in Path("/proc/self/task").glob("*/children")
-        for pid in path.read_text().split()
-    ]:
-        for pid in orphans:
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
-
-
 def reproduce(examples):
     results, report = os.pipe()
     pid = os.fork()
@@ -126,8 +112,7 @@ def sample(count, seed):
     import sage.interfaces.maxima_lib
     import sage.repl.display.pretty_print
 
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    adopt_orphans()
     sage.all_cmdline.libgap(1)
     get_display_manager().switch_backend(BackendSimple())
     sys.displayhook = get_display_manager().displayhook
@@ -165,14 +150,3 @@ def judge(docstrings):
         ]
         item["documented"] = [str(example.want) for example in examples]
     return docstrings
-
-
-def main(request_path):
-    with open(request_path) as file:
-        request = json.load(file)
-    answer = {"sample": sample, "judge": judge}[request.pop("task")](**request)
-    with open(request_path, "w") as file:
-        json.dump(answer, file)
-
-
-main(os.environ["REPLAY_REQUEST"])

@@ -7,7 +7,7 @@ import time
 from statistics import geometric_mean
 
 from common import scratch_home
-from replay import in_plain_sage
+from plain import in_plain_sage
 from servers import OURS, connect
 
 DOCSTRINGS, SEED = 40, 7
@@ -35,7 +35,7 @@ def main():
         # Only the time counts here; replay.py checks the answers.
         programs = [
             "".join(item["sources"]) + "None;"
-            for item in in_plain_sage(sage, task="sample", count=DOCSTRINGS, seed=SEED)
+            for item in in_plain_sage(sage, "replay_plain.sample", count=DOCSTRINGS, seed=SEED)
             if all(item["reproduces"]) and not re.search(r"Traceback|\b_\b", item["docstring"])
         ]
         fast = geometric_mean(asyncio.run(ours(programs)))
