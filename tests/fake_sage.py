@@ -16,6 +16,8 @@ from sagemath_mcp.worker import loop  # noqa: E402
 
 sys.path.pop(0)
 
+STAGES = []
+
 
 class FakeRuntime:
     version, library, installed_in = "fake", os.path.dirname(__file__), ()
@@ -26,9 +28,12 @@ class FakeRuntime:
         self.value = None
 
     def warm_up(self, stage):
-        if gate := os.environ.get("FAKE_WARM_UP_GATE"):
+        if gate := os.environ.pop("FAKE_WARM_UP_GATE", ""):
             with open(gate) as file:
                 file.read()
+        if stage == os.environ.get("FAKE_CRASHING_STAGE"):
+            os._exit(1)
+        STAGES.append(stage)
 
     def become_worker(self, request):
         self.folder, self.max_chars, self.has_begun = (

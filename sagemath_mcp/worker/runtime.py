@@ -14,6 +14,7 @@ import sage.env
 import sage.version
 
 from ..protocol import messages as m
+from ..protocol import stages
 from ..syntax import paste
 from ..system import kernel
 from . import checks, files, own_tools, signals
@@ -23,7 +24,7 @@ from .evaluation.evaluate import Evaluator, Namespace, user_files
 from .help import inspection
 from .output import display
 from .output.pictures import Gallery
-from .state import factoring, reset, warmup
+from .state import factoring, modules, randomness, reset, warmup
 
 
 class SageRuntime:
@@ -63,12 +64,14 @@ class SageRuntime:
         gc.freeze()  # A collection in a fork would otherwise copy every page that holds an object.
 
     def warm_up(self, stage: str) -> None:
-        warmup.run(self._prompt_names, self._display)
+        with modules.loading_ahead():
+            warmup.run(stage, self._prompt_names, self._display)
         prompt.mark_as_builtin(self._namespace, self._prompt_names)
-        self._is_warm = True
+        self._is_warm = stage != stages.INTEGRALS
         gc.collect()
         gc.freeze()
-        kernel.use_huge_pages()
+        if self._is_warm:  # It takes half a second.
+            kernel.use_huge_pages()
 
     def become_worker(self, request: m.ForkWorker) -> None:
         self._folder = request.folder
@@ -78,7 +81,7 @@ class SageRuntime:
             self._leave(os.path.join(request.source, "work"))
         else:
             reset.enter_folder(os.path.join(self._folder, "work"))
-            reset.reseed()
+            self._seeding = reset.reseed()
         if request.is_confined:
             reset.use_as_home(os.path.join(self._folder, "tmp"))
 
@@ -112,6 +115,8 @@ class SageRuntime:
             self._begin_in(request.cwd)
         else:
             self._stay_in_a_folder()
+        if not request.in_session:
+            randomness.look_ahead(code)
         self._gallery.open(request, self._working_folder, self._folder, send)
         self._display.begin_call()
         if self._recorder and not request.claim:
@@ -141,6 +146,7 @@ class SageRuntime:
         if request.in_session:
             done.notes += self._imports.notes(self._working_folder)
         done.evaluation_seconds, done.has_slow_notes = seconds, self._cautions.needs_confirming
+        done.imported = modules.worth_loading()
         return done
 
     def _judge(self, claim: str, seconds: float) -> m.Judgement:
@@ -162,6 +168,7 @@ class SageRuntime:
         self._working_folder = os.getcwd()
         self._imports = prompt.ImportWatcher()
         sys.path.insert(0, self._working_folder)
+        modules.give_way_to(self._working_folder)
         sys.dont_write_bytecode = True
         os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
 

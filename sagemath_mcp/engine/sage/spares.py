@@ -43,6 +43,10 @@ class Spares:
         while len(self._waiting) < self.wanted:
             self._waiting.append(self._tasks.start(self._fork()))
 
+    async def forked(self) -> None:
+        while pending := [spare for spare in self._waiting if not spare.done()]:
+            await asyncio.wait(pending)
+
     async def renew(self) -> None:
         """End the present spares, and fork as many as are wanted now."""
         stale, self._waiting = self._waiting, deque()

@@ -1,8 +1,9 @@
 """Keep one Sage running that is never given user code, and fork workers from it.
 
-A process can't fork while it warms up, so a Sage that has booted serves cold while a copy of it
-warms up and then takes over. One that ends or falls silent is started again, with back-off. One that
-failed to start is tried again only for a request, and within the back-off gives the same answer.
+A process can't fork while it warms up, so the template serves on while a copy of it goes through one
+stage of the warm-up and then takes over. One that ends or falls silent is started again, with
+back-off. One that failed to start, or was let go, is started only for a request, and within the
+back-off a failure gives the same answer.
 """
 
 import asyncio
@@ -15,6 +16,7 @@ import time
 from collections.abc import Callable
 
 from ...protocol import messages as m
+from ...protocol import stages
 from ...results import Failure
 from ...settings import ConfigurationError, Settings
 from ...system import confine
@@ -37,7 +39,7 @@ _MAX_BACKOFF_SECONDS = 10
 _TEMPLATE_OOM_SCORE = 300
 
 State = enum.StrEnum("State", "STOPPED STARTING WARMING READY RESTARTING FAILED CLOSED")
-Step = enum.Enum("Step", "START FAIL BOOT WARM DIE CLOSE")
+Step = enum.Enum("Step", "START FAIL BOOT WARM EXTEND DIE LET_GO CLOSE")
 
 _TRANSITIONS = {
     (State.STOPPED, Step.START): State.STARTING,
@@ -46,6 +48,9 @@ _TRANSITIONS = {
     (State.STARTING, Step.FAIL): State.FAILED,
     (State.STARTING, Step.BOOT): State.WARMING,
     (State.WARMING, Step.WARM): State.READY,
+    (State.READY, Step.EXTEND): State.WARMING,
+    (State.WARMING, Step.LET_GO): State.STOPPED,
+    (State.READY, Step.LET_GO): State.STOPPED,
     (State.WARMING, Step.DIE): State.RESTARTING,
     (State.READY, Step.DIE): State.RESTARTING,
     **{(state, Step.CLOSE): State.CLOSED for state in State},
@@ -64,7 +69,7 @@ class Template:
     ) -> None:
         self.refusal = refusal  # Why nothing may run.
         self.executable = self.version = self.library = ""
-        self.settled = asyncio.Event()  # It is READY or has FAILED.
+        self.settled = asyncio.Event()  # It is neither starting nor warming up.
         self.spares = Spares(tasks, self._fork)
         self._settings, self._tasks, self._on_change, self._warm = settings, tasks, on_change, warm
         self._life = Machine(State.STOPPED, _TRANSITIONS)
@@ -73,7 +78,10 @@ class Template:
         self._folder: RunFolder | None = None
         self._process: Process | None = None
         self._starting: asyncio.Task[None] | None = None
-        self._living: asyncio.Task[None] | None = None
+        self._copy: Process | None = None  # The one that is warming up.
+        self._log: Stream | None = None  # What Sage and its copies print.
+        self._stages: list[str] = list(stages.STANDARD) if warm else []
+        self._stages_begun = 0  # By the present Sage.
         self._numbers = itertools.count(1)
         self._failures = 0
         self._booted_at = self._next_start = 0.0
@@ -104,12 +112,27 @@ class Template:
 
     def note_imports(self, names: list[str]) -> None:
         """A call has imported these. They come from a worker, and so are untrusted."""
+        if self._warm:
+            self._stages += [
+                name for name in stages.HEAVY_MODULES if name in names and name not in self._stages
+            ]
+        if self._process and self._stages[self._stages_begun :] and self._take(Step.EXTEND):
+            self._tasks.start(self._warm_up(self._process))
+
+    async def let_go(self) -> None:
+        """End Sage until a request needs it. Workers that are in use live on."""
+        await self.spares.forked()  # One that is on its way would start Sage again.
+        if self._take(Step.LET_GO):
+            ends = [process.stop() for process in self._abandon()]
+            await asyncio.gather(self.spares.renew(), *ends)
 
     async def ready(self) -> Process:
         self.check_usable()
         if self._process and self._process.is_lost:
             self._on_death()
-        elif self.state is State.FAILED and time.monotonic() >= self._next_start:
+        elif self.state is State.STOPPED or (
+            self.state is State.FAILED and time.monotonic() >= self._next_start
+        ):
             self._start()
         assert self._starting is not None
         await asyncio.shield(self._starting)
@@ -167,10 +190,11 @@ class Template:
             on_failure.pop_all()
         process.sage_pid, self.version, self.library = booted.pid, booted.version, booted.library
         usage.offer_to_oom_killer(process.sage_pid, _TEMPLATE_OOM_SCORE)
-        self._process, self._booted_at = process, time.monotonic()
+        self._log, self._booted_at, self._stages_begun = log, time.monotonic(), 0
+        self._serve_from(process)
         self._take(Step.BOOT)
-        self._living = self._tasks.start(self._live(process))
-        self._living.add_done_callback(lambda _: log.close())
+        self.spares.refill()
+        self._tasks.start(self._warm_up(process))
 
     def _spawn(self) -> tuple[Process, Stream]:
         if self.refusal:
@@ -190,41 +214,58 @@ class Template:
             log.close()
             raise
 
-    async def _live(self, process: Process) -> None:
-        """Warm up, then wait for the template's end."""
-        self.spares.refill()
-        warmed = await self._warm_copy(process) if self._warm else None
-        if process is not self._process:  # It died meanwhile, and a request has noticed.
-            if warmed:
-                await warmed.stop()
-            return
-        self._process = warmed or process
-        self._take(Step.WARM)
-        if warmed:
-            await asyncio.shield(self._tasks.start(self.spares.renew()))
-            await process.stop()
-        with contextlib.suppress(ProcessLost):  # That is the end.
-            await (warmed or process).receive()
-        if (warmed or process) is self._process:
-            self._on_death()
+    def _serve_from(self, process: Process) -> None:
+        async def watch() -> None:
+            with contextlib.suppress(ProcessLost):  # That is the end.
+                await process.receive()
+            if process is self._process:
+                self._on_death()
 
-    async def _warm_copy(self, cold: Process) -> Process | None:
+        self._process = process
+        self._tasks.start(watch())
+
+    async def _warm_up(self, process: Process) -> None:
+        """This ends early once `process` no longer serves: it died, or was let go."""
+        while process is self._process and self._stages[self._stages_begun :]:
+            self._stages_begun += 1
+            copy = await self._warm_copy(process, self._stages[self._stages_begun - 1])
+            if copy and process is self._process:
+                self._serve_from(copy)
+                await self.spares.renew()
+                process, copy = copy, process
+            if copy:
+                await copy.stop()
+        if process is self._process:
+            self._take(Step.WARM)
+
+    async def _warm_copy(self, process: Process, stage: str) -> Process | None:
         copy = None
         try:
-            copy = await cold.fork(m.ForkTemplate(), is_trusted=True)
-            async with asyncio.timeout(_START_SECONDS):
-                await copy.ask(m.WarmUp(), m.Ready)
+            copy = await process.fork(m.ForkTemplate(), is_trusted=True)
+            if process is self._process:
+                self._copy = copy
+                async with asyncio.timeout(_START_SECONDS):
+                    await copy.ask(m.WarmUp(stage), m.Ready)
             return copy
         except (ProcessLost, OSError) as error:  # Calls are slower without it, but they are right.
-            logging.getLogger(__name__).info("The warm-up failed: %r", error)
+            if process is self._process:
+                logging.getLogger(__name__).info("The warm-up of %s failed: %r", stage, error)
             if copy:
                 await copy.stop()
             return None
 
+    def _abandon(self) -> list[Process]:
+        """Kill the template and its copy, and return them."""
+        ended = [process for process in (self._process, self._copy) if process]
+        for process in ended:
+            process.kill()
+        if self._log:
+            self._log.close()
+        self._process = self._copy = self._log = None
+        return ended
+
     def _on_death(self) -> None:
-        assert self._process is not None
-        self._process.kill()
-        self._process = None
+        self._abandon()
         if time.monotonic() - self._booted_at > _STABLE_SECONDS:
             self._failures = 0
         self._back_off()
@@ -241,7 +282,7 @@ class Template:
             return False
         can_fork = self._warm and self.state in (State.WARMING, State.READY)
         self.spares.wanted = min(self._settings.workers, _MAX_SPARES) if can_fork else 0
-        is_settled = self.state in (State.READY, State.FAILED, State.CLOSED)
+        is_settled = self.state in (State.STOPPED, State.READY, State.FAILED, State.CLOSED)
         (self.settled.set if is_settled else self.settled.clear)()
         if step is not Step.CLOSE:
             self._on_change()
@@ -249,8 +290,9 @@ class Template:
 
     async def close(self) -> None:
         self._take(Step.CLOSE)
-        for task in filter(None, (self._starting, self._living)):
-            task.cancel()
+        if self._starting:
+            self._starting.cancel()
+        self._abandon()
         await self._tree.close()
         await self.spares.renew()
         await self._tasks.wait()

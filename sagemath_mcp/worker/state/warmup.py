@@ -17,16 +17,24 @@ from typing import Any
 
 from sage.interfaces.quit import expect_quitall
 
+from ...protocol import stages
 from ...protocol.messages import Evaluate
 from ...syntax import paste
+from .. import checks
 from ..evaluation import errors, source
 from ..output import display
+from . import randomness
 
 _MODULES = (
     "sage.misc.sageinspect sage.repl.attach sage.repl.display.pretty_print sage.interfaces.gp "
     "sage.interfaces.singular sage.plot.plot3d.all numpy.random PIL.Image PIL.PngImagePlugin"
 )
 
+_INTEGRALS = {
+    "integrals": """
+        ws = SR.var('ws'); integrate(ws^3*exp(7*ws) + cos(7*ws), ws); integrate(1/(ws^2 + 49), ws, 0, oo)
+    """
+}
 _AREAS = {
     "arithmetic": """
         factor(5040_11); factor(-77/130); next_prime(3^41); euler_phi(98); divisors(98); xgcd(98, 35)
@@ -59,13 +67,14 @@ _AREAS = {
     """,
     "calculus": """
         ws = SR.var('ws'); f = ws^3*exp(7*ws) + cos(7*ws); diff(f, ws); expand((ws + 7)^3); f(ws=1.5)
-        integrate(f, ws); integrate(1/(ws^2 + 49), ws, 0, oo); limit(tan(7*ws)/ws, ws=0)
+        limit(tan(7*ws)/ws, ws=0)
         taylor(f, ws, 0, 3); f.series(ws, 3); solve(ws^2 + 7*ws + 1 == 0, ws); factor(ws^2 - 49)
         wk = SR.var('wk'); sum(7/wk^4, wk, 1, oo); sum(7*wk, wk, 1, ws); f.simplify_full()
         solve([ws + wk == 7, ws - wk == 9], ws, wk); bool(f == f + 0); matrix([[ws, 7], [1, wk]]).det()
         (7/(ws^2 - 49)).partial_fraction(); numerical_integral(f, 0, 1); find_root(ws^3 - 7, 0, 7)
-        wf = function('wf')(ws); desolve(diff(wf, ws) + 7*wf == ws, wf); laplace(f, ws, wk)
+        wf = function('wf')(ws); diff(wf, ws) + 7*wf == ws; laplace(f, ws, wk)
         g = f.function(ws); g(7); (7 + I)^2; zeta(14); gamma(7/2); (7*pi).n()
+        maxima_calculus.eval('reset(multiplicities)')
     """,
     "groups": """
         for G in (SymmetricGroup(9), DihedralGroup(13), PermutationGroup([[(1, 7, 9)], [(1, 7)]])):
@@ -120,40 +129,65 @@ _WIDER_REHEARSAL = (
 )
 
 
-def run(prompt_names: dict[str, Any], screen: display.Display) -> None:
+def run(stage: str, prompt_names: dict[str, Any], screen: display.Display) -> None:
+    if stage == stages.INTEGRALS:
+        _exercise(_INTEGRALS, prompt_names, screen)
+        with optional("checks"), _settings_kept():
+            checks.warm_up()
+    elif stage == stages.EVERYTHING_ELSE:
+        for name in _MODULES.split():
+            with optional(name):
+                importlib.import_module(name)
+        _exercise(_AREAS, prompt_names, screen)
+        with optional("errors"):
+            errors.describe(ValueError(), Evaluate("", "", "", False, 0, 0), {})
+    else:
+        with optional(stage):
+            importlib.import_module(stage)
+    expect_quitall()  # Forks must not share a child program.
+
+
+def _exercise(areas: dict[str, str], prompt_names: dict[str, Any], screen: display.Display) -> None:
     def shown(*values: object) -> None:
         for value in values:
             screen.text_of(value)
             if display.has_latex(value):
                 display.latex_of(value)
 
-    for name in _MODULES.split():
-        with optional(name):
-            importlib.import_module(name)
-    for area, code in _AREAS.items():
+    for area, code in areas.items():
         namespace = {**prompt_names, "shown": shown}
         for statement in ast.parse(source.translate(paste.clean(code)[0]).python).body:
-            with optional(area):
+            with optional(area), _settings_kept():
                 if isinstance(statement, ast.Expr):
                     expression = compile(ast.Expression(statement.value), "<warm-up>", "eval")
                     if (value := eval(expression, namespace)) is not None and area != "plotting":
                         shown(value)
                 else:
                     exec(compile(ast.Module([statement], []), "<warm-up>", "exec"), namespace)
-    with optional("errors"):
-        errors.describe(ValueError(), Evaluate("", "", "", False, 0, 0), {})
-    expect_quitall()  # Forks must not share a child program.
 
 
 @contextlib.contextmanager
 def optional(what: str) -> Iterator[None]:
     """A build may lack any part. The reason goes to the template's stderr."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+    with warnings.catch_warnings(record=True):  # It also forgets which warnings were shown.
+        try:
             yield
-    except Exception as error:
-        print(f"warm-up of {what} failed: {error!r}", file=sys.stderr)
+        except Exception as error:
+            print(f"warm-up of {what} failed: {error!r}", file=sys.stderr)
+        filters = list(warnings.filters)
+    warnings.filters[:] = filters  # type: ignore[index]  # A library adds its own as it loads.
+
+
+@contextlib.contextmanager
+def _settings_kept() -> Iterator[None]:
+    """Sage changes numpy's printing when it finds a root, and matplotlib's fonts when it plots."""
+    numpy = sys.modules.get("numpy")
+    try:
+        with numpy.printoptions() if numpy else contextlib.nullcontext():
+            yield
+    finally:
+        if matplotlib := sys.modules.get("matplotlib"):
+            matplotlib.rc_file_defaults()
 
 
 def rehearse(prompt_names: dict[str, Any], screen: display.Display, wide: bool) -> Iterator[None]:
@@ -163,6 +197,8 @@ def rehearse(prompt_names: dict[str, Any], screen: display.Display, wide: bool) 
         tree = ast.parse(source.translate(paste.clean(code)[0]).python, mode="eval")
         yield
         value = eval(compile(tree, "<rehearsal>", "eval"), namespace)
+        if wide:
+            randomness.rewind()  # Factoring draws random numbers.
         yield
         screen.text_of(value)
         if wide:

@@ -1,0 +1,29 @@
+"""The template loads a heavy module once a call has asked for it, and answers as before."""
+
+from sage_support import Client, SageTest, new_folder, wait_until_warm
+
+LOADED = "[name in sys.modules for name in ('sympy', 'wave', 'mine')]"
+
+
+class HeavyModules(SageTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.client = Client()
+        cls.addClassCleanup(cls.client.close)
+
+    def test_only_a_listed_module_is_loaded_ahead_and_it_hides_none_of_the_callers(self):
+        folder = new_folder()
+        for name in ("sympy", "mine"):
+            (folder / f"{name}.py").write_text("owner = 'caller'")
+        own = "import sympy, mine; sympy.owner"
+        before = self.value(LOADED)
+        self.assertTrue(before.startswith("[False"))
+        self.assertEqual(self.value(own, cwd=str(folder)), "'caller'")
+        self.value("import sympy, wave; sympy.trace_of_a_call = 1; 1")
+        wait_until_warm(self.client.environment)
+        self.assertEqual(self.value(LOADED), before.replace("False", "True", 1))
+        traces = "import sympy; hasattr(sympy, 'owner'), hasattr(sympy, 'trace_of_a_call')"
+        self.assertEqual(self.value(traces), "(False, False)")
+        self.assertEqual(self.value(own, cwd=str(folder)), "'caller'")
+        draw = "import sympy; sympy.randprime(1r, 10r**30r)"
+        self.assertNotEqual(self.value(draw), self.value(draw))

@@ -1,0 +1,55 @@
+"""The template's stages, and letting it go, on the fake Sage."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from support import ExecutorTest, is_alive, write_fake_sage
+
+from sagemath_mcp.protocol import stages
+
+STAGES = "sys.modules['__main__'].STAGES"
+
+
+class Stages(ExecutorTest):
+    async def value(self, sage, code, **arguments):
+        return eval((await sage.execute(code, **arguments)).result)
+
+    async def test_a_listed_module_is_loaded_once_and_no_other_at_all(self):
+        sage = await self.open()
+        for _ in range(2):
+            await sage.wait_until_warm()
+            sage._engine.template.note_imports(["os", "sympy", "sympy", "my_module", "sympy.x"])
+        await sage.wait_until_warm()
+        self.assertEqual(await self.value(sage, STAGES), [*stages.STANDARD, "sympy"])
+
+    async def test_a_stage_that_crashes_is_left_out(self):
+        write_fake_sage(Path(self.sage), f"export FAKE_CRASHING_STAGE='{stages.INTEGRALS}'")
+        sage = await self.open()
+        await sage.wait_until_warm()
+        self.assertEqual(await self.value(sage, STAGES), [stages.EVERYTHING_ELSE])
+
+    async def test_a_sage_that_was_let_go_starts_for_the_next_call(self):
+        sage = await self.open()
+        await sage.wait_until_warm()
+        await sage.execute("a = 7", session="s")
+        template = await self.value(sage, "os.getppid()")
+        await sage._engine.template.let_go()
+        self.assertFalse(is_alive(template))
+        await sage.wait_until_warm()
+        self.assertEqual(await self.value(sage, "a", session="s"), 7)
+        self.assertEqual(sage._engine.template.state, "stopped")
+        self.assertNotEqual(await self.value(sage, "os.getppid()"), template)
+        await sage.wait_until_warm()
+        self.assertEqual(await self.value(sage, STAGES), list(stages.STANDARD))
+
+    async def test_it_can_be_let_go_while_it_warms_up(self):
+        os.mkfifo(gate := self.folder / "gate")
+        write_fake_sage(Path(self.sage), f"export FAKE_WARM_UP_GATE='{gate}'")
+        sage = await self.open()
+        with await asyncio.to_thread(gate.open, "w"):
+            template = sage._engine.template
+            pids = [template._copy.pid, await self.value(sage, "os.getppid()")]
+            await template.let_go()
+            self.assertEqual([pid for pid in pids if is_alive(pid)], [])
+        self.assertEqual(await self.value(sage, "6 * 7"), 42)
