@@ -20,6 +20,7 @@ from ..system import kernel
 from . import checks, files, own_tools, signals
 from .advice.cautions import Cautions
 from .evaluation import errors, prompt, source
+from .evaluation.brief import brief
 from .evaluation.evaluate import Evaluator, Namespace, user_files
 from .help import inspection
 from .output import display
@@ -125,7 +126,7 @@ class SageRuntime:
             if request.function:
                 code = own_tools.prepare(request, self._namespace)
             notes += prompt.reload_attached_files(self._namespace)
-            self._value = self._evaluator.run(code, request.filename)
+            self._value = self._evaluator.run(code, request.filename, request)
             seconds = time.perf_counter() - began
             if request.claim:
                 done.judgement = self._judge(request.claim, request.seconds - seconds)
@@ -206,7 +207,7 @@ class SageRuntime:
         if isinstance(question, m.Complete):
             return m.Answer(names=inspection.complete(text, self._namespace))
         if isinstance(question, m.ListVariables):
-            return inspection.variables(self._namespace, self._prompt_names)
+            return inspection.variables(self._namespace, self._prompt_names, brief)
         if isinstance(question, m.Preparse):
             return m.Answer(text=source.translate(paste.clean(text)[0]).python)
         from .help import index  # SQLite stays out of the template.

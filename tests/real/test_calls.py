@@ -164,7 +164,7 @@ class Recovery(SageTest):
     def test_exits_and_unprintable_values(self):
         cases = {
             "sys.exit(3)": "SystemExit",
-            "quit()": "SystemExit",
+            "quit(1)": "SystemExit",
             "raise KeyboardInterrupt": "KeyboardInterrupt",
             "class A:\n    def __repr__(self): 1/0\nA()": "ZeroDivisionError",
             "class E(Exception):\n    def __str__(self): 1/0\nraise E": "E",

@@ -60,6 +60,19 @@ class Hints(SageTest):
             "var('a')\nintegrate(exp(-a*x), x, 0, oo)": "assume(a > 0)",
             "var('k')\nintegrate(x^k, x)": "assume(k > -1)",
             "from sage.features import PythonModule\nPythonModule('absent_one').require()": "optional",
+            "(x^2)(3)": "(x^2)(x=3)",
+            "var('y')\ng = x*y\ng(1, sqrt(2))": "g(x=1, y=sqrt(2))",
+            "sum(1/n^2, n, 1, oo)": "var('n')",
+            "limit((1 + 1/N)^N, N=oo)": "var('N')",
+            "sin(x)*gamma": "var('gamma')",
+            "5 − 3": "minus sign",
+            "x² + 1": "`^`",
+            "print(“a”)": "quotation",
+            "1\u00a0+ 2": "plain space",
+            "1 +\u200b 2": "zero width",
+            r"\int_0^1 x^2 \, dx": "LaTeX",
+            r"2*\sqrt{x}": "sqrt(x)",
+            "x^{2}": "LaTeX",
             "import helpers": "cwd",
             "open('data.csv')": "cwd",
             "load('curves.sage')": "cwd",
@@ -84,7 +97,49 @@ class Hints(SageTest):
             "with open('a') as f",
             "for k in range(3) print(k)",
             "ZZ(1).abs()()",
+            "'−' +* 1",
+            "n = 3\nn + factor",
         )
         for code in cases:
             with self.subTest(code=code):
                 self.assertNotIn("hint", self.error(code))
+
+
+class Variables(SageTest):
+    def test_the_failing_lines_values(self):
+        cases = {
+            "for k in [1..9]: 1/(k - 7)": {"k": "7"},
+            "k = 100\n[1/(k - 7) for k in [1..9]]": {"k": "7"},
+            "k = 100\nsum(1/(k - 7) for k in [1..9])": {"k": "7"},
+            "k = 100\n[k for k in [1]], 1/0": None,
+            "n = 1\ndef f(n, unused):\n    return 1/n\na = 0\nf(a,\n  'a')": {"n": "0", "a": "0"},
+            "b = 5; A = matrix([[1, 2], [2, 4]])\nb = A.inverse()": {"A": "[[1, 2], [2, 4]]"},
+            "d = {1: 2/3}; i = 2.5\nf'{d[i]}'": {"d": "{1: 2/3}", "i": "2.50000000000000"},
+            "R.<t> = QQ[]; p = t^2 - 1; q = sin(x)\n(p, q, t, x, oo, QQ, 1/0)": {
+                "p": "t^2 - 1",
+                "q": "sin(x)",
+            },
+            "lo, hi = 1, 3\n[lo..hi][9]": {"lo": "1", "hi": "3"},
+        }
+        for code, expected in cases.items():
+            with self.subTest(code=code):
+                self.assertEqual(self.error(code).get("variables"), expected)
+
+    def test_no_large_value_and_no_repr_of_the_users_is_printed(self):
+        result = self.client.run("""
+            def loud(*arguments, **options): print('ran'); return 'loud'
+            class Own(Rational): __repr__ = loud
+            class Row(list): __repr__ = loud
+            a, b, c, d = Own(1), [Row()], function('g', print_func=loud)(x), 7^(10^7)
+            e, f = [*range(10^6)], ((x + 1)^500).expand()
+            (a, b, c, d, e, f, 1/0)""")
+        variables = result["error"]["variables"]
+        self.assertEqual((result["stdout"], list(variables)), ("", ["e"]))
+        self.assertRegex(variables["e"], r"^\[0, 1, .{,150}\.\.\. \(1000000 items\)\]$")
+
+    def test_a_sessions_list_has_short_values(self):
+        session = self.new_session()
+        self.value("a = 2/3; G = graphs.PetersenGraph()", session=session)
+        sessions = self.client.call("sage_session", action="list")["sessions"]
+        (listed,) = (each["variables"] for each in sessions if each["name"] == session)
+        self.assertEqual({v["name"]: v.get("value") for v in listed}, {"a": "2/3", "G": None})

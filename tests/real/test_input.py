@@ -131,9 +131,11 @@ class PromptCommands(SageTest):
             }
         )
 
-    def test_what_needs_ipython_is_refused(self):
+    def test_what_cannot_work_here_is_refused(self):
         cases = {
-            "1\n%timeit 1": "%timeit",
+            "1\n%debug": "%debug",
+            "1\n%%javascript\nalert(1)": "%%javascript",
+            "1\nget_ipython().run_line_magic('pip', 'list')": "%pip",
             "1\n!ls": "shell",
             "1\nfiles = !ls": "shell",
             "1\npreparser(False)": "preparser",

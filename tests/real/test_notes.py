@@ -20,6 +20,16 @@ class Notes(SageTest):
                 "0.5",
                 "Line 2: two Python ints",
             ),
+            ("for n in range(1, 3):\n    q = n; q /= n\nq", "1.0", "Line 2: two Python ints"),
+            ("v = [len('a')]; n = len('ab')\nv[0] /= n\nv", "[0.5]", "Line 2: two Python ints"),
+            ("[k^2/k for k in range(2, 3)]", "[2.0]", "Line 1: two Python ints"),
+            ("[k^-1 for k in range(2, 3)]", "[0.5]", "Line 1: a Python int"),
+            ("s = -2\nsum(k^s for k in range(1, 3))", "1.25", "Line 2: a Python int"),
+            (
+                "def f(n): return n\nfor k in [1]: a = 1.5\nsave_session(p := tmp_filename())\nsorted(load(p))",
+                "['a', 'k', 'p']",
+                "Line 3: `f` was not saved",
+            ),
             ("solve(sqrt(x + 2) == x, x)", "[x == sqrt(x + 2)]", "Line 1: solve() returned"),
             ("solve(x^5 - x - 1, x)", "[0 == x^5 - x - 1]", "Line 1: solve() returned"),
             ("from sympy import *\nfactor(12)", "12", "Line 2: `factor` is not Sage's"),
@@ -40,6 +50,11 @@ class Notes(SageTest):
         result = self.client.run("import numpy\na = numpy.zeros(1)\na/a")
         self.assertTrue(result["stderr"].startswith("<input>:3: RuntimeWarning"), result)
 
+    def test_a_function_is_watched_anew_in_each_call(self):
+        session = self.new_session()
+        self.value("def f(a): return a/a\nfor k in srange(1, 5000): s = f(k)", session=session)
+        self.assertIn("two Python ints", self.client.run("f(2r)", session=session)["notes"][0])
+
     def test_no_note_cries_wolf(self):
         cases = [
             "for i in range(3): print(i)",
@@ -55,6 +70,7 @@ class Notes(SageTest):
             "bool(tanh(200) == 1)",
             "open('own.py', 'w').write('from sage.all import *')\nfrom own import *\nos.remove('own.py')\nWeylGroup('A2')",
             "sum(k/3 for k in range(4)), float(len('a')/len('ab'))",
+            "q = 1\nfor n in range(1, 4): q /= n; q *= n^n + 2^-n",
             "solve(x^2 == 2, x)",
             "y = var('y')\nsolve([x + y == 1, 2*x + 2*y == 2], x, y), solve(x^2 > 1, x)",
             "from sympy import *\nsymbols('a')",

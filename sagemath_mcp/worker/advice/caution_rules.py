@@ -13,42 +13,15 @@ import operator
 import re
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple, Optional
+from types import FunctionType
+from typing import Any
 
 from sage.rings.integer import Integer
 from sage.structure.element import Expression
 
 from ..help.inspection import unwrapped
-
-Watcher = Optional[Callable[..., Any]]
-
-
-class Program(NamedTuple):
-    code: str
-    last_line: int
-    prompt_names: dict[str, Any]
-    star_modules: list[str]
-
-
-class Site(NamedTuple):
-    node: Any
-    parent: Any
-    program: Program
-    # Takes the note's fields, and `confirm`: a check that may be slow, so it runs after the call.
-    report: Callable[..., None]
-
-
-class Rule(NamedTuple):
-    node: type[ast.expr]
-    applies: Callable[[Any, list[ast.AST], Program], bool]
-    watch: Callable[[Site], Watcher]
-    note: str
-    operands: Callable[[Any], list[ast.expr]] = lambda node: []
-
-
-def _called_name(node: ast.AST) -> str:
-    function = getattr(node, "func", None)
-    return getattr(function, "id", None) or getattr(function, "attr", "")
+from . import python_ints
+from .rule import Program, Rule, Site, Watcher, called_name, sides
 
 
 def _reporting_if(test: Callable[[Any], bool], site: Site, **details: object) -> Watcher:
@@ -66,7 +39,7 @@ def _reporting_if(test: Callable[[Any], bool], site: Site, **details: object) ->
 
 def _is_bool_call(node: ast.Call, ancestors: list[ast.AST], program: Program) -> bool:
     plain = len(node.args) == 1 and not node.keywords and not isinstance(node.args[0], ast.Starred)
-    return plain and _called_name(node) == "bool"
+    return plain and called_name(node) == "bool"
 
 
 def _watch_bool(site: Site) -> Watcher:
@@ -97,7 +70,7 @@ def _sides_agree(equation: Any) -> bool:
 # A constant that was rebound, and then used as the constant.
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_BINDERS = (ast.FunctionDef, ast.Lambda, ast.For, ast.While, *_COMPREHENSIONS)
+BINDERS = (ast.FunctionDef, ast.Lambda, ast.For, ast.While, *_COMPREHENSIONS)
 
 
 def _is_bound_nearby(name: str, ancestors: list[ast.AST]) -> bool:
@@ -105,7 +78,7 @@ def _is_bound_nearby(name: str, ancestors: list[ast.AST]) -> bool:
         getattr(inner, "arg", None) == name
         or (isinstance(inner, ast.Name) and inner.id == name and isinstance(inner.ctx, ast.Store))
         for outer in ancestors
-        if isinstance(outer, _BINDERS)
+        if isinstance(outer, BINDERS)
         for inner in ast.walk(outer)
     )
 
@@ -124,12 +97,12 @@ def _is_used_as_constant(node: ast.Name, ancestors: list[ast.AST], program: Prog
             break
         arithmetic.append(outer)
     functions = ("exp", "sin", "cos", "tan") if node.id == "pi" else ("exp",)
-    in_function = _called_name(outer) in functions or any(map(_is_power_of_e, arithmetic))
+    in_function = called_name(outer) in functions or any(map(_is_power_of_e, arithmetic))
     operators = [type(part.op) for part in arithmetic[:2]]
     is_complex_number = (
         node.id != "pi"
         and operators in ([ast.Mult, ast.Add], [ast.Mult, ast.Sub])
-        and all(_called_name(getattr(part, "left", node)) == "Integer" for part in arithmetic[:2])
+        and all(called_name(getattr(part, "left", node)) == "Integer" for part in arithmetic[:2])
         and not re.search(rf"\bbreak\b|\b{node.id}\s*=[^=]", program.code)
     )
     return (in_function or is_complex_number) and not _is_bound_nearby(node.id, ancestors)
@@ -150,46 +123,6 @@ def _watch_exponential(site: Site) -> Watcher:
         return base**exponent
 
     return watcher
-
-
-# Python's ints, which divide to floats.
-
-
-def _may_be_python_int(node: ast.expr) -> bool:
-    if isinstance(node, ast.BinOp):
-        return _may_be_python_int(node.left) and _may_be_python_int(node.right)
-    if isinstance(node, ast.UnaryOp):
-        return _may_be_python_int(node.operand)
-    if isinstance(node, ast.Call):
-        return _called_name(node) in ("len", "sum", "abs", "max", "min", "count", "index")
-    return isinstance(node, (ast.Name, ast.Subscript))
-
-
-def _is_operand_of_int_division(node: ast.expr, ancestors: list[ast.AST], program: Program) -> bool:
-    """The operands are watched, not the division, so that its warnings name the caller's line."""
-    division = ancestors[-1]
-    if not isinstance(division, ast.BinOp) or not isinstance(division.op, ast.Div):
-        return False
-    user = ancestors[-2]
-    wants_float = _called_name(user) in ("float", "round", "RR", "RDF", "n", "N") or (
-        isinstance(user, ast.FormattedValue) and user.format_spec is not None
-    )
-    return not wants_float and _may_be_python_int(division)
-
-
-def _watch_operand(site: Site) -> Watcher:
-    division = site.parent
-
-    def left(value: object) -> object:
-        division.left_is_int = type(value) is int
-        return value
-
-    def right(value: object) -> object:
-        if type(value) is int and division.left_is_int:
-            site.report()
-        return value
-
-    return left if site.node is division.left else right
 
 
 # An equation that solve() hands back unsolved.
@@ -218,6 +151,9 @@ def _is_unsolved(solutions: object) -> bool:
 
 def _may_be_replaced(node: ast.Name, ancestors: list[ast.AST], program: Program) -> bool:
     is_called = getattr(ancestors[-1], "func", None) is node
+    if node.id in ("Integer", "RealNumber", "ComplexNumber"):
+        # A watcher would hide a literal from the step that builds it once.
+        is_called &= not program.is_script and not any(isinstance(x, BINDERS) for x in ancestors)
     return is_called and bool(program.star_modules) and node.id in program.prompt_names
 
 
@@ -231,6 +167,23 @@ def _watch_replacement(site: Site) -> Watcher:
                 with contextlib.suppress(ImportError):
                     if unwrapped(value) is not unwrapped(program.prompt_names[name]):
                         site.report(name=name, module=module)
+        return value
+
+    return watcher
+
+
+# Functions and classes, which save_session drops without a word.
+
+
+def _watch_saving(site: Site) -> Watcher:
+    def watcher(value: object) -> object:
+        names = [
+            name
+            for name, defined in vars(sys.modules["__main__"]).items()
+            if issubclass(type(defined), (FunctionType, type)) and defined.__module__ == "__main__"
+        ]
+        if names:
+            site.report(names=", ".join(f"`{name}`" for name in names[:20]))
         return value
 
     return watcher
@@ -276,7 +229,7 @@ def _is_unshown(node: ast.expr, ancestors: list[ast.AST], program: Program) -> b
     if statement.lineno >= program.last_line or isinstance(node, ast.Constant):
         return False
     line = program.code.split("\n")[(statement.end_lineno or 1) - 1]
-    return not line.rstrip().endswith(";") and not _CALLED_FOR_EFFECT.fullmatch(_called_name(node))
+    return not line.rstrip().endswith(";") and not _CALLED_FOR_EFFECT.fullmatch(called_name(node))
 
 
 def _is_worth_showing(value: object) -> bool:
@@ -297,7 +250,7 @@ RULES = (
         _watch_bool,
         "False may only mean that Sage found no proof: the sides agree to hundreds of digits. Try "
         "(lhs - rhs).simplify_full(), QQbar for algebraic numbers, or RealBallField for evidence.",
-        operands=lambda node: [node.func, *node.args],
+        operands=lambda site: [site.node.func, *site.node.args],
     ),
     Rule(ast.Name, _is_used_as_constant, _watch_constant, _REBOUND),
     Rule(
@@ -305,18 +258,12 @@ RULES = (
         _is_exponential,
         _watch_exponential,
         _REBOUND,
-        operands=lambda node: [node.left, node.right],
+        operands=sides,
     ),
-    Rule(
-        ast.expr,
-        _is_operand_of_int_division,
-        _watch_operand,
-        "two Python ints (from range or len) were divided, which gives a float. For an exact "
-        "fraction, use srange(...) or ZZ(a)/b.",
-    ),
+    *python_ints.RULES,
     Rule(
         ast.Call,
-        lambda node, ancestors, program: _called_name(node) == "solve",
+        lambda node, ancestors, program: called_name(node) == "solve",
         lambda site: _reporting_if(_is_unsolved, site),
         "solve() returned an equation that isn't solved for the unknown. Try to_poly_solve='force', "
         "algorithm='sympy', or find_root for a numerical root.",
@@ -327,6 +274,13 @@ RULES = (
         _watch_replacement,
         "`{name}` is not Sage's: `from {module} import *` replaced it. Write `import {module}` "
         "instead, or restore('{name}').",
+    ),
+    Rule(
+        ast.Call,
+        lambda node, ancestors, program: called_name(node) == "save_session",
+        _watch_saving,
+        "{names} was not saved, as save_session leaves out functions and classes. Keep their code "
+        "in a .sage file.",
     ),
     Rule(
         ast.Constant,

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import ast
 import builtins
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ...syntax.paste import describe_lines
-from .caution_rules import RULES, Program, Rule, Site
+from .caution_rules import BINDERS, RULES
+from .rule import Program, Rule, Site
 
 _MAX_FINDINGS = 16  # For each rule: a watcher may sit in a long loop.
+_MAX_LOOKS = 500  # For each place, in each call. After these, a loop runs at its full speed.
+_MAX_COPIED_NODES = 400
 
 
 class _Finding(NamedTuple):
@@ -23,20 +27,28 @@ class Cautions:
     def __init__(self, prompt_names: dict[str, Any]) -> None:
         self._prompt_names = prompt_names
         self._star_modules: list[str] = []
-        self._findings: dict[Rule, list[_Finding]] = {}
+        self._findings: dict[str, list[_Finding]] = {}  # By the note's wording.
         self._program: Program | None = None
         self._watchers: list[Callable[..., Any]] = []
+        self._resting: list[str] = []  # The switches of the watchers that have looked enough.
+        self._added: dict[str, None] = {}
         vars(builtins)["__watchers__"] = self._watchers
 
-    def watch(self, tree: ast.Module, code: str, last_line: int) -> None:
+    def add(self, note: str) -> None:
+        """Add a note to the running call."""
+        self._added[note] = None
+
+    def watch(self, tree: ast.Module, code: str, last_line: int, is_script: bool) -> None:
         """Put watchers into the tree."""
         self._findings = {}
+        vars(builtins).update(dict.fromkeys(self._resting, False))
+        self._resting.clear()
         for statement in tree.body:
             if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*":
                 module = statement.module or "sage"
                 if module.split(".")[0] != "sage" and module not in self._star_modules:
                     self._star_modules.append(module)
-        self._program = Program(code, last_line, self._prompt_names, self._star_modules)
+        self._program = Program(code, last_line, self._prompt_names, self._star_modules, is_script)
         self._visit(tree, [], self._program)
 
     def _visit(self, node: ast.AST, ancestors: list[ast.AST], program: Program) -> ast.AST:
@@ -66,25 +78,50 @@ class Cautions:
                 written, ancestors[-1], program, self._reporter(rule, written.lineno, program)
             )
             if watcher := rule.watch(site):
-                node = self._through(watcher, node, rule.operands(written) or [node])
+                repeats = any(isinstance(outer, BINDERS) for outer in ancestors)
+                node = self._through(watcher, node, rule.operands(site), rule.operation, repeats)
         return node
 
     def _through(
-        self, watcher: Callable[..., Any], at: ast.expr, parts: list[ast.expr]
+        self,
+        watcher: Callable[..., Any],
+        node: ast.expr,
+        operands: list[ast.expr],
+        operation: Callable[..., Any] | None,
+        repeats: bool,
     ) -> ast.expr:
-        index = ast.Constant(len(self._watchers))
-        self._watchers.append(watcher)
-        name = ast.Name("__watchers__", ast.Load())
-        function = ast.Subscript(name, index, ast.Load())
-        call = ast.Call(function, parts, [])
-        for new in (index, name, function, call):
-            ast.copy_location(new, at)
-        return call
+        """Return `watcher(...)`, or, where the node repeats, `node if resting else watcher(...)`."""
+        switch, looks = f"__resting_{len(self._watchers)}__", itertools.count(1)
+
+        def look(*values: object) -> object:
+            if next(looks) % _MAX_LOOKS == 0 and not vars(builtins).get(switch):
+                vars(builtins)[switch] = True
+                self._resting.append(switch)
+            return watcher(*values)
+
+        def placed(new: ast.expr) -> ast.expr:
+            return ast.copy_location(new, node)
+
+        def calling(function: Callable[..., Any], arguments: list[ast.expr]) -> ast.expr:
+            index = placed(ast.Constant(len(self._watchers)))
+            self._watchers.append(function)
+            table = placed(ast.Name("__watchers__", ast.Load()))
+            return placed(ast.Call(placed(ast.Subscript(table, index, ast.Load())), arguments, []))
+
+        watched = calling(look if repeats else watcher, operands or [node])
+        if operation:
+            watched = calling(operation, [placed(ast.Starred(watched, ast.Load()))])
+        # The node is compiled twice, so a nest of watched places would double with each.
+        if not repeats or next(itertools.islice(ast.walk(node), _MAX_COPIED_NODES, None), None):
+            return watched
+        vars(builtins)[switch] = False
+        return placed(ast.IfExp(placed(ast.Name(switch, ast.Load())), node, watched))
 
     def _reporter(self, rule: Rule, line: int, program: Program) -> Callable[..., None]:
         def report(confirm: Callable[[], bool] | None = None, **details: object) -> None:
-            findings = self._findings.setdefault(rule, [])
-            if len(findings) < _MAX_FINDINGS:
+            findings = self._findings.setdefault(rule.note, [])
+            is_new = confirm or all(found.line != line for found in findings)
+            if is_new and len(findings) < _MAX_FINDINGS:
                 if program is not self._program:
                     details["where"] = f"line {line} of an earlier call"
                 findings.append(_Finding(line, details, confirm))
@@ -97,15 +134,15 @@ class Cautions:
 
     def take_notes(self, *, slow: bool) -> list[str]:
         """Return the notes that are certain, or, with `slow`, those that need a check."""
-        notes = []
-        for rule, findings in list(self._findings.items()):
+        notes, self._added = list(self._added), {}
+        for wording, findings in list(self._findings.items()):
             if bool(findings[0].confirm) != slow:
                 continue
-            del self._findings[rule]
+            del self._findings[wording]
             confirmed = [found for found in findings if not found.confirm or _holds(found.confirm)]
             if confirmed:
                 where = describe_lines(sorted({found.line for found in confirmed}))
-                note = ("{where}: " + rule.note).format(**{"where": where, **confirmed[0].details})
+                note = ("{where}: " + wording).format(**{"where": where, **confirmed[0].details})
                 notes.append(note[0].upper() + note[1:])
         return notes
 

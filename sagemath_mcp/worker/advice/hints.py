@@ -10,6 +10,7 @@ import os
 import re
 import shutil
 import sys
+import unicodedata
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ class Mistake(NamedTuple):
     in_session: bool
     has_cwd: bool
     typed_code: str  # Of this call, and of the session's earlier ones.
+    is_script: bool  # It came from `run -f`.
 
 
 def hint_for(mistake: Mistake) -> str | None:
@@ -115,8 +117,46 @@ def _unknown_attribute(mistake: Mistake) -> str | None:
     return f"Did you mean {close}?" if close else None
 
 
+def _pasted_symbols(line: str) -> str | None:
+    """Documents and web pages use signs that only look like Python's."""
+    advice = []
+    for sign in dict.fromkeys(line):
+        if sign in vocabulary.PASTED_SIGNS:
+            plain = vocabulary.PASTED_SIGNS[sign]
+        elif "SUPERSCRIPT" in unicodedata.name(sign, ""):
+            plain = "`^` and the exponent"
+        elif sign.isspace() and not sign.isascii():
+            plain = "a plain space"
+        elif unicodedata.category(sign) == "Cf":
+            plain = "nothing"
+        elif "FULLWIDTH" in unicodedata.name(sign, "") and not sign.isalnum():
+            plain = f"`{unicodedata.normalize('NFKC', sign)}`"
+        else:
+            continue
+        shown = f"`{sign}`" if sign.isprintable() else "character"
+        name = f"U+{ord(sign):04X}, {unicodedata.name(sign, 'unnamed').lower()}"
+        advice.append(f"For the pasted {shown} ({name}), write {plain}.")
+    return " ".join(advice[:5]) or None
+
+
+def _latex(mistake: Mistake) -> str | None:
+    line = lexer.mask(mistake.line)
+    commands = re.findall(r"\\([a-zA-Z]{2,})", line)
+    if not commands and not re.search(r"^\$.*\$$|^\\[(\[]|[\^_]\{", line):
+        return None
+    known = [
+        f"`{vocabulary.LATEX[name]}` for \\{name}"
+        for name in dict.fromkeys(commands)
+        if name in vocabulary.LATEX
+    ]
+    examples = ", ".join(known[:4]) or "`x^(n + 1)` for $x^{n+1}$"
+    return f"This is LaTeX, and Sage code is wanted: write {examples}."
+
+
 def _syntax(mistake: Mistake) -> str | None:
     line = lexer.mask(mistake.line)
+    if hint := _pasted_symbols(line) or _latex(mistake):
+        return hint
     number = r"(?<![\w.])(\d+\.?\d*)(?![eE][-+]?\d|[rRjJL]+\b|(?<=\b0)[xob][\da-fA-F]|[\d_])"
     # After a space, only a single letter is likely a factor, and not some other language's keyword.
     factor = r"(?: (?=\w\b))?([^\W\d]\w*)"
@@ -135,6 +175,47 @@ def _syntax(mistake: Mistake) -> str | None:
     return None
 
 
+def _call_of_expression(mistake: Mistake) -> str:
+    call = r"(\([^()]*\)|(?<![\w.])[^\W\d]\w*)\s*\(((?:[^()=]|\([^()]*\))+)\)"
+    for found in re.finditer(f"(?={call})", lexer.mask(mistake.line)):
+        called, arguments = found[1], found[2].split(",")
+        values = [mistake.names.get(name) for name in re.findall(r"[^\W\d]\w*", called)]
+        expressions = [value for value in values if type(value).__name__ == "Expression"]
+        variables = sorted({str(v) for value in expressions for v in value.variables()})  # type: ignore[union-attr]
+        if len(variables) == len(arguments) and not any(" |--> " in str(e) for e in expressions):
+            named = ", ".join(f"{v}={a.strip()}" for v, a in zip(variables, arguments))
+            return (
+                f"To substitute, name the variable: `{called}({named})`. To multiply, write a star: "
+                f"`{called}*({found[2]})`."
+            )
+    return "To substitute, name the variable, as in `f(x=3)`. To multiply, write a star."
+
+
+def _function_for_symbol(mistake: Mistake) -> str | None:
+    """`n`, `N`, `gamma` and others are Sage's functions, so leaving them undeclared is no NameError."""
+    from sage import all_cmdline
+
+    if not re.search(
+        r"function|Function_|method|interfaces\.|LazyImport|symbolic", mistake.message
+    ):
+        return None
+    operand = r"[-+*/^]\s*({0})\b(?!\s*[(.\[])|(?<![\w.])({0})\s*(?:[-+*/^]|[=<>]=)"
+    variable = r"\b(?:sum|product|limit|diff|integra\w+|solve|taylor)\(.*,\s*({0})\s*[,)]"
+    for pattern in (operand, variable):
+        for found in re.finditer(pattern.format(vocabulary.TAKEN_NAMES), lexer.mask(mistake.line)):
+            name = found[found.lastindex or 0]
+            value = mistake.names.get(name)
+            if (
+                callable(value)
+                and type(value).__name__ != "Expression"
+                and name in vars(all_cmdline)
+            ):
+                return (
+                    f"`{name}` is Sage's own. To use it as a variable, declare it: `var('{name}')`."
+                )
+    return None
+
+
 def _wrong_type(mistake: Mistake) -> str | None:
     message = mistake.message
     if "object is not callable" in message or "Substitution using function-call" in message:
@@ -146,6 +227,8 @@ def _wrong_type(mistake: Mistake) -> str | None:
             if was_function and (type(value).__name__ in message or "Substitution" in message):
                 remedy = "Write value.n(), or" if name in ("n", "N") else "Rename the variable, or"
                 return f"`{name}` was rebound, and is no longer Sage's function. {remedy} restore('{name}')."
+        if "Substitution" in message:
+            return _call_of_expression(mistake)
         if re.search(r"((?<![\w.])\d+|\))\s*\([^)]", mistake.line):
             return "Multiplication needs a star, as in `2*(x + 1)`."
         return None
@@ -225,7 +308,8 @@ def _missing_file(mistake: Mistake) -> str | None:
         return None
     if os.path.isabs(path) and not str(path).startswith(os.getcwd()):
         return None
-    advice = "" if mistake.has_cwd else " To work in a project's folder, pass it as `cwd`."
+    option = "add `--cwd .`" if mistake.is_script else "pass it as `cwd` (for `run`, `--cwd .`)"
+    advice = "" if mistake.has_cwd else f" To work in a project's folder, {option}."
     return f"Relative paths start in {os.getcwd()}.{advice}"
 
 
@@ -253,6 +337,8 @@ _FINDERS = (
     (SyntaxError, _syntax),
     ((ValueError, TypeError, RuntimeError), _assumption),
     ((TypeError, ValueError), _wrong_type),
+    ((TypeError, AttributeError), _function_for_symbol),
+    (Exception, _latex),
     (Exception, _missing_feature),
     (ModuleNotFoundError, _missing_module),
     (OSError, _missing_file),

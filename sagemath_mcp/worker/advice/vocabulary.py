@@ -4,6 +4,47 @@ VARIABLE = (
     r"[^\W\d_]_?\d*|alpha|delta|epsilon|eps|theta|kappa|lam|lamda|mu|nu|xi|rho|tau|phi|chi|omega"
 )
 
+TAKEN_NAMES = "n|N|r|O|beta|gamma|psi|sigma|zeta|eta"
+
+PASTED_SIGNS = {
+    sign: f"`{plain}`"
+    for signs, plain in {
+        "−–—‐‑‒⁃": "-",
+        "×·⋅∗∙": "*",
+        "÷∕⁄": "/",
+        "≤⩽": "<=",
+        "≥⩾": ">=",
+        "≠": "!=",
+        "‘’′": "'",
+        "“”„": '"',
+        "√": "sqrt(...)",
+        "∞": "oo",
+        "∫": "integrate(f, x)",
+        "∑": "sum(f, k, a, b)",
+        "∈": "in",
+        "…": "..",
+        "°": "*pi/180",
+        "½": "1/2",
+    }.items()
+    for sign in signs
+}
+
+LATEX = {
+    "int": "integrate(f, x, a, b)",
+    "sum": "sum(f, k, a, b)",
+    "prod": "product(f, k, a, b)",
+    "lim": "limit(f, x=a)",
+    "frac": "a/b",
+    "sqrt": "sqrt(x)",
+    "binom": "binomial(n, k)",
+    "infty": "oo",
+    "cdot": "*",
+    "times": "*",
+    "pi": "pi",
+    "begin": "matrix([[a, b], [c, d]])",
+    **{name: f"{name}(x)" for name in ("sin", "cos", "tan", "log", "ln", "exp")},
+}
+
 IMPORTS = {
     "np": "import numpy as np",
     "plt": "import matplotlib.pyplot as plt",

@@ -11,6 +11,7 @@ from types import FrameType
 
 from ...protocol.messages import Done, Evaluate
 from ..advice import hints
+from . import variables
 from .evaluate import Namespace, user_files
 from .source import RefusedInput
 
@@ -42,9 +43,13 @@ def describe(error: BaseException, request: Evaluate, namespace: Namespace) -> D
         request.in_session,
         bool(request.cwd),
         "".join(line for file in user_files for line in linecache.getlines(file)),
+        bool(request.path),
     )
     with contextlib.suppress(Exception):  # A hint inspects the user's objects, which may misbehave.
         done.hint = error.hint if isinstance(error, RefusedInput) else hints.hint_for(mistake)
+    if not done.is_corrupt:
+        with contextlib.suppress(Exception):  # A class body's namespace may be the user's mapping.
+            done.variables = variables.of_failure(error, _typed_frames(error))
     return done
 
 
@@ -84,10 +89,17 @@ def _frames(error: BaseException) -> list[_Frame]:
     return frames
 
 
+def _typed_frames(error: BaseException) -> list[tuple[FrameType, int]]:
+    return [
+        (frame, line or 0)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_code.co_filename in user_files
+    ]
+
+
 def _innermost_locals(error: BaseException) -> Namespace:
-    frames: list[FrameType] = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    typed = [frame for frame in frames if frame.f_code.co_filename in user_files]
-    return dict(typed[-1].f_locals) if typed else {}
+    typed = _typed_frames(error)
+    return dict(typed[-1][0].f_locals) if typed else {}
 
 
 def _text(frame: _Frame) -> str:

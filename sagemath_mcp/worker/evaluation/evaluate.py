@@ -5,92 +5,220 @@ import __future__
 
 import ast
 import builtins
+import contextlib
+import functools
+import inspect
 import linecache
+import os
+import sys
 import time
+from collections.abc import Generator, Iterator, Mapping
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
+from ...protocol.messages import Evaluate
+from ...syntax import paste
 from ..advice.cautions import Cautions
-from . import source
+from . import source, variables
+from .literals import Literals
+from .outputs import Outputs
 
 Namespace = dict[str, Any]
 
-# The files whose lines the caller wrote: calls and loaded .sage files.
+# The files whose lines the caller wrote: calls and loaded files.
 user_files: set[str] = set()
+
+
+class _Step(NamedTuple):
+    statement: ast.stmt
+    mode: str  # As for compile().
+    code: CodeType
+    is_shown: bool
 
 
 class Evaluator:
     def __init__(self, namespace: Namespace, cautions: Cautions) -> None:
-        self._namespace = namespace
-        self._cautions = cautions
+        self.namespace = namespace
+        self.cautions = cautions
         self._future_flags = 0
-        self._last_result: object = None
+        self._literals = Literals(namespace)
+        self._outputs = Outputs(namespace)
+        self._value: object = None
         vars(builtins).update(
             __start_timer__=_start_timer, __stop_timer__=_stop_timer, __discard__=lambda value: None
         )
 
-    def run(self, code: str, filename: str) -> object:
-        """Return the value of the last expression. Other values on the last line are printed."""
-        translation, tree = self._parse(code, filename)
-        if not tree.body:
-            return None
-        last_line = max(line for line in translation.starts if line <= tree.body[-1].lineno)
+    def run(self, code: str, filename: str, request: Evaluate | None = None) -> object:
+        """Return the value of the last expression. Other values on the last line are printed.
+
+        The request says whether the code is a script's text, and how a transcript was numbered.
+        """
+        path = request.path if request and not request.function else ""
+        if request and path:
+            self._enter_script(path, request.argv)
+        self._outputs.begin_call(code)
+        steps = self._prepare(code, filename, path)
+        numbers = paste.entry_numbers(request.code) if request else {}
+        running = self._running(steps, numbers, is_file=bool(path))
         try:
-            self._cautions.watch(tree, code, last_line)
-        except RecursionError:  # A sum of a thousand terms: do without the notes.
-            translation, tree = self._parse(code, filename)
+            if any(step.code.co_flags & inspect.CO_COROUTINE for step in steps):
+                import asyncio
+
+                asyncio.run(self._await_each(running))
+            else:
+                for compiled in running:
+                    self._value = eval(compiled, self.namespace)
+            return self._value
+        except SystemExit as end:
+            if end.code is not None and end.code != 0:
+                raise
+            return None
+        finally:
+            self._value = None
+            running.close()
+            self._literals.review()
+
+    def remember(self, value: object) -> None:
+        self._outputs.keep(value)
+
+    def run_file(self, code: str, filename: str, namespace: Namespace) -> None:
+        translation, tree = self._parse(code, filename, _is_python(filename))
+        _add_timers(tree, translation.timed)
+        if not _is_python(filename):
+            self._literals.pin(tree, namespace)
+        try:
+            exec(compile(tree, filename, "exec", dont_inherit=True), namespace)
+        finally:
+            self._literals.review()
+
+    def run_cell(self, code: str) -> object:
+        """Run a magic's code, within a call, and return the value of its last expression."""
+        filename = f"<cell {len(user_files)}>"
+        translation, tree = self._parse(code, filename)
+        _add_timers(tree, translation.timed)
+        value = None
+        for statement in tree.body:
+            mode = "eval" if isinstance(statement, ast.Expr) else "exec"
+            value = eval(self._compile([statement], filename, mode, flags=0), self.namespace)
+            self._literals.review()
+        return None if translation.quiet else value
+
+    def _enter_script(self, path: str, argv: list[str]) -> None:
+        """Give it what `sage FILE` would. The working folder stays the call's own."""
+        from sage.repl.attach import load_attach_path
+
+        folder = os.path.dirname(os.path.realpath(path))
+        sys.argv[:] = [path, *argv]
+        self.namespace["__file__"] = path
+        sys.path.insert(0, folder)
+        load_attach_path(folder)
+
+    def _prepare(self, code: str, filename: str, path: str) -> list[_Step]:
+        """Compile every statement, so that none runs if any is wrong."""
+        translation, tree = self._parse(code, filename, _is_python(path))
+        if not tree.body:
+            return []
+        last_line = max(line for line in translation.starts if line <= tree.body[-1].lineno)
+        if not _is_python(path):
+            try:
+                self.cautions.watch(tree, code, last_line, bool(path))
+            except RecursionError:  # A sum of a thousand terms: do without the notes.
+                translation, tree = self._parse(code, filename)
+            if path:
+                self._literals.pin(tree, self.namespace)
         _add_timers(tree, translation.timed)
         steps = []
         for statement in tree.body:
-            if statement.lineno >= last_line and not translation.quiet:
-                is_result = statement is tree.body[-1] and isinstance(statement, ast.Expr)
-                mode = "eval" if is_result else "single"
+            is_shown = statement.lineno >= last_line and not translation.quiet
+            if isinstance(statement, ast.Expr):
+                mode = "eval"
+            elif is_shown and not _is_python(path):
+                mode = "single"
                 _hide_write_counts(statement)
             else:
-                mode = "eval" if isinstance(statement, ast.Expr) else "exec"
-            steps.append(self._compile(statement, filename, mode))
-        value = None
+                mode = "exec"
+            compiled = self._compile([statement], filename, mode)
+            steps.append(_Step(statement, mode, compiled, is_shown))
+        return steps
+
+    def _running(
+        self, steps: list[_Step], numbers: Mapping[int, int], *, is_file: bool
+    ) -> Generator[CodeType, None, None]:
+        """Yield each statement's code. The caller runs it, and leaves its value in `_value`."""
         for step in steps:
-            value = eval(step, self._namespace)
-            # Within a call, `_` may be the code's own variable.
-            if value is not None and self._namespace.get("_") is self._last_result:
-                self.remember(value)
-        return None if translation.quiet else value
+            code = step.code
+            if not is_file:
+                build = functools.partial(self._compile, filename=code.co_filename, mode=step.mode)
+                code = self._literals.faster(step.statement, code, build)
+            self._outputs.number = numbers.get(step.statement.lineno, self._outputs.number)
+            with self._noting_echoes() if step.mode == "single" else contextlib.nullcontext():
+                yield code
+            self._literals.review()
+            if self._value is None or (step is steps[-1] and step.is_shown):
+                continue
+            value, self._value = self._value, None
+            if numbers:
+                self._outputs.keep(value)
+            else:
+                self._outputs.note(value, is_shown=step.is_shown)
+            if step.is_shown:
+                sys.displayhook(value)
 
-    def remember(self, value: object) -> None:
-        self._namespace["_"] = self._last_result = value
+    async def _await_each(self, running: Iterator[CodeType]) -> None:
+        for compiled in running:
+            value = eval(compiled, self.namespace)
+            self._value = await value if compiled.co_flags & inspect.CO_COROUTINE else value
 
-    def run_file(self, code: str, filename: str, namespace: Namespace) -> None:
-        translation, tree = self._parse(code, filename)
-        _add_timers(tree, translation.timed)
-        exec(compile(tree, filename, "exec", dont_inherit=True), namespace)
+    @contextlib.contextmanager
+    def _noting_echoes(self) -> Iterator[None]:
+        def echo(value: object) -> None:
+            if value is not None:
+                self._outputs.note(value, is_shown=False)
+                show(value)
 
-    def _parse(self, code: str, filename: str) -> tuple[source.Translation, ast.Module]:
+        show, sys.displayhook = sys.displayhook, echo
+        try:
+            yield
+        finally:
+            if sys.displayhook is echo:
+                sys.displayhook = show
+
+    def _parse(
+        self, code: str, filename: str, is_python: bool = False
+    ) -> tuple[source.Translation, ast.Module]:
         user_files.add(filename)
         # With no modification time, linecache never drops the entry.
-        linecache.cache[filename] = (
-            len(code),
-            None,
-            [f"{x}\n" for x in code.split("\n")],
-            filename,
-        )
+        lines = [f"{line}\n" for line in code.split("\n")]
+        linecache.cache[filename] = (len(code), None, lines, filename)
         try:
-            translation = source.translate(code)
-            return translation, ast.parse(translation.python, filename)
+            translation = source.untranslated(code) if is_python else source.translate(code)
+            tree = ast.parse(translation.python, filename)
         except SyntaxError as error:
             error.filename = filename
             raise
+        variables.follow_comprehensions(tree, filename, code)
+        return translation, tree
 
-    def _compile(self, statement: ast.stmt, filename: str, mode: str) -> CodeType:
+    def _compile(
+        self,
+        statements: list[ast.stmt],
+        filename: str,
+        mode: str,
+        flags: int = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT,
+    ) -> CodeType:
         tree: ast.Expression | ast.Interactive | ast.Module
         if mode == "eval":
-            assert isinstance(statement, ast.Expr)
-            tree = ast.Expression(statement.value)
+            assert isinstance(statements[0], ast.Expr)
+            tree = ast.Expression(statements[0].value)
         else:
-            tree = ast.Interactive([statement]) if mode == "single" else ast.Module([statement], [])
-        code: CodeType = compile(tree, filename, mode, self._future_flags, dont_inherit=True)
+            tree = ast.Interactive(statements) if mode == "single" else ast.Module(statements, [])
+        code: CodeType = compile(tree, filename, mode, self._future_flags | flags, True)
         self._future_flags |= code.co_flags & __future__.annotations.compiler_flag
         return code
+
+
+def _is_python(path: str) -> bool:
+    return path.lower().endswith(".py")
 
 
 def _hide_write_counts(statement: ast.stmt) -> None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import builtins
 import contextlib
 import os
-import re
 import sys
 import types
+from pathlib import Path
 from typing import Any
 
 import sage.all
@@ -16,9 +16,11 @@ import sage.misc.session
 import sage.repl.load
 from sage.repl.user_globals import initialize_globals
 
+from ...syntax import ipython
 from ...syntax.scripts import decode_script
 from ..help import inspection
 from ..patching import when_imported
+from . import literals, notebook
 from .evaluate import Evaluator, Namespace
 
 
@@ -42,15 +44,21 @@ def install_commands(namespace: Namespace, prompt_names: Namespace, evaluator: E
 
     def load(filename: Any, globals: Namespace, attach: bool = False) -> None:
         # Sage's own way to load a .sage file shifts its lines and misreads `case 3:`.
-        path = _find_sage_file(filename)
+        path = _find_script(filename)
         if path is None:
             sages_load(filename, globals, attach)
             return
         if attach:
             sys.modules["sage.repl.attach"].add_attached_file(path)
-        with open(path, "rb") as file:
-            code = re.sub(r"\r\n?", "\n", decode_script(file.read()))
+        try:
+            code = decode_script(Path(path).read_bytes())
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
         evaluator.run_file(code, path, globals)
+
+    def load_words(line: str, globals: Namespace, attach: bool) -> None:
+        for filename in ipython.file_names(line):
+            load(filename, globals, attach)
 
     def attach(*files: Any) -> None:
         """Load files, and in a session load each again before a call whenever it has changed."""
@@ -68,26 +76,28 @@ def install_commands(namespace: Namespace, prompt_names: Namespace, evaluator: E
     def show_identifiers(hidden: bool = False) -> list[str]:
         """Return the names that were defined here; with `hidden`, those like _name too."""
         names = inspection.users_names(namespace, prompt_names)
-        return [name for name in names if hidden or not name.startswith("_")]
+        shown = [name for name in names if hidden or not name.startswith("_")]
+        return [name for name in shown if not literals.is_own_name(name)]
 
     def describe(name: str, source: bool) -> None:
         print(inspection.describe(name, inspection.resolve(name, namespace), source=source))
 
     load.__doc__ = sages_load.__doc__
     sage.repl.load.load = load
+    for_notebooks = notebook.install(evaluator)
     # reset() and restore() copy from the modules.
     for names in (namespace, vars(sage.all), vars(sage.all_cmdline)):
         names.update(attach=attach, preparser=preparser, show_identifiers=show_identifiers)
-        names.update(quit=sys.exit, exit=sys.exit)
-    vars(builtins)["__describe__"] = describe
+        names.update(for_notebooks, quit=sys.exit, exit=sys.exit)
+    vars(builtins).update(__describe__=describe, __load_words__=load_words)
     when_imported("sage.misc.cython", _prepare_cython)
 
 
-def _find_sage_file(filename: Any) -> str | None:
+def _find_script(filename: Any) -> str | None:
     from sage.repl.attach import load_attach_path
 
     name = os.path.expanduser(os.fsdecode(filename))
-    if not name.lower().endswith(".sage"):
+    if not name.lower().endswith((".sage", ".py")):
         return None
     paths = (os.path.abspath(os.path.join(folder, name)) for folder in load_attach_path())
     return next(filter(os.path.isfile, paths), None)

@@ -12,26 +12,17 @@ from typing import NamedTuple
 
 from sage.repl.preparse import preparse
 
-from ...syntax import lexer
+from ...syntax import ipython, lexer
+from . import magics
 
 _HIDDEN_STRING = re.compile(r"'@(\d+)@'")
 _HELP = re.compile(r"(\?\??)?\s*([^\W\d][\w.]*)\s*(\?\??)?")
 _TIME = re.compile(r"%time[ \t]+(?=\S)|time[ \t]+(?=(\w+))")
 _OPERATOR_WORDS = ("and", "or", "in", "is", "not", "if")
-_MAGIC_ADVICE = {
-    "timeit": "Call timeit('expression') instead.",
-    "load": "Call load('file.sage') instead.",
-    "run": "Call load('file.sage') instead.",
-    "runfile": "Call load('file.sage') instead.",
-    "attach": "Call attach('file.sage') instead.",
-    "cython": "Call cython('''code''') instead.",
-    "display": "Call ascii_art(value), unicode_art(value) or latex(value) instead.",
-    "matplotlib": "Remove the line: pictures come back by themselves.",
-}
 
 
 class RefusedInput(SyntaxError):
-    """Input that only IPython could run."""
+    """Input that can't run here, though it might in a notebook."""
 
     def __init__(self, message: str, line: int, hint: str) -> None:
         super().__init__(message)
@@ -46,8 +37,16 @@ class Translation(NamedTuple):
     quiet: bool  # A final semicolon hides the value, as at the prompt.
 
 
+def untranslated(code: str) -> Translation:
+    """For a .py file."""
+    lines = [line for line in lexer.logical_lines(code) if line.masked.strip()]
+    quiet = bool(lines) and lines[-1].masked.rstrip().endswith(";")
+    return Translation(code, [], [line.number for line in lines], quiet)
+
+
 def translate(code: str) -> Translation:
-    output, timed = [], []
+    output = []
+    timed: list[range] = []
     starts: list[int] = []
     blocks: list[tuple[int, str]] = []  # The indent and first word of each enclosing line.
     quiet = False
@@ -62,7 +61,12 @@ def translate(code: str) -> Translation:
         word = re.split(r"\W", statement, maxsplit=1)[0]
         text = line.text[indent:]
         timer = _TIME.match(statement)
-        if statement == "%%time" and not starts:
+        if not blocks and ipython.opens_cell(statement):
+            cell = code.split("\n", line.number - 1)[-1]
+            _require_magic(ipython.read_cell(cell).name, line.number, is_cell=True)
+            output.append(ipython.cell_magic_call(cell))
+            return Translation("\n".join(output), timed, [*starts, line.number], quiet=False)
+        if statement == "%%time" and not blocks:
             timed.append(range(line.number, code.count("\n") + 2))
             python = ""
         elif timer and timer[1] not in _OPERATOR_WORDS:
@@ -72,7 +76,7 @@ def translate(code: str) -> Translation:
             end = _end_of_pattern(statement)
             python = text[:end] + _preparse(text[end:], line.number)
         else:
-            _refuse_ipython_syntax(statement, line.number, at_top=not blocks)
+            _refuse_stray_prompt(statement, line.number, at_top=not blocks)
             python = _statement(text, line.number)
         output.append(line.text[:indent] + python + "\n" * (text.count("\n") - python.count("\n")))
         blocks.append((indent, word))
@@ -81,24 +85,46 @@ def translate(code: str) -> Translation:
     return Translation("\n".join(output), timed, starts, quiet)
 
 
-def _refuse_ipython_syntax(statement: str, number: int, *, at_top: bool) -> None:
-    if escape := re.match(r"(?:[\w, ]+=\s*)?(?:!(?!=)|%+(\w*))", statement):
-        if escape[1] is None:
-            hint = "Run programs with subprocess.run([...])."
-            raise RefusedInput("shell escapes (!command) are not supported", number, hint)
-        hint = _MAGIC_ADVICE.get(escape[1], "The only magic is %time, at the start of a statement.")
-        raise RefusedInput(f"the magic %{escape[1]} is not supported", number, hint)
+def _refuse_stray_prompt(statement: str, number: int, *, at_top: bool) -> None:
     # Python would take `sage: f(x)` for an annotation, and silently show nothing.
-    if at_top and re.match(r"sage:|>>>|\.\.\.\.:", statement):
+    if at_top and re.match(r"sage:|>>>|\.{3,}:|(In|Out) ?\[[\d *]*\]:(?!=)", statement):
         hint = "Put a prompt before every statement, or before none."
         raise RefusedInput("a prompt, in code that didn't start with one", number, hint)
 
 
 def _statement(text: str, number: int) -> str:
-    asked = _HELP.fullmatch(lexer.mask(text).strip())
+    statement = lexer.mask(text).strip()
+    asked = _HELP.fullmatch(statement)
     if asked and (asked[1] or asked[3]) and not keyword.iskeyword(asked[2]):
         return f"__describe__({asked[2]!r}, source={(asked[1] or asked[3]) == '??'})"
+    if ipython.is_bare_load(statement):
+        name, files = text.split(maxsplit=1)
+        return f"__load_words__({files!r}, globals(), attach={name == 'attach'})"
+    if ipython.is_shell_escape(statement):
+        hint = "Run programs with subprocess.run([...]), or in a %%bash cell."
+        raise RefusedInput("shell escapes (!command) are not supported", number, hint)
+    if ipython.is_special(statement):
+        return _through_ipython(text[: len(statement)] if "?" in statement else text, number)
     return _preparse(text, number)
+
+
+def _through_ipython(text: str, number: int) -> str:
+    from IPython.core.inputtransformer2 import TransformerManager
+
+    if text.startswith("%%") and not text.endswith("?"):
+        hint = "Put it at the start of the code, without an indent."
+        raise RefusedInput("a cell magic can't be part of a statement", number, hint)
+    python: str = TransformerManager().transform_cell(text).strip()
+    target, call, arguments = python.partition("get_ipython().run_line_magic(")
+    if not call:
+        return _preparse(text, number)  # Python will say what is wrong with it.
+    _require_magic(arguments.split("'")[1], number, is_cell=False)
+    return _preparse(f"{target}0r", number)[:-1] + call + arguments
+
+
+def _require_magic(name: str, number: int, *, is_cell: bool) -> None:
+    if refusal := magics.refusal(name, is_cell=is_cell):
+        raise RefusedInput(refusal.message, number, refusal.hint)
 
 
 def _end_of_pattern(masked: str) -> int:

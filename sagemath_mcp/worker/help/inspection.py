@@ -9,6 +9,7 @@ import importlib
 import inspect
 import re
 import time
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -171,9 +172,14 @@ def users_names(namespace: dict[str, Any], prompt_names: dict[str, Any]) -> list
     return [name for name, value in list(namespace.items()) if is_users(name, value)]
 
 
-def variables(namespace: dict[str, Any], prompt_names: dict[str, Any]) -> Answer:
+def variables(
+    namespace: dict[str, Any], prompt_names: dict[str, Any], brief: Callable[[object], str | None]
+) -> Answer:
     names = [name for name in users_names(namespace, prompt_names) if not name.startswith("_")]
-    listed = [Name(name[:200], type_name(namespace[name])[:200]) for name in names[:_MAX_VARIABLES]]
+    listed = [
+        Name(name[:200], type_name(namespace[name])[:200], brief(namespace[name]))
+        for name in names[:_MAX_VARIABLES]
+    ]
     return Answer(names=listed, count=len(names))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sage.repl.rich_output import get_display_manager
 from sage.repl.rich_output.backend_base import BackendBase
-from sage.repl.rich_output.output_basic import OutputPlainText
+from sage.repl.rich_output.output_basic import OutputAsciiArt, OutputPlainText, OutputUnicodeArt
 from sage.repl.rich_output.output_graphics import OutputImagePng
 from sage.structure.element import Element, Matrix
 
@@ -97,7 +97,7 @@ class Display(BackendBase):  # type: ignore[misc]
         return "SageMath MCP"
 
     def supported_output(self) -> set[type]:
-        return {OutputPlainText, OutputImagePng}
+        return {OutputPlainText, OutputAsciiArt, OutputUnicodeArt, OutputImagePng}
 
     def set_underscore_variable(self, value: object) -> None:
         pass
@@ -117,7 +117,8 @@ class Display(BackendBase):  # type: ignore[misc]
     def displayhook(self, plain_text: Any, rich_output: Any) -> str:
         if isinstance(rich_output, OutputImagePng):
             self._gallery.add(rich_output.png.get())
-        text: str = plain_text.text.get_str()
+        art = getattr(rich_output, "ascii_art", None) or getattr(rich_output, "unicode_art", None)
+        text: str = (art or plain_text.text).get_str()  # Art is asked for by %display.
         return text
 
     def display_immediately(self, plain_text: Any, rich_output: Any) -> None:

@@ -1,0 +1,61 @@
+"""`run -f`, as a shell runs it."""
+
+import subprocess
+import unittest
+
+from sage_support import PATIENCE, new_folder, real_environment, real_sage
+from support import LAUNCH
+
+from sagemath_mcp.syntax import paste
+
+
+class Scripts(unittest.TestCase):
+    def launch(self, files, *command, **variables):
+        self.folder = new_folder()
+        for name, text in files.items():
+            (self.folder / name).write_text(text)
+        return subprocess.run(
+            command,
+            cwd=self.folder,
+            env=real_environment(**variables),
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+
+    def test_python_is_not_preparsed(self):
+        files = {"bits.py": "print('mask', 12 ^ 10, 7 / 2)\nquit()\n"}
+        done = self.launch(files, LAUNCH, "run", "-f", "bits.py", "--timeout", "120")
+        self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "mask 6 3.5\n", ""))
+
+    def test_a_script_has_its_arguments_its_neighbours_and_the_named_variables(self):
+        files = {
+            "consts.sage": "BOUND = 10^6",
+            "helper.py": "TWO = 3 ^ 1",
+            "data.txt": "",
+            "main.sage": "load('consts.sage')\nimport helper\nfrom sympy import *\n"
+            "print((BOUND + 0).next_prime() * 1.divisors()[0], helper.TWO, sys.argv[1:], __file__ == sys.argv[0], __file__)\n"
+            "print(os.environ.get('LICENCE'), os.environ.get('TOKEN'))\n"
+            "name = 'data.txt'\nopen(name)",
+        }
+        done = self.launch(
+            files,
+            *(LAUNCH, "run", "--timeout", "120", "-f", "main.sage", "--", "--json", "a b", "--"),
+            SAGEMATH_MCP_PASS_ENVIRONMENT="LICENCE",
+            LICENCE="l",
+            TOKEN="t",
+        )
+        expected = f"1000003 2 ['--json', 'a b', '--'] True {self.folder / 'main.sage'}\nl None\n"
+        self.assertEqual((done.returncode, done.stdout), (1, expected), done.stderr)
+        self.assertIn("  name = 'data.txt'\n", done.stderr)
+        self.assertIn("add `--cwd .`", done.stderr)
+
+    def test_plain_sage_runs_what_as_script_writes(self):
+        inputs = (
+            "In [1]: %time a = 2^3\nIn [2]: a?\nIn [3]: %%gp\n   ...: b = 5;\nIn [4]: %display latex",
+            "%%writefile c.sage\nc = 1/3",
+            "load c.sage\nif a:\n    %timeit a\nd = %time a + c\ndisplay(d + gp('b').sage())",
+        )
+        script = "\n".join(map(paste.as_script, inputs))
+        done = self.launch({"all.sage": script}, real_sage(), "all.sage")
+        self.assertEqual(done.stdout.split(), ["40/3"], done.stderr)
