@@ -137,4 +137,4 @@ class Executor(Client):
             handle.abandon("The client that sent the call has gone.")
 
     def _on_idle(self) -> None:
-        pass
+        self._engine.let_sage_go()

@@ -15,29 +15,42 @@ from pathlib import Path
 from typing import Any
 
 from .client import Handle
+from .engine.core import Engine
+from .engine.idleness import Idleness
 from .engine.job import Sender
 from .events import CallDetached, CallFinished, CallQueued, Event, SessionsChanged, Subscriber
 from .executor import EngineDesk, Executor
+from .history.store import HistoryWriter
 from .remote import address, records, starting, wire
 from .remote.peer import Desk
-from .requests import Detach, Execute, Request, T
-from .results import JobList, Outcome, SessionList
+from .requests import Execute, Request, T
+from .results import Failure, JobList, Outcome, SessionList
 from .settings import Settings
 
 _ROUND_SECONDS = 2
+_FLUSH_SECONDS = 1
 
 
 class _KeeperDesk(EngineDesk):
+    def __init__(
+        self, engine: Engine, idleness: Idleness, sender: Sender, history: HistoryWriter | None
+    ) -> None:
+        super().__init__(engine, idleness, sender)
+        self._history = history
+
     async def submit(self, request: Request[T], on_event: Subscriber | None) -> Handle[T]:
-        handle = await super().submit(request, on_event)
-        return (
-            handle.then(_mark_kept)
-            if request.outcome in (SessionList, JobList, Outcome)
-            else handle
-        )
+        return (await super().submit(request, on_event)).then(self._finish)
+
+    async def _finish(self, outcome: Outcome) -> Outcome:
+        # Whatever step a caller has seen must be in the export, however soon the keeper dies.
+        if self._history and (
+            isinstance(outcome, SessionList) or getattr(outcome, "session", None)
+        ):
+            await asyncio.wait([asyncio.wrap_future(self._history.flush())], timeout=_FLUSH_SECONDS)
+        return _marked_as_kept(outcome)
 
 
-async def _mark_kept(outcome: Outcome) -> Outcome:
+def _marked_as_kept(outcome: Outcome) -> Outcome:
     if isinstance(outcome, SessionList):
         sessions = tuple(dataclasses.replace(each, kept=True) for each in outcome.sessions)
         return dataclasses.replace(outcome, sessions=sessions)
@@ -60,12 +73,16 @@ class Keeper(Executor):
         return self._record.id
 
     def _open_desk(self, client: str, settings: Settings) -> Desk:
-        return _KeeperDesk(self._engine, self._idleness, Sender(client))
+        sender = Sender(client, settings.max_queue_seconds)
+        return _KeeperDesk(self._engine, self._idleness, sender, self._history)
 
     def _on_orphan(self, handle: Handle[Any], request: Request[Outcome]) -> None:
         """Its work goes on. A call without a session becomes a job, or nobody could find it."""
-        if isinstance(request, Execute) and not request.session:
-            self._engine.submit(Detach(handle.id), self._engine.owner, None)
+        scheduler = self._engine.scheduler
+        job = next((job for job in scheduler.jobs if job.id == handle.id), None)
+        if job and job.locate and isinstance(request, Execute) and not request.session:
+            with contextlib.suppress(Failure):  # No slot is free. Its result goes to the history.
+                scheduler.detach(job, job.call.timeout_seconds)
 
     def _on_idle(self) -> None:
         self.end()
@@ -87,7 +104,8 @@ class Keeper(Executor):
                 self._unfinished[event.id] = event
             case CallFinished(call=call):
                 self._unfinished.pop(call.id, None)
-                record.jobs.pop(call.id, None)
+                if record.jobs.pop(call.id, None) and self._history:
+                    self._history.flush()
         if isinstance(event, CallDetached) or (isinstance(event, CallQueued) and event.background):
             job = self._unfinished[event.id]
             record.jobs[job.id] = records.Job(job.code[:200], job.session)

@@ -26,7 +26,7 @@ class PeerTest(ExecutorTest):
     async def asyncSetUp(self):
         self.owner = await self.open("model", max_timeout_seconds=50)
         self.path = address.socket_path(self.home, self.owner.id)
-        await self.owner.execute("alpha = 1", session="s")
+        self.assertIsNone((await self.owner.execute("alpha = 1", session="s")).error)
 
     async def join(self, target="s", **settings):
         guest, name = await join(target, Settings(**settings), "person")
@@ -44,7 +44,8 @@ class Joining(PeerTest):
         guest = await self.join()
         self.assertEqual((guest.owner, guest.settings), ("model", self.owner.settings))
         await guest.execute("alpha += 1", session="s")
-        self.assertEqual((await self.owner.execute("alpha", session="s")).result, "2")
+        result = await self.owner.execute("alpha", session="s")
+        self.assertEqual((result.result, "'person'" in result.notes[0]), ("2", True))
         self.assertFails(await guest.execute("1", session="s", timeout_seconds=51), "invalid")
         matches = (await guest.ask(requests.Complete("alp", "s"))).matches
         self.assertEqual([match.name for match in matches], ["alpha"])

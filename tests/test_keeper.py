@@ -10,12 +10,13 @@ import subprocess
 import unittest
 from unittest import mock
 
+import psutil
 from keeper_support import KeeperTest
 from support import HANG, LAUNCH, RawServer, eventually, is_alive
 
 from sagemath_mcp import Executor
 from sagemath_mcp.remote import address, connection, records
-from sagemath_mcp.requests import Execute
+from sagemath_mcp.requests import Complete, Execute
 from sagemath_mcp.system import confine
 
 
@@ -89,6 +90,45 @@ class Keeping(KeeperTest):
             first, *(sage.execute(f"order.append({n})", session="s") for n in range(5))
         )
         self.assertEqual((await sage.execute("order", session="s")).result, "[0, 1, 2, 3, 4]")
+
+    async def test_every_action_finds_a_kept_session(self):
+        sage = await self.open()
+        for code in ("alpha = 1", "alpha = 2"):
+            await sage.execute(code, session="s", keep=True)
+        await sage.execute("1", session="here")
+        self.assertTrue((await sage.undo("s")).ok)
+        listed = (await sage.fork("s", "t")).sessions
+        self.assertEqual(
+            [(s.name, s.kept) for s in listed], [("here", False), ("s", True), ("t", True)]
+        )
+        self.assertEqual(self.launch("run", "--session", "t", "alpha").stdout, "1\n")
+        self.assertEqual((await sage.ask(Complete("alp", "s"))).matches[0].name, "alpha")
+        for source, to in (("s", "here"), ("here", "s")):
+            self.assertFails(await sage.fork(source, to), "invalid", "already")
+
+    async def test_each_client_hears_of_the_others_code(self):
+        sage = await self.open()
+        await sage.execute("a = 1", session="s", keep=True)
+        self.assertEqual(self.launch("run", "--session", "s", "a = 2").stderr, "")
+        self.assertIn("'run'", (await sage.execute("a", session="s")).notes[0])
+        self.assertEqual((await sage.execute("a", session="s")).notes, ())
+
+    async def test_each_client_has_its_own_patience(self):
+        hasty, patient = await self.open(max_queue_seconds=0.05), await self.open()
+        job = (await hasty.execute(HANG, session="s", background=True, keep=True)).job.id
+        waiting = await patient.submit(Execute("1", session="s"))
+        self.assertFails(await hasty.execute("1", session="s"), "busy", job)
+        await hasty.cancel_job(job)
+        self.assertEqual((await waiting.outcome()).result, "1")
+
+    async def test_a_call_whose_sender_has_gone_becomes_a_job_with_the_same_deadline(self):
+        sage = await self.open()
+        await sage.execute("1", keep=True)
+        call = await sage.submit(Execute(HANG, timeout_seconds=3, keep=True))
+        await self.seen.hanging()
+        await sage.__aexit__()
+        await eventually(lambda: self.keepers()[0].jobs, "it is a job")
+        self.assertFails(await (await self.open()).wait_job(call.id), "timeout", " 3 s")
 
     async def test_one_keeper_starts_when_several_ask_together(self):
         runs = [self.command("run", "--session", "s", "os.getcwd()") for _ in range(5)]
@@ -212,6 +252,22 @@ class Ending(KeeperTest):
         ]
         self.assertEqual(states, ["lost", "new", "kept"])
 
+    async def test_a_dead_keepers_session_is_exported_to_its_last_step(self):
+        sage, other = await self.open(), await self.open()
+        await other.execute("namesake = 0", session="s")
+        await sage.execute("first = 1", session="s", keep=True)
+        family = self.family()
+        await sage.execute("last = 2", session="s")
+        os.kill(family[0], signal.SIGKILL)
+        await self.until_gone(family)
+        await other.execute("namesake = 1", session="s")
+        await other.__aexit__()
+        self.assertFails(await sage.execute("1", session="s"), "crash", "has died")
+        path = self.folder / "s.sage"
+        self.assertTrue((await sage.export("s", str(path))).ok)
+        steps = [line for line in path.read_text().splitlines() if " = " in line]
+        self.assertEqual(steps, ["first = 1", "last = 2"])
+
     async def test_a_suspended_keeper_hangs_nobody_and_can_be_stopped(self):
         sage = await self.open()
         await sage.execute("a = 1", session="s", keep=True)
@@ -250,6 +306,26 @@ class Ending(KeeperTest):
         self.assertEqual((result.session.state, "node7" in result.notes[-1]), ("new", True))
         self.assertIn("node7", (await self.command("keeper", "stop")).stdout)
         self.assertEqual((records.ids(self.home), path.exists()), ([record.id], True))
+
+
+class Idle(KeeperTest):
+    async def test_sage_is_let_go_only_without_sessions_and_jobs_and_comes_back(self):
+        sage = await self.open(idle_minutes=0.005)
+
+        def stops(events):
+            return sum(getattr(event, "template", "") == "stopped" for event in events)
+
+        for holder in ({"session": "s"}, {"background": True}):
+            before = stops(self.seen.events)
+            handle = await sage.submit(Execute(HANG if "background" in holder else "1", **holder))
+            await handle.outcome()
+            await asyncio.sleep(1)  # Nothing must happen, so there is no event to wait for.
+            self.assertEqual(stops(self.seen.events), before)
+            template = psutil.Process(int((await sage.execute("os.getppid()")).result))
+            await (sage.close_session("s") if "session" in holder else sage.cancel_job(handle.id))
+            await self.seen.until(lambda events, before=before: stops(events) > before)
+            await self.until_gone([template.pid])
+        self.assertEqual((await sage.execute("1 + 1")).result, "2")
 
 
 class Rights(KeeperTest):

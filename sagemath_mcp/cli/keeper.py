@@ -84,7 +84,8 @@ async def _show_holdings(home: Path, record: Record) -> None:
         _say(f"  job {job.id}: {state}, {job.elapsed_seconds:.0f} s: {_first_line(job.code)}")
     if not sessions.sessions and all(job.state == "finished" for job in jobs.jobs):
         minutes = settings.idle_minutes
-        _say("  It is empty" + (f", and exits after {minutes:g} idle minutes." if minutes else "."))
+        leaving = f", and exits after {minutes:g} idle minutes" if minutes else ""
+        _say(f"  It has no session or unfinished job{leaving}.")
 
 
 def _stop(home: Path, record: Record) -> bool:

@@ -60,6 +60,9 @@ class Engine:
         self.template.open()
         self._tasks.start(asyncio.to_thread(folders.clear_abandoned))
 
+    def let_sage_go(self) -> None:
+        self._tasks.start(self.template.let_go())
+
     def name_owner(self, name: str) -> None:
         if (name := encodable(name[:80])) != self.owner.name:
             self.owner.name = name

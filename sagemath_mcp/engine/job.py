@@ -44,6 +44,7 @@ class Sender:
     """Whoever hands in requests. Two of one name are still two."""
 
     name: str
+    max_queue_seconds: float = 0  # Its own patience, if the Executor sets none.
 
 
 class Job:

@@ -32,8 +32,8 @@ class Scheduler:
         known = {job.id: job for job in self.background_jobs}
         if job_id not in known:
             raise invalid(
-                f"There is no job {job_id!r}. Jobs end with the server, and only the last "
-                f"{_MAX_FINISHED_JOBS} finished ones are kept. Known jobs: {', '.join(known) or 'none'}."
+                f"There is no job {job_id!r}. Jobs without keep end with the server, and the last "
+                f"{_MAX_FINISHED_JOBS} finished ones are known. Known jobs: {', '.join(known) or 'none'}."
             )
         return known[job_id]
 
@@ -51,14 +51,17 @@ class Scheduler:
         if job.call.background:
             self.background_jobs.append(job)
             job.send_reply()
-        elif job in self._waiting and (seconds := self._settings.max_queue_seconds):
+        elif job in self._waiting and (seconds := self._patience(job)):
             timer = asyncio.get_running_loop().call_later(seconds, self._give_up_waiting, job)
             job.reply.add_done_callback(lambda _: timer.cancel())
+
+    def _patience(self, job: Job) -> float:
+        return self._settings.max_queue_seconds or job.sender.max_queue_seconds
 
     def _give_up_waiting(self, job: Job) -> None:
         if job in self._waiting:
             message = (
-                f"It was not run: it waited {self._settings.max_queue_seconds:g} s for "
+                f"It was not run: it waited {self._patience(job):g} s for "
                 f"{job.waits_for} ({variable_of('max_queue_seconds')})."
             )
             hint = (
@@ -66,7 +69,7 @@ class Scheduler:
             )
             self._stop(job, Failure("busy", message, hint=hint))
 
-    def detach(self, job: Job) -> None:
+    def detach(self, job: Job, seconds: float | None = None) -> None:
         """Turn a running call into a background job, or raise the Failure that says why not."""
         if job.call.background:
             return
@@ -75,7 +78,7 @@ class Scheduler:
         if jobs := self._jobs_in_the_way():
             raise Failure("busy", f"No slot for a job is free: {_named(jobs)} running.")
         self.background_jobs.append(job)
-        job.detach(self._settings.max_background_seconds)
+        job.detach(seconds or self._settings.max_background_seconds)
         self._dispatch()
 
     def pass_turn(self, job: Job) -> None:

@@ -75,15 +75,17 @@ class HistoryReader:
                 summaries.append(msgspec.convert(row[1:], Summary, strict=False))
         return summaries
 
-    def latest_of_session(self, name: str) -> CallFinished | None:
+    def latest_of_session(self, name: str, executor_id: str = "") -> CallFinished | None:
         """Return the last request that marked the session's journal, or that 0.1.0 ran in it."""
         rows = self._query(
             """SELECT id FROM calls WHERE CASE WHEN json_valid(record) THEN
                 json_extract(record, '$.journal.session') = ?1 OR session = ?1
                 AND json_extract(record, '$.call.tool') IS NULL
                 AND json_extract(record, '$.result.session') IS NOT NULL
-            ELSE session = ?1 END ORDER BY number DESC LIMIT 1""",
+            ELSE session = ?1 END AND substr(id, 1, length(?2)) = ?2
+            ORDER BY number DESC LIMIT 1""",
             name,
+            executor_id,
         )
         return self.record(rows[0][0]) if rows else None
 

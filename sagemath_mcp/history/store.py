@@ -11,6 +11,7 @@ import sqlite3
 import threading
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future
 from pathlib import Path
 from typing import NamedTuple
 
@@ -131,6 +132,8 @@ class HistoryWriter:
         self._path = database_path(home)
         self._unwritten: deque[CallFinished] = deque(maxlen=_MAX_UNWRITTEN)
         self._has_work, self._is_closing = threading.Event(), threading.Event()
+        self._is_urgent = threading.Event()
+        self._flushes: deque[Future[None]] = deque()
         self._thread: threading.Thread | None = None
         self._has_warned = False
 
@@ -143,8 +146,20 @@ class HistoryWriter:
                 thread.start()
                 self._thread = thread
 
+    def flush(self) -> Future[None]:
+        """Write now what has finished so far. The future says when that has been tried."""
+        done = Future[None]()
+        if self._thread is None:
+            done.set_result(None)
+        else:
+            self._flushes.append(done)
+            self._is_urgent.set()
+            self._has_work.set()
+        return done
+
     def close(self) -> None:
         self._is_closing.set()
+        self._is_urgent.set()
         self._has_work.set()
         if self._thread:
             self._thread.join(3 * LOCK_SECONDS)
@@ -155,8 +170,10 @@ class HistoryWriter:
         is_last = False
         while not is_last:
             self._has_work.wait()
-            self._is_closing.wait(_BATCH_SECONDS)
+            self._is_urgent.wait(_BATCH_SECONDS)
+            self._is_urgent.clear()
             self._has_work.clear()
+            flushes = [self._flushes.popleft() for _ in range(len(self._flushes))]
             is_last = self._is_closing.is_set()
             while self._unwritten:
                 event = self._unwritten.popleft()
@@ -178,6 +195,8 @@ class HistoryWriter:
                     logging.getLogger(__name__).warning(
                         "Calls are not being saved to %s: %s", self._path, error
                     )
+            for done in flushes:
+                done.set_result(None)
         if database:
             database.close()
 

@@ -3,7 +3,8 @@
 import asyncio
 import shlex
 
-from ..results import Failure, JobSummary, Result, SessionSummary, invalid
+from ..requests import ExportSession
+from ..results import Failure, JobSummary, Result, SessionList, SessionSummary, invalid
 from ..settings import Settings
 from . import rights, wire
 from .keepers import Absence
@@ -19,8 +20,8 @@ def lost_session(record: Record, absence: Absence, name: str) -> Failure:
     hint = "The next call begins the session anew."
     if record.settings.get("history"):
         hint += (
-            " Before that, save the steps that built it: with sage_session's export, or with "
-            f"`sagemath-mcp export {shlex.quote(name)} FILE.sage`."
+            " To get its state back, first save the steps that built it, with sage_session's export "
+            f"or `sagemath-mcp export {shlex.quote(name)} FILE.sage`, and then load that file."
         )
     return loss(record, absence, f"session {name!r}", hint)
 
@@ -62,3 +63,14 @@ async def finished_job(job_id: str, settings: Settings) -> Result | None:
         return None
     theirs = wire.unpack_settings(stored.call.settings, settings.home)
     return None if rights.excess(theirs, settings) else stored.result
+
+
+async def export(record: Record, request: ExportSession, settings: Settings) -> SessionList:
+    from ..history import export  # As above.
+
+    def write() -> list[str]:
+        journal = export.from_history(settings.home, request.name, settings, record.id)
+        return export.write(journal, request.path, settings)
+
+    notes = await asyncio.to_thread(write)
+    return SessionList(notes=tuple(notes), path=request.path)

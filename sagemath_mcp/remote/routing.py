@@ -182,7 +182,7 @@ class Router(Client):
     async def _locate_session(
         self, name: str, request: Request[Outcome]
     ) -> _Place | Outcome | None:
-        used = self._used.get(name)
+        used, is_export = self._used.get(name), isinstance(request, requests.ExportSession)
         holders = [record for record in self._keepers.allowed() if name in record.sessions]
         holders.sort(key=lambda record: not used or record.id != used.id)
         gone: list[tuple[Record, Absence]] = []
@@ -194,8 +194,12 @@ class Router(Client):
                 if not (gone and used):  # Whoever knew the lost state must hear of that first.
                     return record, keeper
             elif keeper is not Absence.ELSEWHERE:
-                if name not in record.mourned or (used and used.id == record.id):
+                if name not in record.mourned or is_export or (used and used.id == record.id):
                     gone.append((record, keeper))
+        if gone and isinstance(request, requests.ExportSession):
+            return await remains.export(
+                gone[-1][0], validate(request, self.settings), self.settings
+            )
         if gone:
             return await self._answer_for_lost(name, request, *gone[0])
         self._used.pop(name, None)  # Someone else has closed it.
@@ -255,8 +259,10 @@ class Router(Client):
                 return failed(request, remains.loss(record, absence, "the work that it had"))
         elif isinstance(request, requests.CloseSession):
             self._used.pop(name, None)
-        elif name and (outcome.ok or getattr(outcome, "session", None)):
+        elif getattr(outcome, "session", None):
             self._used[name] = record
+        elif outcome.ok and (copy := _text(request, "to")):
+            self._used[copy] = record
         return outcome
 
     async def _tell_of_namesakes(self, result: Outcome) -> Outcome:

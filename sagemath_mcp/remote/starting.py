@@ -18,7 +18,7 @@ from . import address, records, wire
 
 _START_SECONDS = 60
 _MOURNING_SECONDS = 30 * 86_400
-_OF_A_FRONT_END = ("reply", "max_queue_seconds", "idle_minutes", "tool_folders")
+_OF_A_FRONT_END = ("reply", "idle_minutes", "tool_folders")
 
 # It forks, so that it is nobody's child: some clients kill all that descends from their server.
 _BOOT = """\
@@ -31,7 +31,8 @@ main(*sys.argv[2:])"""
 
 
 def orders(settings: Settings, sage: str) -> dict[str, object]:
-    return {**wire.pack_settings(settings), "sage_executable": sage}
+    """Return a new keeper's settings. How long a call may wait is for each sender to say."""
+    return {**wire.pack_settings(settings), "sage_executable": sage, "max_queue_seconds": 0}
 
 
 def profile(orders: dict[str, object], settings: Settings) -> str:

@@ -10,7 +10,9 @@ from ..reader import HistoryReader
 from ..store import HistoryError, database_path
 
 
-def from_history(home: Path, name: str, settings: Settings | None = None) -> Journal:
+def from_history(
+    home: Path, name: str, settings: Settings | None = None, executor_id: str = ""
+) -> Journal:
     """Return the whole journal of the latest session of that name, or raise a Failure."""
     is_off = settings is not None and not settings.history
     if is_off or not database_path(home).exists():
@@ -20,7 +22,7 @@ def from_history(home: Path, name: str, settings: Settings | None = None) -> Jou
         )
     try:
         reader = HistoryReader(home)
-        latest = reader.latest_of_session(name)
+        latest = reader.latest_of_session(name, executor_id)
         if latest is None:
             raise invalid(f"The history has no session named {name!r}.")
         if settings and settings.sandbox == "strict":
