@@ -47,7 +47,7 @@ class Dashboard(Board):
         self._fetched: str | None = None
 
     def on_mount(self) -> None:
-        self.run_worker(self.feed.run())
+        self.run_worker(self.feed.observer.run())
 
     def draw_detail(self) -> None:
         """A record that is only in the history is read first, off the event loop."""

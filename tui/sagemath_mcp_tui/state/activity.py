@@ -13,7 +13,7 @@ from sagemath_mcp.events import (
     ExecutorChanged,
     Phases,
 )
-from sagemath_mcp.history.store import Summary, summarize
+from sagemath_mcp.observer import Summary, summarize
 from sagemath_mcp.results import Result
 
 from .calls import Calls, Filter, position

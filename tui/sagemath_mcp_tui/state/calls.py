@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
-from sagemath_mcp.history.store import MAX_CALLS, Summary
+from sagemath_mcp.observer import MAX_CALLS, Summary
 
 FAILED = "failed"  # As a filter: every outcome but these.
 _NOT_FAILED = ("ok", "queued", "running")

@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sagemath_mcp.history.store import Summary
+from sagemath_mcp.observer import Summary
 
 WINDOW = 1000
 _UNTIMED = ("queued", "running", "invalid", "busy")  # Not over yet, or never accepted.

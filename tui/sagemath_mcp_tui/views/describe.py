@@ -7,7 +7,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from sagemath_mcp.events import CallQueued
-from sagemath_mcp.history.store import Summary
+from sagemath_mcp.observer import Summary
 from sagemath_mcp.results import Error, Result
 from sagemath_mcp.text import duration
 

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 
 from sagemath_mcp.events import ExecutorChanged
-from sagemath_mcp.history.store import Summary
+from sagemath_mcp.observer import Summary
 from sagemath_mcp.text import duration
 
 from ..state.activity import LiveCall
