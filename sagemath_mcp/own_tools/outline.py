@@ -13,17 +13,19 @@ from ..syntax import lexer
 _NAME = r"[^\W\d]\w*"
 _START = r"(?:^|(?<=[;:]))[ \t]*"
 
-# Each is replaced by text of the same length, so that the tree's positions hold in the code.
+# Each, or its group, is replaced by text of the same length, so that positions hold in the code.
 _STAND_INS = [
     (re.compile(pattern, re.MULTILINE), text)
     for pattern, text in (
-        (r"(?<=\w)[ \t]*\.<[^>]*>(?=\s*=)", ""),  # R.<t> = ...
-        (r"(?<=[\w)\]])\[\s*\]|(?<=[\w)\]])\[\[\s*\]\]", ""),  # QQ[]
-        (r"(?:(?<=\b[^\W\d])|(?<=\w[^\W\d])|(?<=[^\W\d]\d)|(?<=[)\]]))\.\d+\b", ""),  # R.0
+        (r"(?<=\w)[ \t]*\.<[\w\s,]*>", ""),  # R.<t> = ...
+        (rf"{_START}{_NAME}[ \t]*(\([\w\s,]+\))[ \t]*=(?!=)", ""),  # f(x) = ...
+        (r"\.\.(?:[^][()]|\([^()]*\))*,\s*(step\s*=)", ""),
+        (r"(?<=[\w)\]])[ \t]*(?:\[\s*\]|\[\[\s*\]\])", ""),  # QQ[]
+        (rf"(?:\b{_NAME}|[)\]])(\.\d+)\b", ""),  # R.0
         (r",\s*\.{2,3}\s*,|,?\s*(?<!\.)\.\.(?!\.)(?:\s*,)?", ","),  # [1..9]
         (r"(?<![\w.])\d[\d_]*(?=\.(?![eE][-+]?\d|[rRjJ]{1,2}\b)[^\W\d])", "n"),  # 16.sqrt()
         (
-            r"(?<![\w.])(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?:[rRL][jJL]?|[jJ][rR])\b",
+            r"(?<![\w.])(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?:[rRlL][jJL]?|[jJ][rR])\b",
             "n",
         ),  # 5r
         (r"(?<![\w.])0[xXoObB][\da-fA-F_]+[rRL]\b|(?<![\w.+-])0\d+\b(?!\.)", "n"),
@@ -33,7 +35,6 @@ _STAND_INS = [
     )
 ]
 _TIME = re.compile(r"(?m)^([ \t]*)(%time[ \t]+|time[ \t]+(?!(?:and|or|in|is|not|if)\b)(?=\w))")
-_SYMBOLIC_FUNCTION = re.compile(rf"(?m){_START}{_NAME}[ \t]*(\([\w ,]+\))[ \t]*=(?!=)")
 
 
 def parse(code: str) -> ast.Module:
@@ -46,9 +47,7 @@ def parse(code: str) -> ast.Module:
 
 
 def _as_python(code: str) -> str:
-    masked = _SYMBOLIC_FUNCTION.sub(
-        lambda found: found[0].replace(found[1], " " * len(found[1])), lexer.mask(code)
-    )
+    masked = lexer.mask(code)
     for pattern, text in _STAND_INS:
         masked = pattern.sub(functools.partial(_padded, text), masked)
     pieces, position = [], 0
@@ -62,5 +61,6 @@ def _as_python(code: str) -> str:
 
 
 def _padded(text: str, found: re.Match[str]) -> str:
-    blank = re.sub(r"[^\n]", " ", found[0])
-    return blank.replace(" " * len(text), text, 1)
+    start, end = (index - found.start() for index in found.span(found.lastindex or 0))
+    blank = re.sub(r"[^\n]", " ", found[0][start:end])
+    return found[0][:start] + blank.replace(" " * len(text), text, 1) + found[0][end:]
