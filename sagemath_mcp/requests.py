@@ -56,6 +56,10 @@ class RunScript(Execute, frozen=True):
     argv: tuple[str, ...] = ()
 
 
+class Move(Execute, frozen=True):
+    """A session's call that takes it to another `cwd`. As a step, it can be undone and exported."""
+
+
 class RunFunction(Execute, frozen=True):
     """The code is the text of a tool's file. Its value is that of calling the tool."""
 
@@ -140,6 +144,11 @@ class Info(Request[results.Info], frozen=True):
 
 class ListSessions(Request[results.SessionList], frozen=True):
     outcome = results.SessionList
+
+
+class ReadJournal(Request[results.Steps], frozen=True):
+    outcome = results.Steps
+    name: _Session
 
 
 class CloseSession(Request[results.SessionList], frozen=True):

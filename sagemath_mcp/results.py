@@ -260,6 +260,29 @@ class SessionList(Outcome):
     path: str | None = None
 
 
+@dataclass(frozen=True)
+class Step:
+    """A call whose effects were kept, whether it ended with a value or with an exception."""
+
+    id: str
+    code: str
+    result: Result  # In a long session, the oldest steps keep only their `error`.
+    cwd: str = ""
+
+
+@dataclass(frozen=True)
+class Journal:
+    session: str
+    cwd: str  # Where it began.
+    seeding: str  # Sage code that gives a new Sage the random state that the first step began with.
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Steps(Outcome):
+    journal: Journal | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class JobSummary:
     id: str

@@ -96,7 +96,7 @@ class FakeRuntime:
             known = [n for n in [*names, "factor", "factorial"] if n.startswith(question.text)]
             return m.Answer(names=[m.Name(name, "(n)") for name in known])
         topic = "preparse" if isinstance(question, m.Preparse) else "documentation"
-        return m.Answer(text=f"{topic} of {question.text}")
+        return m.Answer(text=f"{topic} of {question.text}", count=1)
 
 
 def fork_unless_blocked(fork=os.fork):

@@ -4,10 +4,11 @@ import asyncio
 import io
 import json
 
-from support import HANG, PNG, ExecutorTest, eventually
+from support import HANG, PNG, ExecutorTest, eventually, is_alive
 
 # isort: split
 from sagemath_mcp.events import CallFinished
+from sagemath_mcp.history.reader import HistoryReader
 from sagemath_mcp.requests import Execute, ToolCall
 from sagemath_mcp_repl.commands import COMMANDS, handle
 from sagemath_mcp_repl.completion import Assistant
@@ -83,6 +84,28 @@ class EntryTest(ShellTest):
         self.assertEqual((call.client, call.timeout_seconds, call.session), ("repl", 45.5, "s"))
         self.assertRegex("|".join(status(self.shell)), r"^session s\|timeout 45.5 s\|last \d")
 
+    async def test_the_usual_words_leave(self):
+        for word in ("exit", "quit", "exit()", "quit( )"):
+            self.shell.is_finished = False
+            self.assertEqual((await self.enter(word), self.shell.is_finished), (("", ""), True))
+
+    async def test_hints_name_commands(self):
+        remarks = await self.remarks("1", ":timeout 2", HANG) + await self.remarks(":timeout 500")
+        self.assertRegex(remarks, r"(?s):timeout N allows longer.*:bg.*:wait")
+        self.assertNotRegex(remarks, "background=|sage_job|on_timeout")
+
+    async def test_a_cut_stream_shows_its_end_once(self):
+        for count in (16_500, 30_000):  # The start and the end overlap, and then don't.
+            text = "".join(f"{n % 10_000:04}\n" for n in range(count))
+            printed = await self.output(f"for n in range({count}): print(f'{{n % 10_000:04}}')")
+            gap = len(text) - 84_000
+            expected = f"{text[:80_000]}[... {gap:,} bytes left out ...]\n{text[-4000:]}"
+            self.assertEqual(printed, expected if gap > 0 else text)
+
+    async def test_history_lists_and_searches_the_entries(self):
+        self.assertEqual(await self.output("1 + 1", "2 * 3", ":history"), "1 + 1\n2 * 3\n")
+        self.assertEqual(await self.output(":history *"), "2 * 3\n")
+
     async def test_mistakes_are_named_and_change_nothing(self):
         (self.folder / "latin.sage").write_bytes(b"1\n'\xe9'")
         for entry, cause in {
@@ -109,6 +132,16 @@ class EntryTest(ShellTest):
             ":check": "No entry has succeeded",
             ":wait": "no jobs",
             ":edit": "needs a terminal",
+            ":undo": "nothing to undo",
+            ":fork b": "nothing to fork",
+            ":export a.ipynb": "no steps",
+            ":join nobody": "nobody",
+            ":call 1": "no call '1'",
+            ":map f": "a function and its inputs",
+            ":expose f": "has defined f",
+            ":expose sage_help": "built-in",
+            ":tools f [1]": "must be JSON",
+            ":tools f": "Unknown tool 'f'",
         }.items():
             with self.subTest(entry=entry):
                 self.shell.has_failed = False
@@ -154,6 +187,7 @@ class LookingTest(ShellTest):
         self.assertEqual(await offered(":latex of"), [("off", "")])
         self.assertEqual(await offered(":close w"), [("work", str(self.folder))])
         self.assertEqual(await offered(":load cu"), [("curves.sage", ""), ("curves/", "")])
+        self.assertEqual(await offered("load('cu"), [("curves.sage", ""), ("curves/", "")])
         self.assertEqual(await offered(":cd cu"), [("curves/", "")])
         self.assertEqual(len(self.calls()), 1)
 
@@ -205,9 +239,17 @@ class SnippetTest(ShellTest):
 
 class FileTest(ShellTest):
     async def test_save_and_load_in_the_folder(self):
-        await self.enter(":cd ~", ":session s", "a = 6", "a * 7", ":save my work.sage")
-        self.assertEqual((self.folder / "my work.sage").read_text(), "a = 6\na * 7\n")
-        self.assertEqual(await self.output(":fresh", ":load 'my work.sage'"), "42\n")
+        await self.enter(":cd ~", "a = 6", "a?", "1 / 0", "a = 6; a * 7", ":save my work.sage")
+        self.assertEqual((self.folder / "my work.sage").read_text(), "a = 6\na = 6; a * 7\n")
+        self.assertEqual(await self.output(":load 'my work.sage'"), "42\n")
+
+    async def test_a_session_is_saved_from_its_journal(self):
+        path = self.folder / "work.sage"
+        await self.enter(
+            ":session s", "a = 5", "a = 1", ":undo", "a += 1; 1 / 0", ":fork t", "a * 7"
+        )
+        self.assertIn("Saved 3 entries", await self.remarks(f":save {path}"))
+        self.assertRegex(await self.output(":fresh", f":load {path}"), r"\n42\n$")
 
     async def test_nothing_is_overwritten_unasked(self):
         (self.folder / "kept").write_text("precious")
@@ -215,15 +257,42 @@ class FileTest(ShellTest):
             self.assertIn("left as it is", await self.remarks("1", f"{command} ~/kept"))
         self.assertEqual((self.folder / "kept").read_text(), "precious")
 
-    async def test_a_session_keeps_its_folder(self):
+    async def test_cd_moves_a_session_and_undo_moves_it_back(self):
         first, second = str(self.folder / "bin"), str(self.folder / "tmp")
-        remarks = await self.remarks(f":cd {first}", ":session s", "1", ":cd ../tmp")
-        self.assertIn(f"began in {first}, and keeps that folder", remarks)
-        self.assertEqual(await self.output("os.getcwd()"), f"{first!r}\n")
+        remarks = await self.remarks(f":cd {first}", ":session s", "a = os.getcwd()", ":cd ../tmp")
+        self.assertIn(f"has moved to {second}", remarks)
+        self.assertEqual(await self.output("a, os.getcwd()"), f"{(first, second)!r}\n")
         self.assertIn("Same result", await self.output(":check"))
-        self.assertEqual(await self.output(":fresh", "os.getcwd()"), f"{second!r}\n")
-        await self.enter(":cd", "1")
+        self.assertEqual((await self.executor.list_sessions()).sessions[0].cwd, second)
+        self.assertIn("stays in", await self.remarks(":cd"))
+        self.assertEqual(await self.output(":undo 2", "os.getcwd()"), f"{first!r}\n")
+        self.assertEqual(self.shell.folder, first)
+        await self.enter(":fresh", "1")
         self.assertEqual(self.calls()[-1].cwd, "")
+
+    async def test_call_brings_back_the_code_with_its_folder_and_timeout(self):
+        await self.executor.execute("6 * 7", timeout_seconds=7, cwd=str(self.folder))
+        call_id = self.calls()[0].id
+        await eventually(lambda: HistoryReader(self.home).record(call_id), "the call is stored")
+        self.assertEqual(await self.output(f":call {call_id}"), "6 * 7\n")
+        self.assertEqual(
+            (self.shell.options.timeout_seconds, self.shell.folder), (7, str(self.folder))
+        )
+
+
+class JoinTest(ShellTest):
+    async def test_entries_go_to_the_other_executor_until_fresh(self):
+        other = await self.open("model", max_timeout_seconds=9)
+        await other.execute("a = 6", session="work")
+        self.assertIn("Joined session 'work' of model", await self.remarks(":join work"))
+        self.assertEqual(status(self.shell)[:2], ["session work of model", "timeout 9 s"])
+        self.assertEqual(await self.output("b = a * 7; b"), "42\n")
+        self.assertIn("Same result: the 2 entries", await self.output(":check"))
+        self.assertEqual((await other.execute("b", session="work")).result, "42")
+        await eventually(lambda: self.shell.news, "the model's call is announced")
+        self.assertEqual(list(self.shell.news.values()), ["model ran (ok): b"])
+        self.assertIn("NameError", await self.remarks(":fresh", "a"))
+        self.assertEqual((await other.execute("a", session="work")).result, "6")
 
 
 class JobTest(ShellTest):
@@ -237,6 +306,14 @@ class JobTest(ShellTest):
         self.assertEqual(await waiting, ("early\nlate\n7\n", ""))
         self.assertEqual(await self.output(":wait 1"), "early\nlate\n7\n")
         self.assertEqual(self.calls()[0].timeout_seconds, 3600)
+
+    async def test_a_running_entry_goes_to_the_background(self):
+        entry = asyncio.create_task(self.enter(HANG))
+        [pid] = await self.seen.hanging()
+        await self.shell.calls.detach_current()
+        self.assertIn("Job 1 is running", (await entry)[1])
+        self.assertTrue(is_alive(pid))
+        self.assertEqual(await self.remarks(":cancel"), "Job 1 is cancelled.\n")
 
     async def test_only_cancel_ends_a_job(self):
         waiting = asyncio.create_task(self.enter(f":bg {HANG}", ":wait"))
@@ -253,7 +330,7 @@ class JobTest(ShellTest):
     async def test_the_end_of_a_job_is_announced(self):
         await self.enter("1 / 0", ":bg")
         await self.seen.until(lambda _: len(self.calls()) == 2)
-        news = self.shell.calls.news
+        news = self.shell.news
         self.assertEqual(list(news.values()), ["Job 2 ended (code); :wait 2 shows it."])
         self.assertIn("ZeroDivisionError", await self.remarks(":wait 2"))
         self.assertEqual(news, {})

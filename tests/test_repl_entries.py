@@ -15,6 +15,7 @@ from sagemath_mcp_repl.completion import enclosing_call, name_before_cursor
 from sagemath_mcp_repl.highlighting import EntryLexer
 from sagemath_mcp_repl.history import StoredHistory
 from sagemath_mcp_repl.journal import Entry, names_set_by, snippet
+from sagemath_mcp_repl.markup import plain
 
 
 class EditingTest(unittest.TestCase):
@@ -146,7 +147,21 @@ class JournalTest(unittest.TestCase):
         ]
         self.assertEqual(
             snippet([Entry(code, Result(result=value)) for code, value in steps]),
-            "1 + 1\na = ';'; _ = 2 + 3  # five\nb = 1\n%time _ = f'{_}'\n_ * 2\n'_'",
+            "1 + 1\na = ';'; _ = 2 + 3  # five\nb = 1\n_ = f'{_}'\n# %%time\n_ * 2\n'_'",
+        )
+
+
+class MarkupTest(unittest.TestCase):
+    def test_prose_loses_its_markup_and_examples_keep_theirs(self):
+        text = (
+            "The ``n``-th of `a \\le b`; see :func:`~sage.arith.misc.factor` and [Coh1993]_.\n\n"
+            ".. NOTE::\n\n    It is **slow**.\n\nEXAMPLES::\n\n    sage: v[::\n    ``2``\n\n::\n\n"
+            ".. PLOT::\n\n    sphinx_plot(g)\n\nThe end."
+        )
+        self.assertEqual(
+            plain(text),
+            "The n-th of a ≤ b; see factor and [Coh1993].\n\nNote: \n\n    It is slow.\n\n"
+            "EXAMPLES:\n\n    sage: v[::\n    ``2``\n\nThe end.",
         )
 
 

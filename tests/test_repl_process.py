@@ -121,7 +121,13 @@ class TerminalTest(Scratch, unittest.TestCase):
                 if number:
                     terminal.type(f"print(6 * 800); {HANG}\r", until="4800")
                 family = psutil.Process(terminal.process.pid).children(recursive=True)
-                terminal.process.send_signal(number) if number else terminal.type("\x04")
+                if number:
+                    terminal.process.send_signal(number)
+                else:
+                    terminal.type("\x04", until="Quit? [y/N]")
+                    terminal.type("\r:jobs\r", until="running")
+                    terminal.type("\x04", until="Quit? [y/N]")
+                    terminal.type("y\r")
                 self.assertEqual(terminal.process.wait(PATIENCE), 128 + number if number else 0)
                 self.assertGreater(len(family), 3)
                 self.assertEqual([child for child in family if is_alive(child.pid)], [])
@@ -145,7 +151,7 @@ class TerminalTest(Scratch, unittest.TestCase):
 
     def test_no_color(self):
         for variables, has_colour in (({}, True), ({"NO_COLOR": "1"}, False)):
-            terminal = self.start(**variables)
+            terminal = self.start(PAGER="cat", **variables)
             terminal.type("1 / 0\r:raw\r", until="bytes as sent")
             self.assertEqual(bool(COLOUR.search(terminal.written.decode())), has_colour)
 

@@ -8,11 +8,12 @@ from typing import Any
 
 from sagemath_mcp import events
 from sagemath_mcp.client import Client, Handle
-from sagemath_mcp.requests import Execute
-from sagemath_mcp.results import Result, outcome_of
+from sagemath_mcp.requests import Detach, Map, Request
+from sagemath_mcp.results import Progress, Result, outcome_of
+from sagemath_mcp.text import one_line
 
-from .display import Display
-from .journal import Journal
+from .display import Display, advance
+from .journal import Memory
 
 
 def job_number(job_id: str) -> str:
@@ -26,23 +27,36 @@ class Run:
 
     code: str
     output: list[events.CallOutput] = field(default_factory=list)
-    is_queued: bool = False
+    waits_for: str = ""
+    line: int | None = None  # Where it was last seen.
+    progress: Progress | None = None
     is_finished: bool = False
 
 
+class News(dict[str, str]):
+    """What happened in the background, by topic, until it is told. A job's topic is its id."""
+
+    on_change: Callable[[], None] = staticmethod(lambda: None)
+
+    def announce(self, topic: str, text: str) -> None:
+        self[topic] = text
+        self.on_change()
+
+
 class Calls:
-    def __init__(self, executor: Client, display: Display) -> None:
-        self._executor, self._display = executor, display
+    """This REPL's calls on one Executor."""
+
+    def __init__(self, executor: Client, display: Display, news: News) -> None:
+        self.executor, self._display, self._news = executor, display, news
         self.sage_state = "starting"
         self.session_folders: dict[str, str] = {}
-        self.journal = Journal()
+        self.memory = Memory()
         self.jobs: dict[str, Run] = {}
-        self.news: dict[str, str] = {}  # Until it is told. A job's topic is its id.
-        self.on_news: Callable[[], None] = lambda: None
+        self.ids: set[str] = set()
         self._followed: Run | None = None
         self._foreground: Handle[Result] | None = None
         self._changed = asyncio.Event()
-        executor.subscribe(self._on_event)
+        executor.subscribe(self._on_event, stacks=display.is_terminal)
 
     @property
     def unfinished_jobs(self) -> int:
@@ -51,30 +65,53 @@ class Calls:
     @property
     def activity(self) -> str:
         """What the user is waiting for, and what Ctrl-C would do about it."""
-        if self._followed and not self._foreground:
-            return "Ctrl-C leaves the job running"
-        if self._followed and self._followed.is_queued:
-            return "queued behind a job; Ctrl-C cancels"
+        run = self._followed
+        lines = run.code.split("\n") if run else []
+        place = ""
+        if run and run.line and 1 < len(lines) >= run.line:
+            place = f"line {run.line}: {one_line(lines[run.line - 1].strip(), 28)} │ "
+        if run and run.progress:
+            place = f"{advance(run.progress)} │ "
+        if run and not self._foreground:
+            return f"{place}Ctrl-C leaves the job running"
         if self.sage_state in ("starting", "restarting"):
             return f"Sage is {self.sage_state}; Ctrl-C cancels"
-        return "Ctrl-C cancels"
+        if run and run.waits_for:
+            return f"waiting for {run.waits_for}; Ctrl-C cancels"
+        if run and self.executor.settings.max_background_seconds:
+            return f"{place}Ctrl-C cancels, Ctrl-Z backgrounds"
+        return f"{place}Ctrl-C cancels"
 
-    async def execute(self, request: Execute, *, is_entry: bool = True) -> Result:
-        run = Run(request.code)
+    async def execute(
+        self, request: Request[Result], code: str, *, is_entry: bool = True
+    ) -> Result:
+        run = Run(code)
 
         def on_event(event: events.Event) -> None:
-            run.is_queued = isinstance(event, events.CallQueued | events.CallWaiting)
             match event:
-                case events.CallQueued(background=True):
+                case events.CallQueued():
+                    self.ids.add(event.id)
+                    run.waits_for = "its turn"
+                    if event.background:
+                        self.jobs[event.id] = run
+                case events.CallWaiting():
+                    run.waits_for = event.reason
+                case events.CallStarted():
+                    run.waits_for = ""
+                case events.CallDetached():
                     self.jobs[event.id] = run
+                case events.CallAdvanced():
+                    run.progress = event.progress
+                case events.CallLocated():
+                    run.line = event.line
                 case events.CallOutput():
                     run.output.append(event)
                     self._changed.set()
                 case events.CallFinished():
                     self._finish(run, event, is_entry)
 
-        handle = await self._executor.submit(request, on_event)
-        if request.background:
+        handle = await self.executor.submit(request, on_event)
+        if isinstance(request, Map) or getattr(request, "background", False):
             return await handle.outcome()
         self._foreground = handle
         return await self._follow(run, handle.outcome())
@@ -82,16 +119,19 @@ class Calls:
     async def wait(self, job_id: str) -> Result:
         async def until_finished() -> Result:
             while True:
-                result = await self._executor.wait_job(job_id)
+                result = await self.executor.wait_job(job_id)
                 if not result.job or result.job.state == "finished":
                     return result
 
-        self.news.pop(job_id, None)
+        self._news.pop(job_id, None)
         return await self._follow(self.jobs[job_id], until_finished())
 
-    def announce(self, topic: str, news: str) -> None:
-        self.news[topic] = news
-        self.on_news()
+    async def detach_current(self) -> None:
+        """Let the call in the foreground go on as a job."""
+        if handle := self._foreground:
+            error = (await self.executor.ask(Detach(handle.id))).error
+            if error and handle is self._foreground:
+                self._display.remark(error.message, "yellow", label="Still in the foreground")
 
     def cancel_current(self) -> bool:
         """Cancel the call in the foreground so that its result still comes; say if there is one."""
@@ -119,10 +159,10 @@ class Calls:
 
     def _finish(self, run: Run, event: events.CallFinished, is_entry: bool) -> None:
         if is_entry:
-            self.journal.add(event)
+            self.memory.add(event)
         if event.call.id in self.jobs and run is not self._followed and not run.is_finished:
             number, outcome = job_number(event.call.id), outcome_of(event.result)
-            self.announce(
+            self._news.announce(
                 event.call.id, f"Job {number} ended ({outcome}); :wait {number} shows it."
             )
         run.is_finished = True

@@ -10,6 +10,7 @@ from prompt_toolkit.application import get_app
 from prompt_toolkit.buffer import Buffer, CompletionState
 from prompt_toolkit.completion import Completion
 
+from sagemath_mcp import tools
 from sagemath_mcp.requests import Complete
 from sagemath_mcp.results import Help, Match
 from sagemath_mcp.syntax import lexer
@@ -74,12 +75,24 @@ class Assistant:
     async def completions(self, text: str) -> list[Completion]:
         if is_command(text) and not code_of(text):
             return self._for_command(text.lstrip())
+        code = code_of(text)
+        *_, last = None, *lexer.literals(code)
+        if last and not last.closed and len(last.quote) == 1:
+            return self._for_path(code[last.start :].partition(last.quote)[2], only_folders=False)
         name = name_before_cursor(text)
+        found = await self._keywords(text, name)
         if not name:
-            return []
+            return _starting_with("", found)
         start = name.rpartition(".")[2]
-        found = [(match.name, match.signature) for match in await self._ask(name)]
-        return _starting_with(start, found + [(w, "") for w in keyword.kwlist if name == start])
+        found += [(match.name, match.signature) for match in await self._ask(name)]
+        found += [(word, "") for word in keyword.kwlist if name == start]
+        return _starting_with(start, found)
+
+    async def _keywords(self, text: str, start: str) -> list[tuple[str, str]]:
+        function, before = enclosing_call(text), text.removesuffix(start).rstrip()
+        if not function or "." in start or not before.endswith(("(", ",")):
+            return []
+        return [(f"{match.name}=", "") for match in await self._ask(f"{function}(")]
 
     async def signature_at(self, text: str) -> str:
         name = enclosing_call(text)
@@ -105,6 +118,7 @@ class Assistant:
         choices = {
             "on|off": dict.fromkeys(("on", "off"), ""),
             "NAME": shell.calls.session_folders,
+            "NAME JSON": dict.fromkeys(tools.own(shell.executor.settings).tools, ""),
             "JOB": {job_number(id): job.code for id, job in shell.calls.jobs.items()},
         }
         return _starting_with(start, choices.get(kind, {}).items())

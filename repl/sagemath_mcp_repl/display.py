@@ -7,20 +7,53 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from sagemath_mcp.results import Error, Result, encodable
-from sagemath_mcp.text import printable
+from sagemath_mcp.results import Check, Error, Progress, Result, Row, Verdict, encodable
+from sagemath_mcp.text import duration, one_line, printable
 
 from . import pictures
+from .hints import reworded
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 _ERASE_TO_END = "\x1b[K"
 _SAVE_CURSOR, _RESTORE_CURSOR = "\x1b7", "\x1b8"
+_VERDICT_STYLES = {"proved": "bold green", "refuted": "bold red"}
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[tuple[str, str]]:
+    """Return each row as its first column and the rest."""
+    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+    rests = ["".join(map(str.ljust, row[1:], widths[1:])).rstrip() for row in rows]
+    return [
+        (row[0].ljust(widths[0] * bool(rest)), rest) for row, rest in zip(rows, rests, strict=True)
+    ]
+
+
+def advance(progress: Progress) -> str:
+    parts = [
+        f"{progress.done:,} of {'?' if progress.total is None else format(progress.total, ',')}"
+    ]
+    parts += [
+        f"{count:,} {word}"
+        for word, count in (("failed", progress.error), ("timed out", progress.timeout))
+        if count
+    ]
+    if progress.eta_seconds:
+        parts.append(f"{duration(progress.eta_seconds)} left")
+    return ", ".join(parts)
+
+
+def _text_of(row: Row) -> str:
+    return one_line(row.result or "" if row.status == "ok" else f"{row.status}: {row.error}")
 
 
 def _safe(text: str) -> str:
     return printable(encodable(text))
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="replace")
 
 
 class Display:
@@ -50,10 +83,8 @@ class Display:
     def table(self, rows: Sequence[Sequence[str]], *, empty: str = "") -> None:
         if not rows:
             self.remark(empty)
-        widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
-        for first, *others in rows:
-            rest = "".join(map(str.ljust, others, widths[1:])).rstrip()
-            self._line(self._out, (first.ljust(widths[0] if rest else 0), "cyan"), (rest, ""))
+        for first, rest in aligned(rows):
+            self._line(self._out, (first, "cyan"), (rest, ""))
 
     def code(self, text: str, language: str) -> None:
         if not self.is_terminal:
@@ -95,25 +126,60 @@ class Display:
         for file, line in open_lines.items():
             self._write(file, ("\n" if line else "", ""))
 
-    def result(self, result: Result, code: str) -> None:
-        """Show all but the output, which came as a stream."""
+    def result(self, result: Result, code: str, *, cause: str = "") -> None:
+        """Show all but the output, which came as a stream. A `cause` that is known replaces the hint."""
         self.end_lines()
+        self._tail(self._out, result.stdout, result.stdout_tail, result.stdout_bytes, "")
+        self._tail(self._err, result.stderr, result.stderr_tail, result.stderr_bytes, "yellow")
         if result.result is not None:
             self.say(result.result, "bold")
-        if result.latex:
-            self.say(result.latex, "magenta")
+        for latex in filter(None, (result.shown_latex, result.latex)):
+            self.say(latex, "magenta")
+        if result.rows:
+            self.table([(one_line(row.input, 30), _text_of(row)) for row in result.rows])
+        if progress := result.progress:
+            is_cut = progress.done > len(result.rows or ())
+            self.remark(advance(progress) + "; only the first are shown" * is_cut, label="Done")
         for image in result.images:
             if self.is_terminal:
                 self._out.write(pictures.inline(image.path, os.environ))
             self.remark(image.path, "blue", label="Picture")
         if result.error:
-            self.error(result.error, is_one_line="\n" not in code.strip())
+            self.error(result.error, is_one_line="\n" not in code.strip(), cause=cause)
         if result.latex_error:
             self.remark(result.latex_error, "yellow", label="No LaTeX")
         for note in [*result.notes, *["The LaTeX was cut."] * bool(result.latex_truncated)]:
-            self.remark(note, "yellow", label="Note")
+            self.remark(reworded(note), "yellow", label="Note")
+        self._checks(result.checks or ())
 
-    def error(self, error: Error, *, is_one_line: bool = True) -> None:
+    def _tail(self, file: TextIO, start: str, tail: str | None, size: int, style: str) -> None:
+        if tail:
+            gap = size - len(_encoded(start)) - len(_encoded(tail))
+            if gap > 0:
+                self._line(file, (f"[... {gap:,} bytes left out ...]", "dim"))
+            rest = _encoded(tail)[max(-gap, 0) :].decode(errors="ignore")
+            self._line(file, (rest.removesuffix("\n"), style))
+
+    def _checks(self, checks: Sequence[Check]) -> None:
+        """A disagreement comes last, next to the prompt."""
+        for verdict, label in (("agrees", "Checked"), ("unchecked", "Unchecked")):
+            if names := dict.fromkeys(each.operation for each in checks if each.verdict == verdict):
+                self.remark(", ".join(names), label=label)
+        for each in checks:
+            if each.verdict == "disagrees":
+                finding = f"{each.operation} on line {each.line}. {each.evidence}"
+                self.remark(finding, "bold white on red", label="CHECK DISAGREES")
+
+    def verdict(self, answer: Verdict) -> None:
+        style = _VERDICT_STYLES.get(answer.verdict or "", "bold yellow")
+        self._line(self._out, (answer.verdict or "", style), (f": {answer.reading}", ""))
+        if example := answer.counterexample:
+            self.say("Counterexample: " + ", ".join(f"{k} = {v}" for k, v in example.items()))
+        for label, text in (("Method", answer.method), ("Evidence", answer.evidence)):
+            if text:
+                self.remark(text, "cyan", label=label)
+
+    def error(self, error: Error, *, is_one_line: bool = True, cause: str = "") -> None:
         frames = (error.traceback or "").rpartition(f"\n{error.type}")[0] or error.traceback
         if frames and not (is_one_line and frames.count('\n  File "') <= 1):
             self.remark(frames)
@@ -122,8 +188,11 @@ class Display:
         self._line(self._err, (error.type, "bold red"), (place, "red"), (message, ""))
         if error.truncated:
             self.remark("The error's text was cut.", "yellow", label="Note")
-        if error.hint:
-            self.remark(error.hint, "cyan", label="Hint")
+        if error.variables:
+            values = ", ".join(f"{name} = {text}" for name, text in error.variables.items())
+            self.remark(values, "cyan", label="With")
+        if cause or error.hint:
+            self.remark(cause or reworded(error.hint or ""), "cyan", label="Hint")
 
     def _line(self, file: TextIO, *parts: tuple[str, str]) -> None:
         self.end_lines()

@@ -10,7 +10,7 @@ _COMPOUND = re.compile(r"@|(?:if|for|while|try|with|def|class|async)\b")
 _CLAUSE = re.compile(r"(?:else|elif|except|finally)\b")
 _NEEDS_SEQUEL = re.compile(r"@|try\b|%%time$")
 _ENDS_BLOCK = re.compile(r"(?:return|pass|break|continue|raise)\b")
-_JOB = re.compile(r"\s*:bg\s")
+_WITH_CODE = re.compile(r"\s*:(?:bg|claim|check|expose|map)\s")
 _PROMPT = re.compile(r"\s*(?:sage:|>>>)")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 
@@ -20,9 +20,9 @@ def is_command(text: str) -> bool:
 
 
 def code_of(text: str) -> str:
-    """Return the part of an entry that is Sage code: all of it, none, or what follows `:bg`."""
-    if job := _JOB.match(text):
-        return text[job.end() :]
+    """Return the part of an entry that is Sage code: all of it, none, or what follows `:bg` or its kin."""
+    if command := _WITH_CODE.match(text):
+        return text[command.end() :]
     return "" if is_command(text) else text
 
 
@@ -100,3 +100,19 @@ class Splitter:
             opens_block = masked.endswith(":") or bool(_COMPOUND.match(masked))
             self._is_block |= opens_block or self._awaits_definition
         return not self._is_block
+
+
+def statements_of(code: str) -> list[str]:
+    """Cut code that has run into its top-level statements."""
+    splitter = Splitter()
+    found = [entry for line in code.split("\n") for entry in splitter.feed(line)]
+    statements = []
+    for entry in found + splitter.finish():
+        masked = lexer.mask(entry)
+        if _COMPOUND.match(masked) or len(list(lexer.logical_lines(entry))) > 1:
+            statements.append(entry)
+        else:
+            ends = [match.start() for match in re.finditer(";", masked)]
+            spans = zip([0, *(end + 1 for end in ends)], [*ends, len(entry)], strict=True)
+            statements += [entry[a:b].strip() for a, b in spans if masked[a:b].strip()]
+    return statements

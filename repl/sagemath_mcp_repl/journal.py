@@ -1,11 +1,14 @@
-"""The entries that succeeded, and the single snippet that they add up to."""
+"""The entries that succeeded, and the single snippet that they add up to.
+
+A session's are in its Executor's journal. Only fresh calls, which have none, are kept here.
+"""
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from sagemath_mcp.events import CallFinished
-from sagemath_mcp.results import Result
+from sagemath_mcp.results import Journal, Result
 from sagemath_mcp.syntax import lexer, paste
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
@@ -17,24 +20,20 @@ _BINDINGS = re.compile(
 _BRACKETS = re.compile(r"(?<=[\w\])])(?:\([^()]*\)|\[[^\[\]]*\])")
 _SYMBOLS = re.compile(r"""\b(?:var|function)\(((?:\s*['"][\w, ]*['"],?)+)""")
 _LAST_VALUE = re.compile(r"(?<![\w.])_(?!\w)")
-_LEAD = re.compile(r"\s*(?:%time\s+|time\s+(?=\w))?")
 
 
 class Entry(NamedTuple):
     code: str
     result: Result
+    cwd: str = ""
 
 
-class Journal:
+class Memory:
     def __init__(self) -> None:
-        self._entries: dict[str, list[Entry]] = {}  # By session; fresh calls have the empty name.
-        self._origins: dict[str, str] = {}
-
-    def entries(self, session: str) -> list[Entry]:
-        return self._entries.get(session, [])
+        self.fresh: list[Entry] = []
+        self._origins: dict[str, str] = {}  # The session that last set each name.
 
     def forget(self, session: str) -> None:
-        self._entries.pop(session, None)
         self._origins = {name: home for name, home in self._origins.items() if home != session}
 
     def origin(self, name_error: str) -> tuple[str, str] | None:
@@ -45,16 +44,26 @@ class Journal:
         return None
 
     def add(self, event: CallFinished) -> None:
-        """Events come in the order in which a session ran its calls, jobs included."""
         session, result = event.call.session, event.result
         if result.session and result.session.state in ("new", "lost"):
             self.forget(session)
-        if result.ok:
-            code = paste.clean(event.call.code)[0]
-            self._entries.setdefault(session, []).append(Entry(code, result))
+        if result.ok and (code := plain_code(event.call.code)):
+            if not session:
+                self.fresh.append(Entry(code, result, event.call.cwd))
             self._origins.update(dict.fromkeys(names_set_by(code), session))
             if result.result is not None:
                 self._origins["_"] = session
+
+
+def successes(journal: Journal) -> list[Entry]:
+    steps = (step for step in journal.steps if step.result.ok)
+    return [Entry(code, step.result, step.cwd) for step in steps if (code := plain_code(step.code))]
+
+
+def plain_code(entry: str) -> str:
+    """Return what plain Sage would run for an entry: nothing for one that only looks, as `E?` does."""
+    code = paste.as_script(entry.lstrip("\n")).strip()
+    return code if lexer.mask(code).strip() else ""
 
 
 def names_set_by(code: str) -> set[str]:
@@ -70,11 +79,11 @@ def snippet(entries: Sequence[Entry]) -> str:
     """Join entries into code that does in one call, or as a file, what they did one by one."""
     pieces: list[str] = []
     needs_value = False
-    for code, result in reversed(entries):
-        piece = re.sub(r"\A\s*%%time[ \t]*\n", "", code).strip()  # It can only start a call.
+    for code, result, _ in reversed(entries):
+        piece = plain_code(code)
         mentions_value = _mentions_last_value(piece)
         if result.result is not None:
-            piece = _keep_value(piece) if needs_value else piece
+            piece = _keep_value(piece) if needs_value and piece else piece
             needs_value = False
         needs_value |= mentions_value
         pieces.append(piece)
@@ -92,8 +101,6 @@ def _keep_value(code: str) -> str:
     texts = [line.text for line in lines]
     index = max(index for index, line in enumerate(lines) if line.masked.strip())
     text, masked = texts[index], lines[index].masked
-    if "?" in masked:
-        return code
-    start = len(masked) - len(_LEAD.sub("", masked.rpartition(";")[2], count=1))
+    start = len(masked) - len(masked.rpartition(";")[2].lstrip())
     texts[index] = f"{text[:start]}_ = {text[start:]}"
     return "\n".join(texts)

@@ -1,6 +1,8 @@
 """`repl`: open an Executor, and feed it entries from a terminal or a pipe."""
 
 import argparse
+import contextlib
+import functools
 import os
 import signal
 import sys
@@ -11,6 +13,7 @@ from sagemath_mcp.requests import Execute
 from sagemath_mcp.results import Failure
 from sagemath_mcp.settings import Settings
 
+from . import joining
 from .display import Display
 from .shell import Shell
 
@@ -34,12 +37,19 @@ async def _run(arguments: argparse.Namespace, settings: Settings) -> int:
     is_interactive = sys.stdin.isatty()
     shell = Shell(executor, Display(sys.stdout, sys.stderr, styled=is_interactive), Execute(""))
     timeout = settings.default_timeout if arguments.timeout is None else arguments.timeout
-    try:
-        shell.set(timeout_seconds=timeout, include_latex=arguments.latex, session=arguments.session)
-        shell.set(cwd=os.path.abspath(arguments.cwd) if arguments.cwd else "")
-    except Failure as refusal:
-        raise UsageError(refusal.error.message) from None
-    async with executor:
+    async with contextlib.AsyncExitStack() as stack:
+        shell.start_own = functools.partial(stack.enter_async_context, executor)
+        stack.push_async_callback(joining.disconnect, shell)
+        try:
+            shell.set(
+                timeout_seconds=timeout, include_latex=arguments.latex, session=arguments.session
+            )
+            shell.set(cwd=os.path.abspath(arguments.cwd) if arguments.cwd else "")
+            await (joining.join(shell, arguments.join) if arguments.join else joining.leave(shell))
+            if arguments.session:
+                await joining.join_if_kept(shell, arguments.session)
+        except Failure as refusal:
+            raise UsageError(refusal.error.message) from None
         # These are imported only now, so that Sage starts meanwhile.
         if is_interactive:
             from .terminal import Terminal

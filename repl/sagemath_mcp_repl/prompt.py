@@ -25,6 +25,8 @@ def status(shell: Shell) -> list[str]:
         f"session {one_line(options.session)}" if options.session else "fresh call per entry",
         f"timeout {options.timeout_seconds:g} s",
     ]
+    if owner := getattr(shell.executor, "owner", None):
+        parts[0] += f" of {one_line(owner)}"
     if shell.last:
         parts.append(f"last {duration(shell.last.result.elapsed_seconds)}")
     if calls.sage_state not in ("warming", "ready"):
@@ -51,7 +53,7 @@ def build(shell: Shell, assistant: Assistant, *, vi: bool) -> PromptSession[str]
             ("", "".join(f" │ {part}" for part in others)),
         ]
 
-    settings = shell.executor.settings
+    settings = shell.own.executor.settings
     session: PromptSession[str] = PromptSession(
         [("class:prompt", "sage: ")],
         multiline=True,
@@ -73,5 +75,5 @@ def build(shell: Shell, assistant: Assistant, *, vi: bool) -> PromptSession[str]
     session.default_buffer.on_text_changed += assistant.assist
     session.default_buffer.on_cursor_position_changed += assistant.assist
     session.default_buffer.on_text_insert += lambda buffer: assistant.assist(buffer, offers=True)
-    shell.executor.subscribe(lambda event: session.app.invalidate())
+    shell.own.executor.subscribe(lambda event: session.app.invalidate())
     return session

@@ -1,18 +1,19 @@
 """What the commands work on: the options for the next call, and the way to make one."""
 
 import os
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from msgspec import structs
 
 from sagemath_mcp.client import Client
-from sagemath_mcp.requests import Execute, Request, T, validate
-from sagemath_mcp.results import Failure, Result
+from sagemath_mcp.requests import Execute, ReadJournal, Request, T, validate
+from sagemath_mcp.results import Failure, Journal, Result
 
-from .calls import Calls
-from .display import Display
-from .journal import Entry
+from .calls import Calls, News, job_number
+from .display import Display, aligned
+from .journal import Entry, successes
 
 
 class CommandError(Failure):
@@ -25,8 +26,8 @@ class CommandError(Failure):
 class Dialogue:
     """What needs a person. This is how it goes without one; the terminal overrides it."""
 
-    async def confirm(self, question: str) -> bool:
-        return False
+    async def confirm(self, question: str, *, unattended: bool = False) -> bool:
+        return unattended
 
     async def page(self, text: str) -> bool:
         """Say whether a pager has shown it."""
@@ -35,16 +36,30 @@ class Dialogue:
     async def edit(self, text: str) -> None:
         raise CommandError(":edit needs a terminal.")
 
+    def offer(self, text: str) -> bool:
+        """Say whether the next prompt will begin with it."""
+        return False
+
+    def earlier_entries(self) -> list[str]:
+        """Return those of all runs, oldest first."""
+        return []
+
 
 class Shell:
     def __init__(self, executor: Client, display: Display, options: Execute) -> None:
         """`options` is the next call, but for its code."""
-        self.executor, self.display, self.options = executor, display, options
-        self.calls = Calls(executor, display)
+        self.display, self.options, self.news = display, options, News()
+        self.own = self.calls = Calls(executor, display, self.news)  # They differ after :join.
+        self.start_own: Callable[[], Awaitable[object]] | None = None  # If it has not started.
         self.dialogue = Dialogue()
+        self.typed: list[str] = []
         self.last: Entry | None = None
         self.has_failed = False
         self.is_finished = False
+
+    @property
+    def executor(self) -> Client:
+        return self.calls.executor
 
     @property
     def folder(self) -> str:
@@ -64,8 +79,33 @@ class Shell:
             raise CommandError("There is no entry yet.")
         return self.last
 
+    def session(self, purpose: str) -> str:
+        if not self.options.session:
+            raise CommandError(f"A fresh call {purpose}. :session NAME begins a session.")
+        return self.options.session
+
+    async def journal(self) -> Journal | None:
+        name = self.options.session
+        is_open = name in self.calls.session_folders
+        return (await self.ask(ReadJournal(name))).journal if is_open else None
+
+    async def entries(self) -> list[Entry]:
+        """Return the entries that succeeded: the session's, or else the fresh ones."""
+        if journal := await self.journal():
+            return successes(journal)
+        return [] if self.options.session else self.calls.memory.fresh
+
+    async def show(self, text: str, language: str = "") -> None:
+        """Page what is too long for the screen."""
+        if not await self.dialogue.page(text):
+            self.display.code(text, language) if language else self.display.say(text)
+
+    async def show_table(self, rows: Sequence[Sequence[str]]) -> None:
+        if not await self.dialogue.page("\n".join(map("".join, aligned(rows)))):
+            self.display.table(rows)
+
     def request(self, code: str, **changes: Any) -> Execute:
-        # A session keeps the folder that it began with.
+        # An open session has its own folder, which only :cd changes.
         cwd = "" if self.options.session in self.calls.session_folders else self.options.cwd
         return structs.replace(self.options, code=code, cwd=cwd, **changes)
 
@@ -77,31 +117,29 @@ class Shell:
         return answer
 
     async def run(self, code: str) -> None:
-        self.report(code, await self.calls.execute(self.request(code)))
+        self.report(code, await self.calls.execute(self.request(code), code))
 
     def report(self, code: str, result: Result) -> None:
         """Show a call's result, and make it the last entry."""
         self.last = Entry(code, result)
         self.has_failed |= not result.ok
-        self.display.result(result, code)
-        if advice := self._advice(result):
-            self.display.remark(advice, "cyan", label="In the REPL")
+        self.display.result(result, code, cause=self._cause(result))
+        if result.job and result.job.state != "finished":
+            number = job_number(result.job.id)
+            self.display.remark(f"Job {number} is {result.job.state}; :wait {number} follows it.")
 
-    def _advice(self, result: Result) -> str:
-        """Hints speak of a client's arguments, so name the commands that stand for them."""
+    def _cause(self, result: Result) -> str:
+        """Only the REPL knows what earlier entries set, which beats any guess at a misspelling."""
         error = result.error
-        if error is None:
-            return ""
-        if error.kind == "timeout" and not result.job:
-            can_go_on = self.executor.settings.max_background_seconds
-            return ":timeout N allows longer" + (", and :bg runs a job." if can_go_on else ".")
-        if error.type == "NameError" and (found := self.calls.journal.origin(error.message)):
+        if (
+            error
+            and error.type == "NameError"
+            and (found := self.calls.memory.origin(error.message))
+        ):
             name, session = found
             if not session:
                 remedy = "Enter it again." if result.session else ":session NAME keeps variables."
                 return f"{name} was set in an earlier entry, which was a fresh call. {remedy}"
             if session != (result.session and result.session.name):
                 return f"{name} was set in another session; :session {session} returns to it."
-        if "`cwd`" in (error.hint or ""):
-            return ":cd FOLDER sets cwd."
         return ""

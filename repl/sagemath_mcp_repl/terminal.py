@@ -42,8 +42,9 @@ class Terminal(Dialogue, logging.Handler):
             self._session = prompt.build(shell, self._assistant, vi=vi)
         self._draft = ""  # What the next prompt begins with.
         self._handling: asyncio.Task[None] | None = None
+        self._detaching: asyncio.Task[None] | None = None
         self._is_lent = False  # An editor, a pager or a question has the terminal.
-        shell.dialogue, shell.calls.on_news = self, self._on_news
+        shell.dialogue, shell.news.on_change = self, self._on_news
 
     async def run(self) -> None:
         root = logging.getLogger()
@@ -57,7 +58,7 @@ class Terminal(Dialogue, logging.Handler):
         finally:
             root.handlers = handlers
         self._tell_news()
-        if count := self._shell.calls.unfinished_jobs:
+        if count := self._shell.own.unfinished_jobs:
             self.display.remark(f"Cancelling {count} unfinished job(s).")
 
     async def _read(self) -> str:
@@ -107,13 +108,15 @@ class Terminal(Dialogue, logging.Handler):
 
     @contextlib.contextmanager
     def _keeping_keys(self) -> Iterator[None]:
-        """Act on Ctrl-C, and leave all other keys for the next prompt."""
+        """Act on Ctrl-C and Ctrl-Z, and leave all other keys for the next prompt."""
         kept: list[KeyPress] = []
 
         def take(keys: list[KeyPress]) -> None:
             for key in keys:
                 if key.key == Keys.ControlC:
                     self._interrupt()
+                elif key.key == Keys.ControlZ:
+                    self._detaching = self._loop.create_task(self._shell.calls.detach_current())
                 elif key.key != Keys.CPRResponse:
                     kept.append(key)
 
@@ -138,7 +141,7 @@ class Terminal(Dialogue, logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         warning = f"Warning: {self.format(record)}"
-        self._loop.call_soon_threadsafe(self._shell.calls.announce, warning, warning)
+        self._loop.call_soon_threadsafe(self._shell.news.announce, warning, warning)
 
     def _on_news(self) -> None:
         """Show it above the prompt, or keep it until the next one."""
@@ -146,9 +149,9 @@ class Terminal(Dialogue, logging.Handler):
             run_in_terminal(self._tell_news)
 
     def _tell_news(self) -> None:
-        for news in self._shell.calls.news.values():
+        for news in self._shell.news.values():
             self.display.remark(news, "yellow")
-        self._shell.calls.news.clear()
+        self._shell.news.clear()
 
     @contextlib.contextmanager
     def _lent(self) -> Iterator[None]:
@@ -161,7 +164,7 @@ class Terminal(Dialogue, logging.Handler):
         finally:
             self._is_lent = False
 
-    async def confirm(self, question: str) -> bool:
+    async def confirm(self, question: str, *, unattended: bool = False) -> bool:
         with self._lent(), contextlib.suppress(EOFError, KeyboardInterrupt):  # They mean no.
             answer = await PromptSession[str]().prompt_async(
                 f"{printable(question)} [y/N] ", handle_sigint=False
@@ -180,3 +183,10 @@ class Terminal(Dialogue, logging.Handler):
     async def edit(self, text: str) -> None:
         with self._lent():
             self._draft = await programs.edit(text)
+
+    def offer(self, text: str) -> bool:
+        self._draft = text
+        return True
+
+    def earlier_entries(self) -> list[str]:
+        return self._session.history.get_strings()

@@ -41,7 +41,9 @@ def _parser() -> argparse.ArgumentParser:
     repl = command(
         "repl", "try code at a prompt, exactly as a client would run it", "sagemath_mcp_repl.main"
     )
-    repl.add_argument("--session", metavar="NAME", default="", help="begin in this session")
+    place = repl.add_mutually_exclusive_group()
+    place.add_argument("--session", metavar="NAME", default="", help="begin in this session")
+    place.add_argument("--join", metavar="NAME", help="begin in a session of a running server")
     repl.add_argument("--vi", action="store_true", help="use vi keys, not emacs keys")
     for each in (run, repl):
         each.add_argument("--timeout", type=float, metavar="SECONDS", help="default: 30")

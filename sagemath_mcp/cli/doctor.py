@@ -7,14 +7,20 @@ import platform
 import sys
 import tempfile
 
+from msgspec.structs import replace
+
+from .. import tools
 from ..executor import Executor
 from ..history.reader import HistoryReader
 from ..history.store import HistoryError
+from ..own_tools.reading import OwnTool, Problem
 from ..results import Error
 from ..settings import KEYS, PREFIX, ConfigurationError, Settings, variable_of
 from ..system import confine
 from ..text import duration, printable
 from .usage import run_until_signal
+
+_LOAD_SECONDS = 10
 
 
 class _Report:
@@ -45,6 +51,7 @@ def main(arguments: argparse.Namespace) -> int:
     _check_variables(report)
     _check_home(report, settings)
     _check_sandbox(report, settings)
+    _check_tool_files(report, settings)
     return run_until_signal(_check_sage(report, settings)) or int(report.has_failed)
 
 
@@ -97,6 +104,26 @@ def _check_sandbox(report: _Report, settings: Settings) -> None:
         report.ok("Sandbox", f"{mode} (Landlock ABI {confine.landlock_abi()})")
 
 
+def _check_tool_files(report: _Report, settings: Settings) -> None:
+    for problem in tools.own(settings).problems:
+        report.fault("Your tools", str(problem), "")
+
+
+async def _load_tool_files(report: _Report, sage: Executor) -> None:
+    """Listing runs no code, so only this finds a file that raises or never ends."""
+    by_file: dict[str, list[OwnTool]] = {}
+    for tool in tools.own(sage.settings).tools.values():
+        by_file.setdefault(tool.path, []).append(tool)
+    seconds = min(_LOAD_SECONDS, sage.settings.default_timeout)
+    for path, found in by_file.items():
+        names = ", ".join(tool.name for tool in found)
+        if error := (await sage.ask(replace(found[0].load(), timeout_seconds=seconds))).error:
+            problem = Problem(path, error.line, f"{error.type}: {error.message[-600:]}")
+            report.fault("Your tools", str(problem), f"Each call of {names} loads this file first.")
+        else:
+            report.ok("Your tools", f"{path} loads, with {names}")
+
+
 async def _check_sage(report: _Report, settings: Settings) -> int:
     async with Executor(settings, warm=False) as sage:
         info = await sage.info()
@@ -128,4 +155,5 @@ async def _check_sage(report: _Report, settings: Settings) -> int:
             else:
                 finding = result.stderr[-600:].strip() or f"gave {result.result}"
                 report.fault(topic, finding, remedy, is_fatal=is_fatal)
+        await _load_tool_files(report, sage)
     return 0

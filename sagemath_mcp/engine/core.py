@@ -11,7 +11,7 @@ from typing import Any
 from .. import tools
 from ..client import Handle
 from ..events import CallFinished, CallQueued, Events, ExecutorChanged, Phases, Subscriber
-from ..requests import Check, Execute, ForkSession, Request, T, ToolCall, Undo, validate
+from ..requests import Check, Execute, ForkSession, Move, Request, T, ToolCall, Undo, validate
 from ..results import Failure, Outcome, Result, encodable
 from ..settings import CONFINEMENT_KEYS, LIMIT_KEYS, Settings
 from . import rows
@@ -132,7 +132,8 @@ class Engine:
     def _admit_call(self, new_job: Callable[[], Job], request: Execute) -> tuple[Job, Work]:
         host: Host
         if request.session:
-            host = self.sessions.admit(request.session, request.cwd)
+            is_move = isinstance(request, Move) and self.sessions.find(request.session)
+            host = self.sessions.admit(request.session, "" if is_move else request.cwd)
         else:
             host = FreshHost(self.template, self._tasks, request.cwd)
         job = new_job()

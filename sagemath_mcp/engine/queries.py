@@ -11,10 +11,13 @@ from ..results import (
     Help,
     Info,
     JobList,
+    Journal,
     Match,
     Outcome,
     SessionList,
     SessionSummary,
+    Step,
+    Steps,
     Variable,
     invalid,
 )
@@ -82,6 +85,9 @@ class Queries:
                 job = self._scheduler.background_job(job_id)
                 await self._scheduler.cancel_all([job], "The job was cancelled.")
                 return job.so_far()
+            case requests.ReadJournal(name):
+                journal = await self._sessions.journal(self._sessions.get(name).name)
+                return Steps(journal=journal and _without_old_output(journal))
             case requests.ListJobs():
                 return JobList(jobs=tuple(job.summary() for job in self._scheduler.background_jobs))
         raise TypeError(f"{request!r} is no query")
@@ -124,3 +130,15 @@ class Queries:
 
     def close(self) -> None:
         self._documentation.close()
+
+
+def _without_old_output(journal: Journal) -> Journal:
+    """All of it could be too large for the socket."""
+    last = next((step for step in reversed(journal.steps) if step.result.ok), None)
+
+    def brief(step: Step) -> Step:
+        value = step.result.result and "..."
+        result = dataclasses.replace(step.result, result=value, latex=None, stdout="", stderr="")
+        return step if step is last else dataclasses.replace(step, result=result)
+
+    return dataclasses.replace(journal, steps=tuple(map(brief, journal.steps)))

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -65,7 +64,7 @@ def _text(path: Path, longest: int) -> str:
     if not path.is_file():  # Reading a pipe could block for ever.
         raise ValueError("it is not a regular file")
     if size <= (longest + 1) * _MAX_CHARACTER_BYTES:
-        code = re.sub(r"\r\n?", "\n", decode_script(path.read_bytes()))
+        code = decode_script(path.read_bytes())
         if len(code) <= longest:
             return code
     raise ValueError(f"it has over {longest:,} characters ({variable_of('max_code_chars')})")

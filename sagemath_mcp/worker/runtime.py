@@ -112,7 +112,7 @@ class SageRuntime:
         code, notes = paste.clean(request.code)
         done = m.Done()
         began = time.perf_counter()
-        if self._calls == 1:
+        if self._calls == 1 or request.cwd not in ("", self._working_folder):
             self._begin_in(request.cwd)
         else:
             self._stay_in_a_folder()

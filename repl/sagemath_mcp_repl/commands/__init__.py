@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from sagemath_mcp.results import Failure
 
+from .. import joining
 from ..entries import is_command
 from ..shell import CommandError, Shell
-from . import files, jobs, looking, options, snippets
+from . import files, jobs, looking, options, own_tools, sessions, snippets
 
-_QUESTION = re.compile(r"\s*(?:\?([^\W\d][\w.]*)|([^\W\d][\w.]*)\s*\?)\s*")
+_QUESTION = re.compile(r"\s*(\?{0,2})([^\W\d][\w.]*)\s*(\?{0,2})\s*")
+_EXIT = re.compile(r"\s*(?:exit|quit)\s*(?:\(\s*0?\s*\))?[\s;]*")
 
 _KEYS = (
     ("Enter", "run the entry if it is complete; an empty line ends a block"),
@@ -21,7 +23,8 @@ _KEYS = (
     ("Up, Ctrl-R, Right", "recall, search, take the suggestion"),
     ("Ctrl-X Ctrl-E", "edit the entry in $EDITOR (with vi keys: v)"),
     ("Ctrl-C", "cancel the call, or clear the entry"),
-    ("Ctrl-D", "quit"),
+    ("Ctrl-Z", "send the running entry to the background"),
+    ("Ctrl-D, exit", "quit"),
 )
 
 
@@ -35,11 +38,15 @@ async def _help(shell: Shell, words: str) -> None:
     if words:
         return await looking.documentation(shell, words)
     rows = [(f":{name} {each.argument}", each.summary) for name, each in COMMANDS.items()]
-    shell.display.table([*rows, ("name?", "page the documentation"), ("", ""), *_KEYS])
+    await shell.show_table(
+        [*rows, ("name?, name??", "its documentation, its source"), ("", ""), *_KEYS]
+    )
 
 
 async def _quit(shell: Shell, _: str) -> None:
-    shell.is_finished = True
+    count = shell.own.unfinished_jobs
+    question = f"{count} job(s) still running would be cancelled. Quit?"
+    shell.is_finished = not count or await shell.dialogue.confirm(question, unattended=True)
 
 
 COMMANDS = {
@@ -48,18 +55,32 @@ COMMANDS = {
     "timeout": Command("N", "allow each call N seconds", options.timeout),
     "latex": Command("on|off", "also show each value's LaTeX", options.latex),
     "cd": Command("[FOLDER]", "work in a folder; without one, in temporary folders", options.cd),
-    "session": Command("[NAME]", "keep variables in a session, or list sessions", options.session),
-    "fresh": Command("", "make each entry a fresh call again", options.fresh),
-    "close": Command("[NAME]", "end a session", options.close),
+    "session": Command("[NAME]", "keep variables in a session, or list sessions", sessions.session),
+    "fresh": Command("", "make each entry a fresh call again", sessions.fresh),
+    "close": Command("[NAME]", "end a session", sessions.close),
+    "undo": Command("[N]", "take back the session's last entries", sessions.undo),
+    "fork": Command("NAME", "go on in a copy of the session", sessions.fork),
+    "join": Command("NAME", "enter a session of a running server", joining.join),
+    "keep": Command("NAME", "begin a session that outlives the REPL", sessions.keep),
     "vars": Command("", "list the session's variables", looking.variables),
     "load": Command("FILE", "run a file as one entry", files.load),
-    "save": Command("FILE", "write the successful entries to a file", files.save),
+    "save": Command("FILE", "write the entries as a script", files.save),
     "edit": Command("", "edit the last entry in $EDITOR", files.edit),
+    "history": Command(
+        "[TEXT]", "show this run's entries, or search those of all", looking.history
+    ),
+    "call": Command("ID", "bring back any client's call from the history", options.call),
     "raw": Command("", "show the MCP result of the last entry, with its size", looking.raw),
     "preparse": Command("[CODE]", "show the Python made of the last entry", looking.preparse),
-    "check": Command("", "compare the session with one fresh call of its entries", snippets.check),
-    "export": Command("[FILE]", "show that call as a tools/call request", snippets.export),
+    "claim": Command("CLAIM", "prove, refute or test a claim", snippets.claim),
+    "check": Command("[CLAIM]", "compare the session with one fresh call of it", snippets.check),
+    "export": Command(
+        "[FILE]", "write that call as JSON, or a .ipynb, .sage or .md", snippets.export
+    ),
+    "expose": Command("FUNCTION", "make a function a tool that models can call", own_tools.expose),
+    "tools": Command("[NAME JSON]", "list your own tools, or call one", own_tools.list_or_call),
     "bg": Command("[CODE]", "run the code, or the last entry, as a job", jobs.start),
+    "map": Command("F INPUTS", "run a function on each input, on all cores", jobs.sweep),
     "jobs": Command("", "list the jobs", jobs.list_all),
     "wait": Command("[JOB]", "follow a job to its result; by default the newest", jobs.wait),
     "cancel": Command("[JOB]", "cancel a job", jobs.cancel),
@@ -68,11 +89,14 @@ COMMANDS = {
 
 
 async def handle(shell: Shell, entry: str) -> None:
+    shell.typed.append(entry)
     with reporting(shell):
         if is_command(entry):
             await _run_command(shell, entry.strip())
-        elif question := _QUESTION.fullmatch(entry):
-            await looking.documentation(shell, question[1] or question[2])
+        elif _EXIT.fullmatch(entry):
+            await _quit(shell, "")
+        elif (asked := _QUESTION.fullmatch(entry)) and (marks := asked[1] + asked[3]):
+            await (looking.documentation if marks == "?" else looking.source)(shell, asked[2])
         elif entry.strip():
             await shell.run(entry)
 
@@ -95,7 +119,7 @@ async def _run_command(shell: Shell, entry: str) -> None:
         close += difflib.get_close_matches(name.lower(), COMMANDS, 1)
         advice = f"Did you mean :{close[0]}?" if close else ":help lists them."
         raise CommandError(f"There is no command {typed}. {advice}")
-    if "\n" in argument and command.argument != "[CODE]":
+    if "\n" in argument and command.argument.strip("[]") not in ("CODE", "CLAIM", "NAME JSON"):
         raise CommandError(f"{typed} must be an entry of its own, but more lines follow it.")
     if argument and not command.argument:
         raise CommandError(f"{typed} takes no argument, but got {argument!r}.")

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from sagemath_mcp.history.export import script
 from sagemath_mcp.syntax.scripts import decode_script
 
 from ..journal import snippet
@@ -35,12 +36,14 @@ async def load(shell: Shell, typed: str) -> None:
 
 
 async def save(shell: Shell, typed: str) -> None:
-    entries = shell.calls.journal.entries(shell.options.session)
-    if not entries:
+    if (journal := await shell.journal()) and journal.steps:
+        text, count = script(journal), len(journal.steps)
+    elif entries := await shell.entries():
+        text, count = snippet(entries) + "\n", len(entries)
+    else:
         raise CommandError("No entry has succeeded here yet, so there is nothing to save.")
-    path = await write(shell, typed, snippet(entries) + "\n")
-    count = "1 entry" if len(entries) == 1 else f"{len(entries)} entries"
-    shell.display.remark(f"Saved {count} in {path}.")
+    path = await write(shell, typed, text)
+    shell.display.remark(f"Saved {count} {'entry' if count == 1 else 'entries'} in {path}.")
 
 
 async def edit(shell: Shell, _: str) -> None:

@@ -1,26 +1,54 @@
 """Commands for background jobs."""
 
 import asyncio
+import re
 
+from sagemath_mcp.requests import Map
 from sagemath_mcp.results import JobSummary, outcome_of
+from sagemath_mcp.syntax import lexer
 from sagemath_mcp.text import duration, one_line
 
 from ..calls import job_number
-from ..journal import Entry
+from ..display import advance
 from ..shell import CommandError, Shell
 
+_OUTPUT = re.compile(r"\s>\s*([^>]+\.(?:csv|jsonl))$")
+_BRACKETED = re.compile(r"[(\[{][^()\[\]{}]*[)\]}]")
+_FUNCTION_AND_INPUTS = re.compile(r"(lambda\b[^:]*:[^,]+(?=,)|(?!lambda\b)[^\s,]+)[\s,]+(\S.*)")
 _NO_JOBS = "There are no jobs. :bg CODE starts one."
 
 
 async def start(shell: Shell, code: str) -> None:
     code = code or shell.last_entry().code
     # :timeout is for calls that one waits for; a job gets the default for jobs.
-    result = await shell.calls.execute(shell.request(code, background=True, timeout_seconds=None))
-    if result.job is None:
-        return shell.report(code, result)
-    shell.last = Entry(code, result)
-    number = job_number(result.job.id)
-    shell.display.remark(f"Job {number} is {result.job.state}; :wait {number} follows it.")
+    request = shell.request(code, background=True, timeout_seconds=None)
+    shell.report(code, await shell.calls.execute(request, code))
+
+
+async def sweep(shell: Shell, typed: str) -> None:
+    output = ""
+    if found := _OUTPUT.search(lexer.mask(typed)):
+        typed, output = typed[: found.start()], str(shell.path(typed[found.start(1) :].strip()))
+    outline = lexer.mask(typed)
+    while (flatter := _BRACKETED.sub(lambda inner: "~" * len(inner[0]), outline)) != outline:
+        outline = flatter
+    if not (parts := _FUNCTION_AND_INPUTS.fullmatch(outline)):
+        raise CommandError(":map takes a function and its inputs, as in :map factor [1..100]")
+    function, inputs = (typed[slice(*parts.span(group))] for group in (1, 2))
+    options = shell.request("")
+    request = Map(
+        function,
+        inputs,
+        session=options.session if options.session in shell.calls.session_folders else "",
+        cwd=options.cwd,
+        output=output,
+        item_timeout_seconds=options.timeout_seconds or 60,
+        wait_seconds=0,
+    )
+    result = await shell.calls.execute(request, request.spelled_out(), is_entry=False)
+    if result.job and result.job.state != "finished":
+        return await wait(shell, result.job.id)
+    shell.report(request.spelled_out(), result)
 
 
 async def _known(shell: Shell) -> dict[str, JobSummary]:
@@ -33,6 +61,8 @@ async def list_all(shell: Shell, _: str) -> None:
     rows = []
     for number, job in (await _known(shell)).items():
         state, seconds = job.outcome or job.state, duration(job.elapsed_seconds)
+        if progress := shell.calls.jobs[job.id].progress:
+            state += f" ({advance(progress)})"
         rows.append((number, state, seconds, job.session or "fresh", one_line(job.code, 50)))
     shell.display.table(rows, empty=_NO_JOBS)
 

@@ -1,29 +1,54 @@
-"""Commands that only look: none of them makes a call."""
+"""Commands that only look."""
 
 import json
 import textwrap
 
+from msgspec import structs
+
 from sagemath_mcp.requests import Help, Info, Preparse
 from sagemath_mcp.server.replies import Replies
+from sagemath_mcp.text import one_line
 
+from .. import markup
 from ..shell import CommandError, Shell
 
 
 async def documentation(shell: Shell, query: str) -> None:
     session = shell.options.session
     is_open = session in shell.calls.session_folders
-    answer = await shell.ask(Help(query, session if is_open else ""))
-    if answer.documentation:
-        cut = "\n\n[Cut here, as it is for a client.]" if answer.documentation_truncated else ""
-        if not await shell.dialogue.page(answer.documentation + cut):
-            shell.display.say(answer.documentation + cut)
+    request = Help(query, session if is_open else "")
+    answer = await shell.ask(request)
+    if text := answer.documentation:
+        for page in range(2, (answer.pages or 1) + 1):
+            text += (await shell.ask(structs.replace(request, page=page))).documentation or ""
+        is_cut = answer.documentation_truncated and not answer.pages
+        await shell.show(
+            markup.plain(text) + "\n\n[Cut here, as it is for a client.]" * bool(is_cut)
+        )
     elif answer.matches:
         shell.display.remark(f"The best matches for {query!r}:")
         for match in answer.matches:
             shell.display.say(match.name + match.signature, "cyan")
-            shell.display.say("    " + textwrap.shorten(match.summary, 76, placeholder=" ..."))
+            shell.display.say(
+                "    " + textwrap.shorten(markup.plain(match.summary), 76, placeholder=" ...")
+            )
     else:
         raise CommandError(f"Nothing in Sage's documentation matches {query!r}.")
+
+
+async def source(shell: Shell, name: str) -> None:
+    result = await shell.ask(shell.request(f"{name}??"))
+    await shell.show(result.stdout.rstrip() + "\n[Cut here.]" * result.stdout_truncated, "python")
+
+
+async def history(shell: Shell, text: str) -> None:
+    entries = shell.typed[:-1]
+    if text:
+        everything = dict.fromkeys((shell.dialogue.earlier_entries() or shell.typed)[:-1])
+        entries = [entry for entry in everything if text in entry]
+    if not entries:
+        return shell.display.remark(f"No entry holds {text!r}." if text else "No entry yet.")
+    await shell.show("\n".join(entries), "python")
 
 
 async def info(shell: Shell, _: str) -> None:
@@ -36,16 +61,22 @@ async def info(shell: Shell, _: str) -> None:
 
 
 async def variables(shell: Shell, _: str) -> None:
-    name = shell.options.session
-    if not name:
-        raise CommandError("A fresh call keeps no variables. :session NAME begins a session.")
+    name = shell.session("keeps no variables")
     sessions = (await shell.executor.list_sessions()).sessions
     session = next((each for each in sessions if each.name == name), None)
     if session and session.variables is None:
         raise CommandError(f"The variables of {name!r} can't be read now; it is {session.state}.")
     if not (session and session.variables):
         return shell.display.remark(f"Session {name!r} has no variables yet.")
-    shell.display.table([(variable.name, variable.type) for variable in session.variables])
+    rows = [
+        (
+            each.name,
+            each.type.rpartition(".")[2].removesuffix("_with_category")[:32],
+            one_line(each.value or "", 60),
+        )
+        for each in session.variables
+    ]
+    await shell.show_table(rows)
     if more := (session.variable_count or 0) - len(session.variables):
         shell.display.remark(f"... and {more:,} more.")
 
@@ -53,9 +84,7 @@ async def variables(shell: Shell, _: str) -> None:
 async def raw(shell: Shell, _: str) -> None:
     result = shell.last_entry().result
     reply = await Replies(shell.executor.settings.reply).reply(result, {})
-    text = json.dumps(reply, indent=2)
-    if not (result.images and await shell.dialogue.page(text)):
-        shell.display.code(text, "json")
+    await shell.show(json.dumps(reply, indent=2), "json")
     size = len(json.dumps(reply, ensure_ascii=False, separators=(",", ":")).encode())
     characters = len(reply["content"][0]["text"])
     shell.display.remark(f"{size:,} bytes as sent; the text block has {characters:,} characters.")
@@ -63,4 +92,4 @@ async def raw(shell: Shell, _: str) -> None:
 
 async def preparse(shell: Shell, code: str) -> None:
     answer = await shell.ask(Preparse(code or shell.last_entry().code))
-    shell.display.code((answer.documentation or "").strip("\n"), "python")
+    await shell.show((answer.documentation or "").strip("\n"), "python")

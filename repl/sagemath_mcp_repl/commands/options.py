@@ -2,13 +2,18 @@
 
 import os
 
-from sagemath_mcp.requests import CloseSession
+from sagemath_mcp.history.reader import HistoryReader
+from sagemath_mcp.history.store import HistoryError
+from sagemath_mcp.requests import Move
+from sagemath_mcp.results import Failure, encodable
+from sagemath_mcp.text import one_line
 
+from ..journal import Entry
 from ..shell import CommandError, Shell
 from .files import unquoted
 
 
-def _place(folder: str) -> str:
+def place(folder: str) -> str:
     return folder or "a temporary folder"
 
 
@@ -31,46 +36,43 @@ async def latex(shell: Shell, word: str) -> None:
 async def cd(shell: Shell, typed: str) -> None:
     folder = typed and os.path.abspath(shell.path(unquoted(typed)))
     shell.set(cwd=folder)
-    if shell.folder in (folder, folder and os.path.realpath(folder)):
-        shell.display.remark(f"Calls work in {_place(folder)}.")
+    name = shell.options.session
+    if folder and name in shell.calls.session_folders and shell.folder != os.path.realpath(folder):
+        # An exported script, where nothing else would move, needs the code.
+        code = f"__import__('os').chdir({folder!r}); __import__('sys').path[:0] = [{folder!r}]"
+        await shell.ask(Move(code, shell.options.timeout_seconds, False, name, folder))
+        shell.display.remark(f"Session {name!r} has moved to {folder}, with its variables.")
+    elif folder or not shell.folder:
+        shell.display.remark(f"Calls work in {place(folder)}.")
     else:
         shell.display.remark(
-            f"Fresh calls and new sessions work in {_place(folder)}. Session "
-            f"{shell.options.session!r} began in {_place(shell.folder)}, and keeps that folder."
+            f"Fresh calls and new sessions work in a temporary folder. Session {name!r} stays in "
+            f"{shell.folder}; :cd FOLDER moves it."
         )
 
 
-async def session(shell: Shell, name: str) -> None:
-    if not name:
-        return await _list_sessions(shell)
-    shell.set(session=name)
-    if name in shell.calls.session_folders:
-        shell.display.remark(f"Back in session {name!r}, which works in {_place(shell.folder)}.")
-    else:
-        shell.display.remark(f"Session {name!r}: entries now share their variables.")
-
-
-async def _list_sessions(shell: Shell) -> None:
-    rows = [
-        (each.name, each.state, f"{each.calls} call(s)", f"{each.memory_mb:g} MB", each.cwd or "")
-        for each in (await shell.executor.list_sessions()).sessions
-    ]
-    shell.display.table(rows, empty="No session is open. One begins at its first entry.")
-
-
-async def fresh(shell: Shell, _: str) -> None:
-    name = shell.options.session
-    shell.set(session="")
-    is_open = name in shell.calls.session_folders
-    shell.display.remark("Each entry is a fresh call." + f" Session {name!r} stays open." * is_open)
-
-
-async def close(shell: Shell, name: str) -> None:
-    name = name or shell.options.session
-    if not name:
-        raise CommandError("This is no session, so say which to close: :close NAME")
-    await shell.ask(CloseSession(name))
-    shell.calls.journal.forget(name)
-    shell.display.remark(f"Session {name!r} is closed.")
-    if name == shell.options.session:
-        await fresh(shell, "")
+async def call(shell: Shell, call_id: str) -> None:
+    """Bring back a stored call of any client, to be changed and tried again."""
+    try:
+        record = HistoryReader(shell.own.executor.settings.home).record(encodable(call_id))
+    except HistoryError as error:
+        raise CommandError(str(error)) from None
+    if record is None:
+        raise CommandError(f"The history has no call {call_id!r}. The TUI shows each call's id.")
+    stored = record.call
+    if stored.tool != "sage_execute" or stored.is_refused:
+        raise CommandError(f"Call {call_id} ran no code of its own: {one_line(stored.code)}")
+    for change in ({"timeout_seconds": stored.timeout_seconds}, {"cwd": stored.cwd}):
+        try:
+            shell.set(**change)
+        except Failure as refusal:
+            shell.display.remark(refusal.error.message, "yellow", label="Not taken over")
+    shell.last = Entry(stored.code, record.result)
+    seconds = shell.options.timeout_seconds
+    shell.display.remark(f"Calls work in {place(shell.folder)}, and may take {seconds:g} s.")
+    if stored.session and stored.session != shell.options.session:
+        shell.display.remark(
+            f"It ran in a session, which :join {stored.session} enters if it is open."
+        )
+    if not shell.dialogue.offer(stored.code):
+        shell.display.code(stored.code, "python")

@@ -5,29 +5,39 @@ import re
 
 from msgspec import structs
 
-from sagemath_mcp.requests import Execute, validate
+from sagemath_mcp.requests import Check, Execute, ExportSession, validate
 from sagemath_mcp.results import Result
 from sagemath_mcp.text import duration, one_line
 
 from ..journal import Entry, snippet
 from ..shell import CommandError, Shell
-from . import files
+from . import files, sessions
 
 _TIMES = re.compile(r"(?m)^(?:CPU|Wall) time: .*\n")
 
 
-def _as_one_call(shell: Shell) -> tuple[list[Entry], Execute]:
-    entries = shell.calls.journal.entries(shell.options.session)
+async def _as_one_call(shell: Shell) -> tuple[list[Entry], Execute]:
+    entries = await shell.entries()
     if not entries:
         raise CommandError("No entry has succeeded here yet.")
     entries = list(entries) if shell.options.session else entries[-1:]  # Fresh calls stand alone.
-    call = structs.replace(shell.options, code=snippet(entries), session="", cwd=shell.folder)
+    cwd = entries[0].cwd if shell.options.session else shell.folder  # A move is one of the entries.
+    call = structs.replace(shell.options, code=snippet(entries), session="", cwd=cwd)
     return entries, call
 
 
-async def check(shell: Shell, _: str) -> None:
-    entries, call = _as_one_call(shell)
-    result = await shell.calls.execute(call, is_entry=False)
+async def claim(shell: Shell, text: str) -> None:
+    session = shell.options.session if shell.options.session in shell.calls.session_folders else ""
+    answer = await shell.ask(Check(text, "", session, shell.options.timeout_seconds))
+    shell.has_failed |= answer.verdict == "refuted"
+    shell.display.verdict(answer)
+
+
+async def check(shell: Shell, text: str) -> None:
+    if text:
+        return await claim(shell, text)
+    entries, call = await _as_one_call(shell)
+    result = await shell.calls.execute(call, call.code, is_entry=False)
     shell.display.result(result, call.code)
     if result.error and result.error.kind in ("cancelled", "busy", "unavailable"):
         raise CommandError("The check did not finish, so it says nothing about the entries.")
@@ -71,7 +81,14 @@ def _value(result: Result) -> str:
 
 
 async def export(shell: Shell, typed: str) -> None:
-    one = _as_one_call(shell)[1]
+    if (path := files.unquoted(typed)).lower().endswith((".ipynb", ".sage", ".md")):
+        request = ExportSession(shell.session("has no steps to export"), str(shell.path(path)))
+        return sessions.tell(shell, await shell.ask(request))
+    await _export_request(shell, typed)
+
+
+async def _export_request(shell: Shell, typed: str) -> None:
+    one = (await _as_one_call(shell))[1]
     validate(one, shell.executor.settings)
     names = ("code", "timeout_seconds", "include_latex", *["cwd"] * bool(one.cwd))
     call = {"name": "sage_execute", "arguments": {name: getattr(one, name) for name in names}}

@@ -78,7 +78,7 @@ class Call:
         return m.Evaluate(
             request.code,
             filename,
-            self._host.cwd,
+            request.cwd or self._host.cwd,
             bool(request.session),
             images.MAX_IMAGES,
             images.MAX_IMAGE_BYTES,

@@ -30,7 +30,9 @@ class Farewell:
 
 
 class Host(Protocol):
-    cwd: str
+    @property
+    def cwd(self) -> str:
+        """Empty for a temporary folder."""
 
     @property
     def inputs(self) -> list[str]:

@@ -25,10 +25,17 @@ class Logbook:
     def journal(self) -> Journal:
         return Journal(self._session, self._cwd, self.seeding, tuple(self.steps))
 
-    def add(self, call_id: str, code: str, seeding: str) -> None:
+    @property
+    def cwd(self) -> str:
+        return self.steps[-1].cwd if self.steps else self._cwd
+
+    def copy(self, other: "Logbook") -> None:
+        self.steps, self.seeding, self._cwd = list(other.steps), other.seeding, other._cwd
+
+    def add(self, call_id: str, code: str, cwd: str, seeding: str) -> None:
         if not self.steps:
             self.seeding = seeding[:_MAX_SEEDING_CHARS]
-        self.steps.append(Step(call_id, code, Result()))
+        self.steps.append(Step(call_id, code, Result(), cwd or self.cwd))
         if len(self.steps) > _WHOLE_RESULTS:
             old = self.steps[-_WHOLE_RESULTS - 1]
             brief = dataclasses.replace(old, result=Result(error=old.result.error))

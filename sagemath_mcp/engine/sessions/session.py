@@ -58,7 +58,7 @@ _REPORTED = {State.EMPTY: "new", State.CLOSING: "lost"}  # The others go by thei
 
 class Session:
     def __init__(self, name: str, cwd: str, template: Template, settings: Settings) -> None:
-        self.name, self.cwd = name, cwd
+        self.name = name
         self.created_at = self.used_at = time.monotonic()
         self.calls = 0
         self.forked_from = ""
@@ -75,6 +75,10 @@ class Session:
         self._has_threads = self._has_told_of_files = False
         self._idle_monitor: Monitor | None = None
         self._trimming: asyncio.Task[None] | None = None
+
+    @property
+    def cwd(self) -> str:
+        return self.log.cwd
 
     @property
     def inputs(self) -> list[str]:
@@ -118,7 +122,7 @@ class Session:
                 workspace.restore_folders()
 
     def commit(self, job: Job, code: str, done: m.Done) -> None:
-        self.log.add(job.id, code, done.seeding)
+        self.log.add(job.id, code, job.call.cwd, done.seeding)
         self.log.changed_by(job.sender)
         self._template.note_imports(done.imported)
         self._is_committed, self._has_threads = True, done.has_threads
@@ -271,7 +275,7 @@ class Session:
         workspace = self.workspace = await other.copy()
         self.life.take(Step.BEGIN)
         self.life.take(Step.RELEASE)
-        self.log.steps, self.log.seeding = list(other.log.steps), other.log.seeding
+        self.log.copy(other.log)
         self.forked_from = other.name
 
         async def settle() -> None:

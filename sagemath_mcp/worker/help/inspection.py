@@ -17,6 +17,7 @@ from sage.misc.lazy_import import LazyImport
 from sage.structure.sage_object import SageObject
 
 from ...protocol.messages import Answer, Name
+from . import keywords
 from .read_only import Refused, without_callers_code
 from .sources import PROGRAMS
 
@@ -137,8 +138,11 @@ def page_of_help(name: str, page: int, size: int, namespace: dict[str, Any]) -> 
 
 @without_callers_code()
 def complete(text: str, namespace: dict[str, Any]) -> list[Name]:
+    """After `name(`, the names are those of its keyword arguments."""
     owner_name, _, start = text.rpartition(".")
     try:
+        if text.endswith("("):
+            return [Name(name, "") for name in keywords.of(resolve(text[:-1], namespace))]
         names = dir(resolve(owner_name, namespace)) if owner_name else [*namespace, *dir(builtins)]
     except (NameError, AttributeError):
         return []

@@ -1,0 +1,150 @@
+"""Commands for the user's own tools."""
+
+import itertools
+import json
+import os
+import re
+from pathlib import Path
+
+from msgspec import structs
+
+from sagemath_mcp import tools
+from sagemath_mcp.own_tools import folders, reading
+from sagemath_mcp.requests import CloseSession, ListSessions, Preparse, RunFunction, ToolCall
+from sagemath_mcp.results import SessionList, Variable
+
+from .. import slicing
+from ..shell import CommandError, Shell
+from . import files
+
+_ADDRESS = re.compile(r"0x[0-9a-f]+")
+
+
+async def list_or_call(shell: Shell, typed: str) -> None:
+    settings = shell.executor.settings
+    found = tools.own(settings)
+    if not typed:
+        rows = [
+            (each.signature, each.description.partition("\n")[0][:60])
+            for each in found.tools.values()
+        ]
+        shell.display.table(rows, empty="You have no tools yet. :expose FUNCTION makes one.")
+        for problem in found.problems:
+            shell.display.remark(str(problem), "yellow", label="Problem")
+        return
+    name, text = [*typed.split(maxsplit=1), "{}"][:2]
+    try:
+        if not isinstance(given := json.loads(text), dict):
+            raise ValueError("it is no object")
+    except (ValueError, RecursionError) as error:
+        raise CommandError(f'The arguments must be JSON, as in {{"n": 5}}, but: {error}.') from None
+    if name in tools.TOOLS:
+        raise CommandError(f"{name} is built in; :help lists the commands that stand for it.")
+    request = tools.resolve(ToolCall(name, given), settings)
+    assert isinstance(request, RunFunction)
+    shell.display.result(
+        result := await shell.calls.execute(request, request.code, is_entry=False), request.code
+    )
+    shell.has_failed |= not result.ok
+
+
+async def expose(shell: Shell, name: str) -> None:
+    if not name.isidentifier():
+        raise CommandError(f":expose takes a function's name, not {name!r}.")
+    settings = shell.own.executor.settings
+    if name in tools.TOOLS:
+        raise CommandError(f"{name} is a built-in tool's name. Choose another.")
+    variables = _variables(await shell.ask(ListSessions()), shell.options.session)
+    code, used = slicing.tool_file(name, await _statements(shell), set(variables))
+    path = _path(name, folders.of(settings)[0], tools.own(settings))
+    tool = next(each for each in reading.read(str(path), code) if name in _names(each))
+    if isinstance(tool, reading.Problem):
+        raise CommandError(tool.message)
+    await _prove(shell, tool, {key: variables[key] for key in used & variables.keys()})
+    try:
+        settings.home.mkdir(0o700, parents=True, exist_ok=True)
+        path.parent.mkdir(exist_ok=True)
+    except OSError as error:
+        raise CommandError(f"{path.parent}: {error.strerror}.") from None
+    await files.write(shell, str(path), code)
+    shown = {"name": name, "description": tool.description, "inputSchema": tool.input_schema()}
+    shell.display.code(json.dumps(shown, indent=2, ensure_ascii=False), "json")
+    shell.display.remark(
+        f"It loads in a fresh process, and servers now offer it. Its file is {path}"
+    )
+
+
+def _names(found: reading.OwnTool | reading.Problem) -> tuple[str, ...]:
+    return found.tools if isinstance(found, reading.Problem) else (found.name,)
+
+
+def _variables(listed: SessionList, name: str) -> dict[str, Variable]:
+    session = next((each for each in listed.sessions if each.name == name), None)
+    if session and session.variables is None:
+        raise CommandError(f"The variables of {name!r} can't be read now; it is {session.state}.")
+    return {each.name: each for each in (session and session.variables) or ()}
+
+
+async def _statements(shell: Shell) -> list[slicing.Statement]:
+    """Have Sage itself translate them, in as few requests as the cap on code allows."""
+    pieces = slicing.pieces(await shell.entries())
+    statements: list[slicing.Statement] = []
+    while rest := pieces[len(statements) :]:
+        sizes = itertools.accumulate(len(piece.text) + 1 for piece in rest)
+        batch = rest[
+            : max(sum(size <= shell.executor.settings.max_code_chars for size in sizes), 1)
+        ]
+        answer = await shell.ask(Preparse("\n".join(piece.text for piece in batch)))
+        statements += slicing.statements(batch, answer.documentation or "")
+    return statements
+
+
+def _path(name: str, folder: Path, found: folders.Catalogue) -> Path:
+    """Replacing a file must not take other tools with it."""
+    path = Path(found.tools[name].path) if name in found.tools else folder / f"{name}.sage"
+    if others := [
+        key for key, each in found.tools.items() if each.path == str(path) and key != name
+    ]:
+        raise CommandError(
+            f"{path} also holds {', '.join(others)}, so it was left as it is. Edit it, or use another name."
+        )
+    return path
+
+
+async def _prove(shell: Shell, tool: reading.OwnTool, expected: dict[str, Variable]) -> None:
+    """Load the file in a new process, where what the function uses must be as it is here."""
+    scratch = f"expose-{os.urandom(4).hex()}" if expected.keys() - {tool.name} else ""
+    request = structs.replace(tool.load(), session=scratch)
+    try:
+        result = await shell.executor.ask(request)
+        loaded = _variables(await shell.ask(ListSessions()), scratch)
+    finally:
+        if scratch:
+            await shell.executor.ask(CloseSession(scratch))
+    if error := result.error:
+        lines = tool.code.split("\n")
+        place = (
+            f" at `{lines[error.line - 1].strip()}`"
+            if 0 < (error.line or 0) <= len(lines) and error.line
+            else ""
+        )
+        advice = f" Modules and files that it needs go in {os.path.dirname(tool.path)}."
+        raise CommandError(
+            f"Nothing was written, as the file fails in a fresh process{place}: {error.type}: "
+            f"{error.message.rstrip('.')}."
+            + advice
+            * (error.type in ("ModuleNotFoundError", "OSError", "FileNotFoundError"))
+        )
+    for name, here in sorted(expected.items()) if scratch else ():
+        there = loaded.get(name)
+        if name != tool.name and _described(there) != _described(here):
+            raise CommandError(
+                f"Nothing was written: {name} is {_described(here)} here, but would be "
+                f"{_described(there)} in the tool. Set it again, by one entry that always gives the same."
+            )
+
+
+def _described(variable: Variable | None) -> str:
+    if variable is None:
+        return "undefined"
+    return _ADDRESS.sub("...", variable.value or f"a {variable.type}")

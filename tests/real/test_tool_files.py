@@ -1,0 +1,173 @@
+"""The user's own tools on real Sage: as a client calls them, and as the REPL writes them."""
+
+import json
+import subprocess
+import unittest
+from pathlib import Path
+
+from sage_support import PATIENCE, Client, new_folder, real_environment
+from support import LAUNCH, ROOT
+
+TOOLS = """\
+load("shared.txt.sage")
+
+@tool
+def kinds(n: int, q: Rational, xs: list[int], r: float, s: str):
+    return [(value, type(value).__name__) for value in (n, q, xs[0]/2, r, s)]
+
+@tool
+def slope(f: Expression):
+    return SCALE * diff(f, x)
+
+@tool
+def area(draw: bool = False):
+    if draw:
+        return plot(sin)
+    return integrate(x^2, x, 0, 1) / ZERO
+"""
+
+SESSION = '''\
+:session s
+import itertools, json
+from collections import Counter
+N = 10; M = 3
+N = 20
+junk = 5
+R.<t> = QQ[]
+var('y')
+assume(y > 0)
+G = Graph()
+G.add_edge(1, 2)
+G.order()
+G.order??
+print(N)
+:cd FOLDER
+load("library.sage")
+helper(3)
+def f(n: int, q: QQ = 1/2):
+    """Do a thing."""
+    M = 7
+    return Counter([helper(n)]), f"{t^2} {M}", G.size(), sqrt(y^2).simplify(), q
+
+f(3)
+:expose f
+:tools f {"n": 4}
+seed = randint(1, 10^30)
+def lucky(n: int): return n + seed
+:expose lucky
+:expose f
+:undo 2
+:save saved.sage
+'''
+LIBRARY = "cache = {}\ndef helper(k):\n    return cache.setdefault(k, k^2 + N)\ndef unused(): return junk\n"
+
+
+def example(language):
+    return (ROOT / "docs/own-tools.md").read_text().split(f"```{language}\n")[1].partition("```")[0]
+
+
+def tool_folder(environment):
+    folder = Path(environment["SAGEMATH_MCP_HOME"], "tools")
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+def launch(environment, *arguments, input=""):
+    return subprocess.run(
+        [LAUNCH, *arguments],
+        input=input,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
+
+
+class CalledByAClient(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.client = Client(warm=False)
+        cls.addClassCleanup(cls.client.close)
+        folder = tool_folder(cls.client.environment)
+        (folder / "mine.sage").write_text(TOOLS)
+        (folder / "shared.txt.sage").write_text("SCALE, ZERO = 2^1, 0")
+
+    def test_values_arrive_as_sages_and_text_stays_text(self):
+        text = "'); print(2^3) #\n{1/2}"
+        result = self.client.call("kinds", n="0" + "1" * 30, q="-0.25", xs=[1], r=2, s=text)
+        self.assertEqual(
+            result["result"].replace("\n ", " "),
+            f"[({'1' * 30}, 'Integer'), (-1/4, 'Rational'), (1/2, 'Rational'), (2.0, 'float'), ({text!r}, 'str')]",
+        )
+
+    def test_an_expression_is_a_formula_and_never_code(self):
+        for text, slope in {
+            "a*sqrt(x) + e^x": "a/sqrt(x) + 2*e^x",
+            "x^3/3 - ln(pi*x)": "2*x^2 - 2/x",
+        }.items():
+            self.assertEqual(self.client.call("slope", f=text)["result"], slope)
+        for text in (
+            "print(1)",
+            "x.subs(x=1)",
+            "__import__('os')",
+            "x(x + 1)",
+            "x +",
+            "x; 1",
+            "x $ 2",
+        ):
+            with self.subTest(text=text):
+                result = self.client.call("slope", f=text)
+                self.assertRegex(result["error"]["message"], "^f is .* can't be read")
+                self.assertEqual(result["stdout"], "")
+
+    def test_it_has_pictures_checks_and_the_files_lines(self):
+        self.assertEqual(len(self.client.call("area", draw=True)["images"]), 1)
+        error = self.client.call("area")["error"]
+        self.assertEqual((error["type"], error["line"]), ("ZeroDivisionError", 15))
+        self.assertEqual(self.client.call("area", draw=False)["checks"][0]["line"], 15)
+
+
+class FromTheShell(unittest.TestCase):
+    def test_the_manuals_example(self):
+        environment = real_environment()
+        (tool_folder(environment) / "curves.sage").write_text(example("python"))
+        listing, call = example("sh").splitlines()
+        listed, result = (
+            subprocess.check_output(line, shell=True, env=environment, cwd=ROOT, text=True)
+            for line in (listing, call)
+        )
+        self.assertIn("count_points(a: int", listed)
+        self.assertEqual(json.loads(result)["result"], call.split()[-1])
+
+    def test_doctor_loads_each_file(self):
+        environment = real_environment(SAGEMATH_MCP_MAX_TIMEOUT_SECONDS="3")
+        for name, code in {"a": "1/0", "b": "for k in NN: pass", "c": "pass"}.items():
+            (tool_folder(environment) / f"{name}.sage").write_text(
+                f"@tool\ndef {name}(): 1\n{code}"
+            )
+        self.assertRegex(
+            launch(environment, "doctor").stdout,
+            r"(?s)a.sage, line 3: ZeroDivisionError.*b.sage, line 3: TimeoutError.*c.sage loads",
+        )
+
+    def test_expose_writes_what_the_function_needs_and_no_more(self):
+        environment, folder = real_environment(), new_folder()
+        (folder / "library.sage").write_text(LIBRARY)
+        ran = launch(environment, "repl", input=SESSION.replace("FOLDER", str(folder)))
+        [written] = tool_folder(environment).iterdir()
+        statements = [line for line in written.read_text().splitlines() if line[:1].strip()]
+        self.assertEqual(
+            statements,
+            (
+                "from collections import Counter|N = 20|R.<t> = QQ[]|var('y')|assume(y > 0)|G = Graph()|"
+                "G.add_edge(1, 2)|cache = {}|def helper(k):|@tool|def f(n: int, q: QQ = 1/2):"
+            ).split("|"),
+            ran.stderr,
+        )
+        self.assertIn('"description": "Do a thing."', ran.stdout)
+        self.assertIn("(Counter({36: 1}), 't^2 7', 1, y, 1/2)", ran.stdout)
+        self.assertRegex(ran.stderr, r"(?s)Nothing was written: seed is \d+ here.*left as it is")
+        again = subprocess.check_output(
+            [environment["SAGE_EXECUTABLE"], "saved.sage"], cwd=folder, env=environment, text=True
+        )
+        self.assertEqual(again.splitlines()[-1], "(Counter({29: 1}), 't^2 7', 1, y, 1/2)")
