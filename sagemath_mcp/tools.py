@@ -181,7 +181,8 @@ def _input_schema(tool: Tool, settings: Settings) -> dict[str, Any]:
     if "" not in tool.actions:
         properties["action"], required = {"type": "string", "enum": list(tool.actions)}, ["action"]
     for name, field in tool.fields().items():
-        properties[name] = msgspec.json.schema(field.type)
+        # msgspec gives a choice of words no type, and Gemini's API wants one.
+        properties[name] = {"type": "string", **msgspec.json.schema(field.type)}
         if not field.required and field.default not in ("", None):
             properties[name]["default"] = field.default
     if "timeout_seconds" in properties:

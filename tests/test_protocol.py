@@ -6,7 +6,7 @@ import subprocess
 import threading
 from contextlib import suppress
 
-from support import LAUNCH, PATIENCE
+from support import HANG, LAUNCH, PATIENCE
 from test_server import ServerTest
 
 MODERN = {
@@ -142,6 +142,16 @@ class Arguments(ServerTest):
         tools = server.reply(server.request("tools/list"))["result"]["tools"]
         marks = {tool["name"]: tool["annotations"]["destructiveHint"] for tool in tools}
         self.assertEqual((marks["sage_job"], marks["sage_execute"]), (False, True))
+
+
+class Waiting(ServerTest):
+    def test_progress_says_what_a_call_waits_for(self):
+        server = self.serve()
+        job = server.call(code=HANG, session="s", background=True)["job"]["id"]
+        call = {"name": "sage_execute", "arguments": {"code": "1", "session": "s"}}
+        server.request("tools/call", call | {"_meta": {"progressToken": 1}})
+        server.receive()
+        self.assertRegex(server.notifications[0]["params"]["message"], f"it waits for .*{job}")
 
 
 class OwnTools(Unshaken):

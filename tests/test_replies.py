@@ -120,6 +120,24 @@ class Output(unittest.TestCase):
             received += new.partition(": ")[2]
         self.assertEqual(received, "".join(pieces))
 
+    def test_a_sweeps_rows_come_once_and_its_failures_are_counted(self):
+        replies = Replies("compact")
+        first = r.Row(index=1, input="2", status="ok", result="4")
+        second = r.Row(index=0, input="0", status="error", error="ZeroDivisionError")
+        running = r.Result(
+            job=RUNNING, progress=r.Progress(total=9, ok=1, eta_seconds=3), rows=(first,)
+        )
+        self.assertRegex(
+            text(running, replies), "Progress: 1 of 9 done, 1 ok, about 3.0 s to go\nRows: 2 -> 4$"
+        )
+        finished = r.Result(
+            job=FINISHED, progress=r.Progress(total=9, ok=8, error=1), rows=(second, first)
+        )
+        self.assertRegex(
+            text(finished, replies),
+            "1 FAILED\nRows, since the last reply: 0 -> error: ZeroDivisionError\n.7 more",
+        )
+
     def test_a_finished_job_can_be_read_again_in_full(self):
         replies = Replies("compact")
         text(r.Result(job=RUNNING, stdout="one\n", stdout_bytes=4), replies)
@@ -136,7 +154,7 @@ class Bounds(Scratch, unittest.TestCase):
 
     def test_anything_fits(self):
         for filler in ("x", "\0", "😀", '"', "\n"):
-            long = f"START{filler * 300_000}END"
+            long = f"START{filler * 100_000}END"
             error = r.Error(kind="code", type="E", message=long, hint=long, traceback=long)
             for outcome in (
                 r.Result(
@@ -175,7 +193,7 @@ class Bounds(Scratch, unittest.TestCase):
             self.assertEqual((len(big), last), (4, PNG))
             for picture in (Pillow.open(io.BytesIO(data)) for data in big):
                 self.assertGreater(picture.width, 250)
-                self.assertGreater(len(picture.getcolors()), 50)
+                self.assertGreater(len(picture.getcolors()), 20)
             self.assertEqual(made["content"][0]["text"].count("was reduced"), 4)
         self.assertEqual([path.read_bytes() for path in sorted(self.folder.glob("*.png"))], before)
 

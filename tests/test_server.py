@@ -48,6 +48,9 @@ class Protocol(ServerTest):
         self.assertLess(len(json.dumps(tools)), 8000)
         for tool in tools:
             self.assertLess(len(tool["description"]), 2000)
+            self.assertTrue(
+                all("type" in each for each in tool["inputSchema"]["properties"].values())
+            )
             self.assertNotRegex(json.dumps(tool["inputSchema"]), r'\$ref|anyOf|"type": \[')
 
     def test_every_result_fits_its_schema_and_is_complete_as_text(self):

@@ -211,9 +211,8 @@ class HistoryWriter:
             # A write-ahead log needs all its users on one host. It is chosen only for a new file, so
             # that the host that exports a home folder doesn't bring it back.
             if not is_local(self._path.parent):
-                database.execute(
-                    "PRAGMA journal_mode = DELETE"
-                )  # Locked, while anyone uses the log.
+                # This fails as locked while anyone, perhaps on another host, is using the log.
+                database.execute("PRAGMA journal_mode = DELETE")
             elif is_new:
                 with contextlib.suppress(sqlite3.OperationalError):  # Another writer is at it.
                     database.execute("PRAGMA journal_mode = WAL")

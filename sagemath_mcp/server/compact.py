@@ -10,7 +10,7 @@ from .. import results
 from ..results import Check, Error, Outcome, Result
 from ..text import duration, one_line, printable
 from .cutting import fair_share, without_middle
-from .output import Output
+from .output import Sent, SentOfJobs
 
 _MAX_CHARS = 29_500
 _MAX_ERROR_CHARS = 10_000  # Claude Code cuts a failed call's reply at about 11,000.
@@ -18,6 +18,8 @@ _CHARS_BESIDE_TEXT = 220  # A part's label, and the marker of a cut.
 
 _READ_VALUE = "In a session, read `str(_)` in slices; or write it to a file in `cwd`."
 _READ_OUTPUT = "Print less, or write it to a file in `cwd`."
+_READ_ROWS = "A sweep's `output` file has them all."
+_CONTINUED = ", since the last reply"
 _SESSION_STATES = {"new": "is new", "rolled_back": "was rolled back", "lost": "was lost"}
 
 
@@ -29,7 +31,7 @@ class Part(NamedTuple):
 
 class Compact:
     def __init__(self) -> None:
-        self._output = Output()
+        self._jobs = SentOfJobs()
 
     def text(self, outcome: Outcome, notes: list[str], arguments: dict[str, Any]) -> str:
         every = [*self._parts(outcome, arguments), _listed("Note", notes)]
@@ -70,9 +72,10 @@ class Compact:
             "WARNING: DO NOT TRUST THIS RESULT. An independent check disagrees with Sage",
             "\n".join(_check(check) for check in checks if check.verdict == "disagrees"),
         )
+        sent = self._jobs.advance(result)
         streams = [
-            self._stream(result, "stdout", "Output"),
-            self._stream(result, "stderr", "Stderr"),
+            _stream(result, sent, "stdout", "Output"),
+            _stream(result, sent, "stderr", "Stderr"),
         ]
         if result.job and result.job.state != "finished":
             yield from _unfinished(result.job, result)
@@ -80,8 +83,12 @@ class Compact:
             yield from _error(result.error)
         elif result.result is not None:
             yield from _value(result)
+        elif result.progress:
+            yield Part("", "The sweep has finished.")
         elif result.job or not (result.images or any(part.text for part in streams)):
             yield Part("", "Done, with no value.")
+        yield from _latex(result)
+        yield from _sweep(result, sent)
         yield _listed("Check agrees", (_check(c) for c in checks if c.verdict == "agrees"))
         yield _listed("Not checked", (_check(c) for c in checks if c.verdict == "unchecked"))
         if (session := result.session) and session.state in _SESSION_STATES:
@@ -90,10 +97,32 @@ class Compact:
         yield _listed("Picture", (image.path for image in result.images))
         yield from streams
 
-    def _stream(self, result: Result, stream: str, label: str) -> Part:
-        text, continues = self._output.take(result, stream)
-        label += ", since the last reply" * continues
-        return Part(label, text.removesuffix("\n"), _READ_OUTPUT)
+
+def _stream(result: Result, sent: Sent, stream: str, label: str) -> Part:
+    label += _CONTINUED * bool(sent.total_bytes.get(stream))
+    return Part(label, sent.new_text(result, stream).removesuffix("\n"), _READ_OUTPUT)
+
+
+def progress_text(progress: results.Progress) -> str:
+    done = f"{progress.done:,}" + ("" if progress.total is None else f" of {progress.total:,}")
+    counts = {"ok": progress.ok, "FAILED": progress.error, "TIMED OUT": progress.timeout}
+    facts = [f"{done} done", *(f"{count:,} {name}" for name, count in counts.items() if count)]
+    left = [f"about {duration(progress.eta_seconds)} to go"] if progress.eta_seconds else []
+    return ", ".join(facts + left)
+
+
+def _sweep(result: Result, sent: Sent) -> Iterator[Part]:
+    if not (progress := result.progress):
+        return
+    yield Part("Progress", progress_text(progress))
+    lines = (
+        f"{row.input} -> {row.result if row.status == 'ok' else f'{row.status}: {row.error}'}"
+        for row in sent.new_rows(result)
+    )
+    rows = "\n".join(line.replace("\n", "\n    ") for line in lines)
+    yield Part("Rows" + _CONTINUED * bool(sent.rows), rows, _READ_ROWS)
+    if (unlisted := progress.done - len(result.rows or ())) > 0:
+        yield Part("", f"[{unlisted:,} more rows are not listed. {_READ_ROWS}]")
 
 
 def _written(part: Part, cap: int) -> str:
@@ -122,8 +151,12 @@ def _value(result: Result) -> Iterator[Part]:
     if result.result_truncated:
         text += f"\n[... cut here, of {result.result_chars:,} characters ...]"
     yield Part(f"Result ({one_line(kind, 60)})", text, _READ_VALUE)
+
+
+def _latex(result: Result) -> Iterator[Part]:
     label = "LaTeX, cut short" if result.latex_truncated else "LaTeX"
     yield Part(label, result.latex, "Write `latex(...)` to a file in `cwd`.")
+    yield Part("LaTeX of what was shown", result.shown_latex)
     yield Part("No LaTeX", result.latex_error)
 
 
@@ -181,7 +214,8 @@ def _help(found: results.Help, arguments: dict[str, Any]) -> Iterator[Part]:
 
 def _session(session: results.SessionSummary) -> str:
     facts = [session.state, f"{session.calls} call{'s' * (session.calls != 1)}"]
-    facts += [f"{session.memory_mb:g} MB", f"idle for {duration(session.idle_seconds)}"]
+    facts += [f"{session.memory_mb:g} MB", f"last used {session.idle_seconds:.0f} s ago"]
+    facts += ["kept"] if session.kept else []
     facts += [f"in {session.cwd}"] if session.cwd else []
     facts += ["kept"] * session.kept
     variables = [
@@ -196,6 +230,7 @@ def _session(session: results.SessionSummary) -> str:
 
 def _job(job: results.JobSummary) -> str:
     facts = [job.state, job.outcome, duration(job.elapsed_seconds)]
+    facts.append("kept" if job.kept else None)
     facts.append(job.session and f"in session {job.session}")
     facts += ["kept"] * job.kept
     return f"{job.id} ({', '.join(filter(None, facts))}): {one_line(job.code, 80)}"

@@ -13,11 +13,10 @@ _CUT = "Long texts or lists were cut, to keep the reply under 1 MB. Write them t
 def reply(outcome: Outcome, notes: list[str], max_bytes: int) -> dict[str, Any]:
     """Some clients show the model only the text, others only the structure: each is complete."""
     fields = _with_notes(outcome.to_dict(), notes)
-    cap = max_bytes // 2
-    made = _twice(fields)
-    while cap and size(made) > max_bytes:
+    made, cap = _twice(fields), max_bytes
+    while (excess := size(made) / max_bytes) > 1 and cap:
+        cap = int(cap * 0.9 / min(excess, 4))
         made = _twice(_with_notes(_cut(fields, cap), [_CUT]))
-        cap = cap * 3 // 4
     return made
 
 

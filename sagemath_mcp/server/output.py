@@ -1,38 +1,55 @@
 """A call's printed output as a reader wants it: start and end, and of a job only what is new."""
 
-from typing import NamedTuple
+import dataclasses
 
-from ..results import Result
+from ..results import Result, Row
 
 _MAX_JOBS = 1024
 
 
-class _Position(NamedTuple):
-    chars: int = 0  # Of the stream's start.
-    total_bytes: int = 0
+@dataclasses.dataclass(frozen=True)
+class Sent:
+    """How much of a call a reply has covered."""
 
+    chars: dict[str, int] = dataclasses.field(default_factory=dict)  # Of each stream's start.
+    total_bytes: dict[str, int] = dataclasses.field(default_factory=dict)
+    rows: frozenset[int] = frozenset()
 
-class Output:
-    def __init__(self) -> None:
-        self._sent: dict[tuple[str, str], _Position] = {}  # By job and stream, oldest first.
+    @classmethod
+    def of(cls, result: Result) -> "Sent":
+        return cls(
+            {"stdout": len(result.stdout), "stderr": len(result.stderr)},
+            {"stdout": result.stdout_bytes, "stderr": result.stderr_bytes},
+            frozenset(row.index for row in result.rows or ()),
+        )
 
-    def take(self, result: Result, stream: str) -> tuple[str, bool]:
-        """Return the text, and whether it continues an earlier reply.
-
-        Once a job has been reported as finished, asking again gives all its output.
-        """
+    def new_text(self, result: Result, stream: str) -> str:
         start, total = getattr(result, stream), getattr(result, f"{stream}_bytes")
-        sent = _Position()
-        if job := result.job:
-            sent = self._sent.pop((job.id, stream), sent)
-            if job.state != "finished":
-                self._sent[job.id, stream] = _Position(len(start), total)
-            if len(self._sent) > 2 * _MAX_JOBS:
-                del self._sent[next(iter(self._sent))]
-        text = start[sent.chars :]
+        text = start[self.chars.get(stream, 0) :]
         if tail := getattr(result, f"{stream}_tail"):
-            text += _end(tail, total - max(sent.total_bytes, len(_as_written(start))))
-        return _as_drawn(text), sent.total_bytes > 0
+            text += _end(
+                tail, total - max(self.total_bytes.get(stream, 0), len(_as_written(start)))
+            )
+        return _as_drawn(text)
+
+    def new_rows(self, result: Result) -> list[Row]:
+        return [row for row in result.rows or () if row.index not in self.rows]
+
+
+class SentOfJobs:
+    def __init__(self) -> None:
+        self._sent: dict[str, Sent] = {}  # The longest unheard of comes first.
+
+    def advance(self, result: Result) -> Sent:
+        """Return what earlier replies covered. After a job's last reply, asking again gives it all."""
+        if not (job := result.job):
+            return Sent()
+        earlier = self._sent.pop(job.id, Sent())
+        if job.state != "finished":
+            self._sent[job.id] = Sent.of(result)
+        if len(self._sent) > _MAX_JOBS:
+            del self._sent[next(iter(self._sent))]
+        return earlier
 
 
 def _as_written(text: str) -> bytes:
@@ -44,7 +61,7 @@ def _end(tail: str, unsent_bytes: int) -> str:
     data = _as_written(tail)
     if unsent_bytes > len(data):
         return f"\n[... {unsent_bytes - len(data):,} bytes were not kept ...]\n{tail}"
-    return tail[len(data[: len(data) - unsent_bytes].decode(errors="ignore")) :]
+    return tail[len(data[: len(data) - max(unsent_bytes, 0)].decode(errors="ignore")) :]
 
 
 def _as_drawn(text: str) -> str:

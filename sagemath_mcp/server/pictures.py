@@ -9,6 +9,7 @@ from ..results import Image
 
 _MAX_PIXELS = 50_000_000  # A worker wrote the file, and a small one can unpack to gigabytes.
 _ATTEMPTS = 8
+_FEW_COLOURS = 10_000
 
 
 def read(images: Sequence[Image]) -> tuple[dict[Image, bytes], list[str]]:
@@ -30,7 +31,9 @@ def fit(pictures: dict[Image, bytes], budget: int) -> tuple[dict[Image, bytes], 
         if len(pictures[image]) > share:
             try:
                 fitted[image] = _reduced(pictures[image], share)
-                notes.append(f"A picture was reduced to fit the reply. The original: {image.path}")
+                notes.append(
+                    f"{Path(image.path).name} was reduced to fit; its file is the original."
+                )
             except Exception as error:  # Pillow's errors for a damaged file have no common class.
                 del fitted[image]
                 notes.append(f"The picture {image.path} is too large to send: {error}.")
@@ -53,8 +56,9 @@ def _reduced(data: bytes, max_bytes: int) -> bytes:
     for _ in range(_ATTEMPTS):
         width, height = (max(round(side * scale), 1) for side in original.size)
         smaller = original.resize((width, height), Pillow.Resampling.LANCZOS)
-        # Maximum coverage keeps a rare colour, such as a single red point's, and white stays white.
-        method = Pillow.Quantize.MAXCOVERAGE if smaller.mode == "RGB" else None
+        # Maximum coverage keeps a rare colour, such as one red point's, but is slow among many.
+        is_drawing = smaller.mode == "RGB" and smaller.getcolors(_FEW_COLOURS)
+        method = Pillow.Quantize.MAXCOVERAGE if is_drawing else Pillow.Quantize.FASTOCTREE
         smaller.quantize(method=method, dither=Pillow.Dither.NONE).save(file := io.BytesIO(), "PNG")
         if file.tell() <= max_bytes:
             return file.getvalue()

@@ -18,11 +18,12 @@ from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
 from .. import __version__, declared, tools
-from ..events import CallStarted, CallWaiting, Event
+from ..events import CallAdvanced, CallStarted, CallWaiting, Event
 from ..executor import Executor
 from ..requests import ToolCall
 from ..results import Failure, Outcome
 from ..settings import Settings
+from .compact import progress_text
 from .replies import Replies
 from .stdio import Wire
 
@@ -97,20 +98,23 @@ async def _ask(executor: Executor, call: ToolCall, context: _Context) -> Outcome
     """Meanwhile tell a client that wants progress how long it has been, and what the call waits for."""
     if not context.meta or context.meta.get("progress_token") is None:
         return await executor.ask(call)
-    began, awaited = time.monotonic(), ""
+    began, news = time.monotonic(), ""
 
     def on_event(event: Event) -> None:
-        nonlocal awaited
-        if isinstance(event, CallWaiting | CallStarted):
-            awaited = event.reason if isinstance(event, CallWaiting) else ""
+        nonlocal news
+        match event:
+            case CallWaiting():
+                news = f": it waits for {event.reason}"
+            case CallStarted():
+                news = ""
+            case CallAdvanced():
+                news = f": {progress_text(event.progress)}"
 
     async def report() -> None:
         while True:
             await asyncio.sleep(_PROGRESS_SECONDS)
             seconds = round(time.monotonic() - began)
-            message = f"Sage has had the call for {seconds} s"
-            if awaited:
-                message = f"Not started after {seconds} s: it waits for {awaited}"
+            message = f"Sage has had the call for {seconds} s{news}"
             await context.session.report_progress(seconds, message=message)
 
     reporting = asyncio.create_task(report())
