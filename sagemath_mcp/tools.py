@@ -97,6 +97,7 @@ TOOLS = {
             "close": requests.CloseSession,
             "undo": requests.Undo,
             "fork": requests.ForkSession,
+            "export": requests.ExportSession,
         },
         {"array": "sessions notes"},
     ),

@@ -70,6 +70,8 @@ class Queries:
                 return await self._list_sessions()
             case requests.ListSessions():
                 return await self._list_sessions()
+            case requests.ExportSession(name, path):
+                return await self._export(name, path)
             case requests.WaitJob(job_id, seconds):
                 job = self._scheduler.background_job(job_id)
                 if not await wait_for(job.finished, seconds) and job.locate:
@@ -106,6 +108,18 @@ class Queries:
             limits=limits,
             protections=protections.in_force(settings),
         )
+
+    async def _export(self, name: str, path: str) -> SessionList:
+        from ..history import export  # Most servers never need it.
+
+        settings, notes = self._settings, []
+        journal = await self._sessions.journal(name)
+        if journal is None:
+            journal = await asyncio.to_thread(export.from_history, settings.home, name, settings)
+            notes = [f"No session {name!r} is open, so this is the history's latest of that name."]
+        notes = await asyncio.to_thread(export.write, journal, path, settings) + notes
+        sessions = tuple(map(self._sessions.summary, self._sessions.all()))
+        return SessionList(sessions=sessions, notes=tuple(notes), path=path)
 
     async def _list_sessions(self) -> SessionList:
         return SessionList(

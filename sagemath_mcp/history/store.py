@@ -73,19 +73,24 @@ _Row = tuple[object, ...]
 def summarize(event: CallFinished) -> Summary:
     call, result, phases = event.call, event.result, event.phases
     cut = result.result_truncated or result.stdout_truncated or result.stderr_truncated
+    cut = cut or result.latex_truncated or bool(result.error and result.error.truncated)
     answer = f"{result.error.type}: {result.error.message}" if result.error else result.result
+    if result.progress and not result.error:
+        answer = f"{result.progress.ok:,} of {result.progress.done:,} rows are ok"
+    is_doubted = result.ok and any(check.verdict == "disagrees" for check in result.checks or ())
+    is_query = call.tool != "sage_execute" and not call.timeout_seconds  # Its row is always brief.
     return Summary(
         call.id,
         call.at,
         call.client,
         call.session,
-        outcome_of(result),
-        bool(cut or result.latex_truncated or (result.error and result.error.truncated)),
+        "disagrees" if is_doubted else outcome_of(result),
+        bool(cut) and not is_query,
         phases.queue,
         phases.start,
         phases.evaluation,
         phases.formatting,
-        call.code[:2000],
+        (call.code if call.tool == "sage_execute" else f"{call.tool} {call.code}")[:2000],
         (answer or "")[:200],
     )
 
