@@ -93,10 +93,11 @@ def report(inputs, cold, warm, repeats):
         for number in differing(cold[name], warm[name]):
             if any(number in differing(cold[name], again[name]) for again in repeats):
                 causes["plain Sage doesn't repeat its own answer"] += 1
+                print(f"--- {name} varies in plain Sage\nsage: {sources[number].strip()[:300]}")
                 continue
             given = warm[name][number] if number < len(warm[name]) else ""
             lines = changed_lines(cold[name][number], given)
-            reasons = {line: explained.cause(name, sources[number], line) for line in lines}
+            reasons = {line: explained.cause(name, line) for line in lines}
             unexplained = [line for line, reason in reasons.items() if reason is None]
             causes[None if unexplained else reasons[lines[0]]] += 1
             if unexplained:
@@ -132,7 +133,7 @@ def main():
         if not arguments.whole:
             documented = dict(random.Random(1).sample(sorted(documented.items()), SLICE))
         rounds = WHOLE_ROUNDS if arguments.whole else SLICE_ROUNDS
-        cold, inputs = {}, {}
+        cold, inputs, too_slow = {}, {}, 0
         for group, bare, seconds in (
             (settings.generate(), True, BARE_CPU_SECONDS),
             (seeded.generate(rounds), False, BARE_CPU_SECONDS),
@@ -153,8 +154,10 @@ def main():
             for name, sources in group.items():
                 cold[name] = kept["answers"][json.dumps(sources)]
                 inputs[name] = sources[: len(cold[name])]
+                too_slow += len(sources) - len(cold[name])
         if arguments.plain_only:
             return 0
+        print(f"{too_slow} examples are left out, as plain Sage ran out of time", flush=True)
         modules = () if arguments.no_heavy_modules else HEAVY_MODULES
         warm = asyncio.run(warm_answers(sage, inputs, checkout, modules))
         doubtful = {name: inputs[name] for name in inputs if differing(cold[name], warm[name])}

@@ -3,10 +3,27 @@
 import re
 
 # A cause; and patterns for the input's name, and for a line that differs.
-CAUSES = ()
+CAUSES = (
+    (
+        "a worker has no display, and only the variables that it is given",
+        "settings of (environment|matplotlib)",
+        r"^(backend|BROWSER|CYSIGNALS_CRASH_LOGS|MPLBACKEND|PAGER|TERM|SAGE_EXECUTABLE|SAGEMATH_MCP_\w+"
+        r"|PYTHON(DONTWRITEBYTECODE|IOENCODING|UTF8)) = ",
+    ),
+    (
+        "Maxima's lists of what it has loaded and used are longer",
+        "settings of Maxima",
+        r'^"\$(MYOPTIONS|PROPS|RULES|VALUES|PIECE|BESTLENGTH|TRYLENGTH|SAGE\d+|_TMP_) = ',
+    ),
+    (
+        "a library that is loaded ahead has added the filter for its own warnings",
+        "settings of warnings",
+        "SymPyDeprecationWarning",
+    ),
+)
 
 
-def cause(name, source, line):
+def cause(name, line):
     for text, names, lines in CAUSES:
         if re.fullmatch(names, name) and re.search(lines, line[1:]):
             return text

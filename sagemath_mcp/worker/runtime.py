@@ -16,7 +16,6 @@ import sage.version
 from ..protocol import messages as m
 from ..protocol import stages
 from ..syntax import paste
-from ..system import kernel
 from . import checks, files, own_tools, signals
 from .advice.cautions import Cautions
 from .evaluation import errors, prompt, source
@@ -25,7 +24,7 @@ from .evaluation.evaluate import Evaluator, Namespace, user_files
 from .help import inspection
 from .output import display
 from .output.pictures import Gallery
-from .state import factoring, modules, randomness, reset, warmup
+from .state import factoring, memory, modules, randomness, reset, warmup
 
 
 class SageRuntime:
@@ -63,16 +62,14 @@ class SageRuntime:
         self._working_folder = self._seeding = ""
         self._value: object = None
         gc.freeze()  # A collection in a fork would otherwise copy every page that holds an object.
+        memory.join_mappings()
 
     def warm_up(self, stage: str) -> None:
         with modules.loading_ahead():
             warmup.run(stage, self._prompt_names, self._display)
         prompt.mark_as_builtin(self._namespace, self._prompt_names)
         self._is_warm = stage != stages.INTEGRALS
-        gc.collect()
-        gc.freeze()
-        if self._is_warm:  # It takes half a second.
-            kernel.use_huge_pages()
+        memory.prepare_for_forks(thoroughly=self._is_warm)
 
     def become_worker(self, request: m.ForkWorker) -> None:
         self._folder = request.folder

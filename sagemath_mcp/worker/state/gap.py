@@ -56,6 +56,11 @@ def seed(number: int | None) -> None:
     _when_started("seed", lambda: _function(reset)(number or _twister_at_start, number or 1))
 
 
+def collect_garbage() -> None:
+    if _libgap is not None:
+        _libgap.collect()
+
+
 def forget_working_folder() -> None:
     forget = "function() GAPInfo.DirectoryCurrent := fail; end"
     _when_started("working folder", lambda: _function(forget)())

@@ -108,5 +108,10 @@ def use_as_home(folder: str) -> None:
     _when_loaded("home", f"(setf maxima::*maxima-objdir* {_string(folder)})")
 
 
+def collect_garbage() -> None:
+    if _LIBRARY in sys.modules:
+        sys.modules[_LIBRARY].ecl_eval("(ext:gc t)")
+
+
 def _string(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -1,0 +1,59 @@
+"""Arrange the template's memory so that a fork, and its end, cost little."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import gc
+import mmap
+from typing import NamedTuple
+
+from ...system import kernel
+from . import gap, maxima
+
+
+class _Mapping(NamedTuple):
+    start: int
+    end: int
+    rights: str
+    inode: str
+
+
+def prepare_for_forks(*, thoroughly: bool) -> None:
+    """Each collector runs now, since a collection in a fork copies every page that it touches."""
+    maxima.collect_garbage()
+    gap.collect_garbage()
+    gc.collect()
+    gc.freeze()
+    join_mappings()
+    if thoroughly:  # It takes half a second.
+        kernel.use_huge_pages()
+
+
+def join_mappings() -> None:
+    """Let Linux keep each of Sage's 600 libraries in two mappings rather than five.
+
+    A fork pays for every mapping, and neighbours merge once they have the same rights: constants
+    join the code, and relocated data joins the other data. That gives up a defence against hijacking,
+    which a process that runs its caller's code has no use for. Only the process that loaded a library
+    can merge its data.
+    """
+    mappings = _library_mappings()
+    has_code = {mapping.inode for mapping in mappings if mapping.rights == "r-xp"}
+    for mapping, following in zip(mappings, mappings[1:]):
+        if mapping.rights == "r--p" and mapping.inode in has_code:
+            is_data = (following.rights, following.inode) == ("rw-p", mapping.inode)
+            rights = mmap.PROT_READ | (mmap.PROT_WRITE if is_data else mmap.PROT_EXEC)
+            size = ctypes.c_size_t(mapping.end - mapping.start)
+            kernel.libc.mprotect(ctypes.c_void_p(mapping.start), size, rights)  # It may be refused.
+
+
+def _library_mappings() -> list[_Mapping]:
+    mappings = []
+    with contextlib.suppress(OSError), open("/proc/self/maps", "rb") as maps:  # Only on Linux.
+        for line in maps:
+            span, rights, _, _, inode = (field.decode() for field in line.split()[:5])
+            if inode != "0":
+                start, end = span.split("-")
+                mappings.append(_Mapping(int(start, 16), int(end, 16), rights, inode))
+    return mappings
