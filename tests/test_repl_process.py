@@ -125,7 +125,7 @@ class TerminalTest(Scratch, unittest.TestCase):
                     terminal.process.send_signal(number)
                 else:
                     terminal.type("\x04", until="Quit? [y/N]")
-                    terminal.type("\r:jobs\r", until="running")
+                    terminal.type("\r6 * 900\r", until="5400")
                     terminal.type("\x04", until="Quit? [y/N]")
                     terminal.type("y\r")
                 self.assertEqual(terminal.process.wait(PATIENCE), 128 + number if number else 0)

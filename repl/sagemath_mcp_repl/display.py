@@ -167,7 +167,7 @@ class Display:
                 self.remark(", ".join(names), label=label)
         for each in checks:
             if each.verdict == "disagrees":
-                finding = f"{each.operation} on line {each.line}. {each.evidence}"
+                finding = f"{each.operation} on line {each.line}. {reworded(each.evidence)}"
                 self.remark(finding, "bold white on red", label="CHECK DISAGREES")
 
     def verdict(self, answer: Verdict) -> None:

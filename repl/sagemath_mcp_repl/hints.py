@@ -5,10 +5,10 @@ import re
 _REWORDINGS = [
     (re.compile(pattern), text)
     for pattern, text in (
-        (r"timeout_seconds may be up to ([\d.]+)", r":timeout N allows longer, up to \1 s"),
+        (r"timeout_seconds may be up to (\d+(?:\.\d+)?)", r":timeout N allows longer, up to \1 s"),
         (r"With background=true it may be", "A job (:bg) may take"),
-        (r"With background=true a call", "With :bg, or Ctrl-Z while it runs, a call"),
-        (r"[Ww]ith on_timeout=\S+", "With Ctrl-Z"),
+        (r'background=true or on_timeout="background"', ":bg, or Ctrl-Z while it runs,"),
+        (r"sage_job waits for or cancels a job", ":wait follows a job, and :cancel ends one"),
         (r"sage_job then fetches", ":wait then shows"),
         (r"pass both the same `session`", "enter both after :session NAME"),
         (r"pass (?:it|its folder) as `cwd`", "enter :cd FOLDER"),

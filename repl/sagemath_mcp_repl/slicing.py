@@ -184,7 +184,7 @@ def _root(node: ast.AST) -> str:
 
 
 def tool_file(name: str, session: Sequence[Statement], defined: set[str]) -> tuple[str, set[str]]:
-    """Return the file, and the names that the function uses when it is called."""
+    """Return the file, and the names that the function uses, and doesn't change, when called."""
     last = next((each for each in reversed(session) if name in each.sets), None)
     if last is None:
         raise CommandError(f"No entry here has defined {name}. Enter its def first.")
@@ -200,8 +200,11 @@ def tool_file(name: str, session: Sequence[Statement], defined: set[str]) -> tup
         code = re.sub(r"(?m)^@tool\b.*\n", "", each.text) if each.text[0] == "@" else each.text
         code = "@tool\n" * (each is last) + code
         text += f"\n{code}\n\n" if "\n" in code else f"{code}\n"
+    varying: set[str] = set()
     used = {key for key, before, _ in chooser.seen if before == len(session)}
-    return re.sub(r"\n\n\n(?=@|def |class )", "\n\n", text).strip() + "\n", used
+    for each in (session[index] for index in chooser.chosen if session[index].sets & used):
+        varying |= each.changes_later  # A cache, which is as full as the trials have left it.
+    return re.sub(r"\n\n\n(?=@|def |class )", "\n\n", text).strip() + "\n", used - varying
 
 
 class _Chooser:

@@ -140,7 +140,7 @@ class FromTheShell(unittest.TestCase):
         self.assertEqual(json.loads(result)["result"], call.split()[-1])
 
     def test_doctor_loads_each_file(self):
-        environment = real_environment(SAGEMATH_MCP_MAX_TIMEOUT_SECONDS="3")
+        environment = real_environment()
         for name, code in {"a": "1/0", "b": "for k in NN: pass", "c": "pass"}.items():
             (tool_folder(environment) / f"{name}.sage").write_text(
                 f"@tool\ndef {name}(): 1\n{code}"
