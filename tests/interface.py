@@ -38,13 +38,18 @@ def library():
 
 def signature(name, function):
     parameters = inspect.signature(function).parameters.values()
-    required = [p.name for p in parameters if p.default is p.empty and "VAR" not in p.kind.name]
-    yield f"{'async ' * inspect.iscoroutinefunction(function)}method {name} requires {required}"
+    yield f"has {name}"
+    if inspect.iscoroutinefunction(function):
+        yield f"coroutine {name}"
     for position, p in enumerate(parameters):
         if "VAR" not in p.kind.name and p.name != "self":
-            place = "keyword" if p.kind is p.KEYWORD_ONLY else f"position {position}"
-            yield f"parameter {name}({p.name}), {place}" + f", default {p.default!r}" * (
-                p.default is not p.empty
+            yield f"parameter {name}({p.name}), " + (
+                "keyword" if p.kind is p.KEYWORD_ONLY else f"position {position}"
+            )
+            yield (
+                f"requires {name}: {p.name}"
+                if p.default is p.empty
+                else f"parameter {name}({p.name}) = {p.default!r}"
             )
 
 
@@ -54,21 +59,24 @@ def settings():
 
 
 def flags(parser, command="command"):
-    yield command
+    yield f"has {command}"
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
             for name, inner in action.choices.items():
                 yield from flags(inner, f"{command} {name}")
             continue
         for flag in action.option_strings or [action.dest]:
-            yield f"{command} {flag}, nargs {action.nargs}" + ", required" * action.required
+            yield f"{command} {flag}, nargs {action.nargs}"
+            if action.required:
+                yield f"requires {command}: {flag}"
             yield from (f"{command} {flag} {choice}" for choice in action.choices or ())
 
 
 def tools(server):
     for tool in server.reply(server.request("tools/list"))["result"]["tools"]:
         name, inputs = tool["name"], tool["inputSchema"]
-        yield f"tool {name} requires {inputs.get('required', [])}"
+        yield f"has {name}"
+        yield from (f"requires {name}: {argument}" for argument in inputs.get("required", ()))
         yield f"tool {name} is read-only: {tool['annotations']['readOnlyHint']}"
         for argument, schema in inputs["properties"].items():
             yield f"argument {name}({argument}): {schema['type']}"

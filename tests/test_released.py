@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -21,13 +22,22 @@ FORMATS = ROOT / "tests" / "formats"
 
 
 class Interface(Scratch, unittest.TestCase):
-    def test_nothing_is_taken_away(self):
+    def test_nothing_is_taken_away_and_no_more_is_required(self):
         listed = subprocess.check_output(
             [sys.executable, ROOT / "tests" / "interface.py", ROOT], text=True
         )
         released = (FORMATS / "interface-0.1.0.txt").read_text().splitlines()
         self.assertGreater(len(released), 300)
-        self.assertEqual(sorted(set(released) - set(listed.splitlines())), [])
+        now = listed.splitlines()
+        gone = [fact for fact in released if fact not in now and not fact.startswith("requires")]
+        self.assertEqual(gone, [])
+        owners = {
+            fact: re.fullmatch("requires (.*): .*", fact) for fact in now if fact not in released
+        }
+        newly_required = [
+            fact for fact, owner in owners.items() if owner and f"has {owner[1]}" in released
+        ]
+        self.assertEqual(newly_required, [])
 
 
 class Files(ExecutorTest):

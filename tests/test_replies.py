@@ -192,9 +192,9 @@ class Bounds(Scratch, unittest.TestCase):
             *big, last = (base64.b64decode(block["data"]) for block in made["content"][1:])
             self.assertEqual((len(big), last), (4, PNG))
             for picture in (Pillow.open(io.BytesIO(data)) for data in big):
-                self.assertGreater(picture.width, 250)
-                self.assertGreater(len(picture.getcolors()), 20)
-            self.assertEqual(made["content"][0]["text"].count("was reduced"), 4)
+                self.assertGreater(picture.width, 150)
+                self.assertGreater(len(picture.getcolors(10**6)), 50)
+            self.assertEqual(made["content"][0]["text"].count("scaled down to fit"), 4)
         self.assertEqual([path.read_bytes() for path in sorted(self.folder.glob("*.png"))], before)
 
     def test_a_damaged_or_missing_picture_costs_only_itself(self):

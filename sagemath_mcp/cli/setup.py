@@ -56,12 +56,12 @@ def _plan(prefix: Path) -> tuple[str, float, float, list[list[str]]]:
             return (
                 f"SageMath from conda-forge, with {name},",
                 8.5,
-                7,
+                5.7,
                 [[*create, "-c", "conda-forge", *_CONDA_PACKAGES]],
             )
     pip = [str(prefix / "bin" / "python"), "-m", "pip", "install", "--only-binary", ":all:"]
     commands = [[sys.executable, "-m", "venv", str(prefix)], [*pip, "passagemath-standard"]]
-    return "passagemath, a fork of SageMath, with pip,", 5, 4, commands
+    return "passagemath, a fork of SageMath, with pip,", 6, 4.6, commands
 
 
 def _install(home: Path, lock: int) -> None:

@@ -9,7 +9,7 @@ from ..results import Image
 
 _MAX_PIXELS = 50_000_000  # A worker wrote the file, and a small one can unpack to gigabytes.
 _ATTEMPTS = 8
-_FEW_COLOURS = 10_000
+_FEW_COLOURS = 4000
 
 
 def read(images: Sequence[Image]) -> tuple[dict[Image, bytes], list[str]]:
@@ -32,7 +32,7 @@ def fit(pictures: dict[Image, bytes], budget: int) -> tuple[dict[Image, bytes], 
             try:
                 fitted[image] = _reduced(pictures[image], share)
                 notes.append(
-                    f"{Path(image.path).name} was reduced to fit; its file is the original."
+                    f"{Path(image.path).name} was recompressed or scaled down to fit; its file is the original."
                 )
             except Exception as error:  # Pillow's errors for a damaged file have no common class.
                 del fitted[image]
@@ -42,7 +42,7 @@ def fit(pictures: dict[Image, bytes], budget: int) -> tuple[dict[Image, bytes], 
 
 
 def _reduced(data: bytes, max_bytes: int) -> bytes:
-    """Use 256 colours, which a plot hardly shows, and then as many pixels as will fit."""
+    """Keep as many pixels as will fit. A drawing gets 256 colours, which it hardly shows."""
     from PIL import Image as Pillow  # Most servers never need it.
 
     with Pillow.open(io.BytesIO(data), formats=["PNG"]) as opened:
@@ -52,14 +52,17 @@ def _reduced(data: bytes, max_bytes: int) -> bytes:
         original = (opened.point(lambda v: v / 256) if is_deep_grey else opened).convert("RGBA")
     if original.getchannel("A").getextrema() == (255, 255):
         original = original.convert("RGB")
+    # In a smooth shading, such as a complex plot, a palette would draw contours that aren't there.
+    is_drawing = original.mode == "RGB" and original.getcolors(_FEW_COLOURS) is not None
     scale = 1.0
     for _ in range(_ATTEMPTS):
         width, height = (max(round(side * scale), 1) for side in original.size)
         smaller = original.resize((width, height), Pillow.Resampling.LANCZOS)
-        # Maximum coverage keeps a rare colour, such as one red point's, but is slow among many.
-        is_drawing = smaller.mode == "RGB" and smaller.getcolors(_FEW_COLOURS)
-        method = Pillow.Quantize.MAXCOVERAGE if is_drawing else Pillow.Quantize.FASTOCTREE
-        smaller.quantize(method=method, dither=Pillow.Dither.NONE).save(file := io.BytesIO(), "PNG")
+        if is_drawing:  # Maximum coverage keeps a rare colour, such as one red point's.
+            smaller = smaller.quantize(
+                method=Pillow.Quantize.MAXCOVERAGE, dither=Pillow.Dither.NONE
+            )
+        smaller.save(file := io.BytesIO(), "PNG")
         if file.tell() <= max_bytes:
             return file.getvalue()
         scale *= 0.93 * math.sqrt(max_bytes / file.tell())

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from external_support import LAUNCH, UV, new_folder, output_of, real_environment
 
+from sagemath_mcp.tools import TOOLS
+
 HERE = Path(__file__).parent
 # Without a version, npm picks an inspector that is too old for --strict on Node.js 20.
 NODE_PACKAGES = ("@modelcontextprotocol/inspector@2.12.0", "@modelcontextprotocol/sdk")
@@ -65,7 +67,7 @@ class Clients(unittest.TestCase):
             "sage",
         )
         listed = output_of(*inspector, "--method", "tools/list", "--strict", env=environment)
-        self.assertEqual(len(json.loads(listed)["tools"]), 5)
+        self.assertEqual([tool["name"] for tool in json.loads(listed)["tools"]], list(TOOLS))
         call = (
             "--method",
             "tools/call",

@@ -1,4 +1,4 @@
-"""Installed from a wheel or a git URL, with pip or uv, all four front ends run outside the checkout."""
+"""Installed from a wheel or a git URL, with pip or uv, every part runs outside the checkout."""
 
 import json
 import os
@@ -38,9 +38,27 @@ class Installing(unittest.TestCase):
         configured = json.loads(output_of(program, "config", "cursor", env=environment))[
             "mcpServers"
         ]["sagemath"]
-        with RawServer(environment, command=[configured["command"], *configured["args"]]) as server:
-            self.assertEqual(server.call(code="factor(91)")["result"], "7 * 13")
+        with RawServer(
+            environment | configured["env"], command=[configured["command"], *configured["args"]]
+        ) as server:
+
+            def text(tool, **arguments):
+                return server.reply(server.send(tool, **arguments))["result"]["content"][0]["text"]
+
+            self.assertIn(": 7 * 13", text("sage_execute", code="factor(91)"))
+            self.assertIn("Check agrees", text("sage_execute", code="integrate(x^2, x)"))
+            self.assertIn("Verdict: refuted", text("sage_check", claim="sqrt(2) == 1.414"))
+            rows = text("sage_map", function="euler_phi", inputs="[9, 35]", wait_seconds=50)
+            self.assertIn("9 -> 6\n35 -> 24", rows)
         self.assertTuiShows(program, environment, b"factor")
+        self.assertWorkIsKept(program, environment)
+
+    def assertWorkIsKept(self, program, environment):
+        self.addCleanup(output_of, program, "keeper", "stop", env=environment)
+        output_of(program, "run", "--session", "kept", "a = 2^10", env=environment)
+        self.assertEqual(
+            output_of(program, "run", "--session", "kept", "a + 1", env=environment), "1025\n"
+        )
 
     def assertTuiShows(self, program, environment, text):
         master, terminal = pty.openpty()

@@ -38,8 +38,8 @@ class Compact(unittest.TestCase):
         )
         reply = self.reply(code=code, timeout_seconds=120)
         self.assertLess(len(reply.model_dump_json()), 1_000_000)
-        self.assertEqual(reply.content[0].text.count("was reduced"), 4)
+        self.assertEqual(reply.content[0].text.count("scaled down to fit"), 4)
         pictures = [
             Image.open(io.BytesIO(base64.b64decode(block.data))) for block in reply.content[1:]
         ]
-        self.assertEqual([picture.width > 400 for picture in pictures], [True] * 4)
+        self.assertEqual([picture.width > 250 for picture in pictures], [True] * 4)

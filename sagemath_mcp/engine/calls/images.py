@@ -10,8 +10,8 @@ from pathlib import Path
 from ...results import Image
 
 MAX_IMAGES = 8
-MAX_IMAGE_BYTES = 1_000_000
-MAX_TOTAL_BYTES = 5_000_000  # With base64 and the texts, a reply stays under clients' 10 MiB.
+MAX_IMAGE_BYTES = 5_000_000  # Of a file. The server makes its own copies fit a reply.
+MAX_TOTAL_BYTES = MAX_IMAGES * MAX_IMAGE_BYTES
 
 _MAX_KEPT_FILES = 500
 _MAX_KEPT_BYTES = 100 << 20
