@@ -1,8 +1,10 @@
 """A seeded fault campaign over stdio, on real Sage.
 
 Good, failing, slow, crashing, flooding, detaching and cancelled calls are mixed, in and out of
-sessions, and the template is killed now and then. Exits non-zero unless every call that wasn't
-cancelled gets exactly one right answer, and the server's resources end level.
+sessions, with undo, fork and the faults that concern a session's files and children. Now and then
+the template is killed, the server is stopped for a moment, or its temporary folder is deleted. Exits
+non-zero unless every call that wasn't cancelled gets exactly one right answer, and the server's
+resources end level.
 """
 
 import argparse
@@ -11,17 +13,47 @@ import contextlib
 import json
 import os
 import random
+import shutil
+import signal
 import sys
 import time
 from pathlib import Path
 
 import psutil
-from common import RawServer, Resources, scratch_home, wait_until_warm
+from common import RawServer, Resources, Settings, scratch_home, wait_until_warm
 
 IN_FLIGHT = 6
 SESSIONS = ("first", "second", "third")
 SPIN = "factor(2^1277 - 1)"
 WEIGHTS = {"good": 60, "fail": 10, "timeout": 4, "crash": 6, "flood": 4, "detach": 4, "cancel": 12}
+IN_SESSIONS = {
+    "undo": 4,
+    "fork": 3,
+    "database": 2,
+    "port": 2,
+    "zombies": 2,
+    "alarm": 2,
+    "list": 2,
+    "latex": 2,
+}
+# Each leaves `count` as it was, and ends with its value.
+HARMLESS = {
+    "port": "port = server.getsockname()[1]; server.close()\n"
+    "server = socket.create_server(('127.0.0.1', port)); count",
+    "zombies": "for _ in range(30): os.system('true &')\ncount",
+    "alarm": "alarm(5); count",
+    "latex": "class A(SageObject):\n  def _repr_(s): return str(count)\n"
+    "  def _latex_(s): os.abort()\nA()",
+}
+DATABASE = (
+    "import sqlite3; db = sqlite3.connect(path := {path!r}); db.execute('PRAGMA cache_size=5')\n"
+    "db.execute('CREATE TABLE t(x UNIQUE)')\n"
+    "def fill(n): db.executemany('INSERT INTO t VALUES (?)', [(os.urandom(99),) for _ in range(n)])\n"
+    "fill(9); db.commit(); fill(1); count",
+    "fill(3000); os._exit(1r)",
+    "db = sqlite3.connect(path)\n"
+    "db.execute('SELECT *, (SELECT count(*) FROM t) FROM pragma_integrity_check').fetchall()",
+)
 
 
 class Campaign:
@@ -34,8 +66,42 @@ class Campaign:
         for name in SESSIONS:
             server.call(code="count = 0", session=name)
 
+    def expect(self, fields, tool="sage_execute", **arguments):
+        self.expected[self.server.send(tool, **arguments)] = (arguments, fields)
+
+    def send_to_session(self, kind, session):
+        count = self.counters[session]
+        unchanged, crashed = {"result": str(count)}, {"kind": "crash"}
+        if kind == "undo":
+            self.expect({"ok": True}, code="count += 1", session=session)
+            self.expect({"ok": True}, "sage_session", action="undo", name=session)
+        elif kind == "fork":
+            self.expect({"ok": True}, "sage_session", action="fork", name=session, to="copy")
+            self.expect(crashed, code="os.system('setsid sleep 600 &'); os.abort()", session="copy")
+            self.expect(unchanged, code="count += 1; count - 1", session="copy")
+            self.settle(0)
+            self.expect({"ok": True}, "sage_session", action="close", name="copy")
+            self.settle(0)
+        elif kind == "list":
+            self.expect({"ok": True}, "sage_session", action="list")
+        elif kind == "database":
+            path = os.path.join(os.environ["HOME"], f"{self.sent[kind]}.db")
+            for code, fields in zip(
+                DATABASE, (unchanged, crashed, {"result": "[('ok', 9)]"}), strict=True
+            ):
+                self.expect(fields, code=code.format(path=path), session=session)
+        else:
+            if kind == "port":
+                listen = "import socket; server = socket.create_server(('127.0.0.1', 0r))"
+                self.expect({"ok": True}, code=listen, session=session)
+            self.expect(unchanged, code=HARMLESS[kind], session=session)
+        self.sent[kind] += 1
+
     def send_one(self):
-        (kind,) = self.random.choices(list(WEIGHTS), list(WEIGHTS.values()))
+        weights = WEIGHTS | IN_SESSIONS
+        (kind,) = self.random.choices(list(weights), list(weights.values()))
+        if kind in IN_SESSIONS:
+            return self.send_to_session(kind, self.random.choice(SESSIONS))
         session = self.random.choice(("", "", "", *SESSIONS))
         a, b = self.random.randrange(2, 10**6), self.random.randrange(2, 9)
         count = 1
@@ -95,7 +161,7 @@ class Campaign:
             code, fields = self.expected.pop(reply["id"])
             result = reply["result"]["structuredContent"]
             result["kind"] = result.get("error", {}).get("kind")
-            if any(result[name] != value for name, value in fields.items()):
+            if any(result.get(name) != value for name, value in fields.items()):
                 self.faults.append(f"{code!r} should give {fields}, but gave {str(result)[:700]}")
 
     def kill_template(self):
@@ -107,17 +173,30 @@ class Campaign:
                     process.kill()
                     self.sent["template killed"] += 1
 
+    def stop_server(self):
+        self.server.process.send_signal(signal.SIGSTOP)
+        time.sleep(0.3)
+        self.server.process.send_signal(signal.SIGCONT)
+        self.sent["server stopped"] += 1
+
+    def delete_folder(self):
+        self.settle(0)
+        for folder in Path(os.environ["TMPDIR"]).glob("sagemath-mcp-*"):
+            shutil.rmtree(folder, ignore_errors=True)
+        self.sent["folder deleted"] += 1
+
     def run(self, calls, kills):
-        moments = set(self.random.sample(range(calls), kills))
+        blows = [self.kill_template, self.stop_server, self.delete_folder] * kills
+        moments = dict(zip(self.random.sample(range(calls), len(blows)), blows, strict=True))
         for number in range(calls):
             self.send_one()
             self.settle(IN_FLIGHT - 1)
             if number in moments:
-                self.kill_template()
+                moments[number]()
         self.settle(0)
         for name, count in self.counters.items():
-            request = self.server.send(code="count", session=name)
-            self.expected[request] = (f"count in {name}", {"result": str(count)})
+            for _ in range(Settings().undo_steps):  # So that each has all its checkpoints.
+                self.expect({"result": str(count)}, code="count", session=name)
         self.settle(0)
         wait_until_warm(os.environ)
         return Resources.when_steady(self.server.process.pid)

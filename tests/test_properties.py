@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from sagemath_mcp import events
 from sagemath_mcp.engine.calls import reply
-from sagemath_mcp.engine.job import Job
+from sagemath_mcp.engine.job import Job, Sender
 from sagemath_mcp.engine.process.capture import Capture
 from sagemath_mcp.engine.process.channel import Decoder, Garbage, decode
 from sagemath_mcp.protocol import messages
@@ -57,7 +57,7 @@ class JobStates(unittest.TestCase):
     async def take(self, steps):
         seen, bus = [], events.Events()
         bus.subscribe(seen.append)
-        job = Job(queued(), bus)
+        job = Job(queued(), bus, None, Sender("test"))
         steps = [*steps, "stop", "answer"]
         for index, step in enumerate(steps):
             arguments = {
@@ -139,7 +139,9 @@ class Decoders(unittest.TestCase):
             self.assertRaises(Garbage, decode, line)
             return
         done = decode(line)
-        result = Result(**reply.value_or_error(done, 10), notes=tuple(reply.notes(done))).to_dict()
+        result = Result(
+            **reply.value_or_error(done, 10), notes=tuple(reply.notes(done.notes))
+        ).to_dict()
         self.assertEqual(json.loads(json.dumps(result, ensure_ascii=False).encode()), result)
 
     @seeded

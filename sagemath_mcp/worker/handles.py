@@ -12,6 +12,7 @@ import dataclasses
 import fcntl
 import io
 import os
+import re
 import socket
 import stat
 import struct
@@ -24,8 +25,8 @@ from . import files
 
 _MAX_NAMED = 8
 _KEPT_FLAGS = os.O_ACCMODE | os.O_APPEND | os.O_SYNC
+# struct flock, and the place of its l_type.
 _LOCK, _LOCK_TYPE = (struct.Struct("hhqqi4x"), 0) if LINUX else (struct.Struct("qqihh"), 3)
-_ANY_LOCK = _LOCK.pack(*(fcntl.F_WRLCK if field == _LOCK_TYPE else 0 for field in range(5)))
 
 
 @dataclasses.dataclass
@@ -34,8 +35,13 @@ class _File:
     path: str
     status: os.stat_result
     position: int
-    has_record_lock: bool  # As SQLite has in a transaction, and always in WAL mode.
-    has_lock: bool
+    has_lock: bool = False
+    is_mid_write: bool = False  # As a database is in a transaction, and always in WAL mode.
+
+    @property
+    def owner(self) -> str:
+        """A database's journal and log go with it."""
+        return re.sub(r"-(journal|wal|shm)$", "", self.path)
 
     def has_changed(self) -> bool:
         now, then = os.fstat(self.number), self.status
@@ -44,7 +50,7 @@ class _File:
     def is_unsafe(self, is_shared: bool) -> bool:
         """Even appending is unsafe, since a compressor's state may be older than its file."""
         is_written = files.is_writable(self.number) and (is_shared or self.has_changed())
-        return is_written or self.has_record_lock
+        return is_written or self.is_mid_write
 
 
 class Handles:
@@ -63,9 +69,8 @@ class Handles:
 
     def revive(self, *, is_shared: bool) -> list[str]:
         """Return notes on what was closed. With `is_shared`, the worker lives on beside this copy."""
-        paths = {file.path for file in self._files if file.is_unsafe(is_shared)}
-        # A database's journal and log go with it.
-        closed = [f for f in self._files if paths & {f.path, f.path.rpartition("-")[0]}]
+        unsafe = {file.owner for file in self._files if file.is_unsafe(is_shared)}
+        closed = [file for file in self._files if file.owner in unsafe]
         kept = [file for file in self._files if file not in closed]
         for file in kept:
             os.lseek(file.number, file.position, os.SEEK_SET)
@@ -73,10 +78,8 @@ class Handles:
             _close(closed)
         why = "the other session still has them" if is_shared else "they may have changed since"
         notes = {
-            f"These files or databases were closed, as {why}: {{}}. Open them again. A "
-            "transaction that was not committed is gone.": [
-                file.path for file in closed if file.path.rpartition("-")[0] not in paths
-            ],
+            f"These files were closed, as {why}: {{}}. Open them again. A database's transaction "
+            "that was not committed is gone.": sorted(unsafe),
             "These files are open, but no longer locked: {}.": [f.path for f in kept if f.has_lock],
             "These sockets were closed: {}.": self._addresses,
         }
@@ -92,11 +95,11 @@ def _make_own(number: int, status: os.stat_result) -> _File:
         link = path = os.fsdecode(fcntl.fcntl(number, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
     else:
         path = os.readlink(link := f"/proc/self/fd/{number}")
-    file = _File(number, path, status, os.lseek(number, 0, os.SEEK_CUR), False, False)
+    file = _File(number, path, status, os.lseek(number, 0, os.SEEK_CUR))
     # Record locks aren't inherited, so the worker's own show as another's.
     with contextlib.suppress(OSError):  # Its file system has no locks.
-        found = _LOCK.unpack(fcntl.fcntl(number, fcntl.F_GETLK, _ANY_LOCK))
-        file.has_record_lock = found[_LOCK_TYPE] != fcntl.F_UNLCK
+        file.has_lock = _is_locked_against(number, fcntl.F_WRLCK)
+        file.is_mid_write = path.endswith("-wal") or _is_locked_against(number, fcntl.F_RDLCK)
     with contextlib.suppress(OSError):  # It can't be opened again, and so stays shared.
         own = os.open(link, fcntl.fcntl(number, fcntl.F_GETFL) & _KEPT_FLAGS)
         os.dup2(own, number, inheritable=os.get_inheritable(number))
@@ -108,6 +111,12 @@ def _make_own(number: int, status: os.stat_result) -> _File:
         except BlockingIOError:
             file.has_lock = True
     return file
+
+
+def _is_locked_against(number: int, kind: int) -> bool:
+    whole_file = _LOCK.pack(*(kind if field == _LOCK_TYPE else 0 for field in range(5)))
+    found: int = _LOCK.unpack(fcntl.fcntl(number, fcntl.F_GETLK, whole_file))[_LOCK_TYPE]
+    return found != fcntl.F_UNLCK
 
 
 def _address(number: int) -> str:

@@ -1,6 +1,9 @@
 """Sessions keep everything but the call that failed."""
 
-from sage_support import SageTest, new_folder
+import shutil
+from pathlib import Path
+
+from sage_support import Client, SageTest, new_folder
 
 HANG = "factor(2^1277 - 1)"
 
@@ -94,3 +97,27 @@ class Sessions(SageTest):
         self.here(f"attach('{path}')")
         path.write_text("v = 2^5")
         self.assertEqual(self.here("v"), "32")
+
+    def test_a_slow_note_leaves_child_programs_alone(self):
+        self.here("g = gap('[1,2]')")
+        result = self.run_here("a = 5; bool(twinprime == 1)")
+        self.assertEqual((result["ok"], result["session"]["state"]), (True, "kept"))
+        self.assertEqual(self.here("g.Length(), a"), "(2, 5)")
+
+    def test_a_pending_alarm_ends_with_its_call(self):
+        self.assertIn("alarm", self.run_here("a = 1; alarm(0.5)")["notes"][0])
+        result = self.run_here("sleep(1); a")
+        self.assertEqual((result["result"], result["stderr"], result["notes"]), ("1", "", []))
+
+
+class Cleaner(SageTest):
+    def test_sage_recovers_when_its_temporary_folder_is_deleted(self):
+        client = Client()
+        self.addCleanup(client.close)
+        work = client.run("a = 2; os.getcwd()", session="s")["result"]
+        shutil.rmtree(Path(work.strip("'")).parents[1], ignore_errors=True)
+        code = "plot(x).show(); open('f', 'w').close(); integrate(x, x), gap('1+1'), matrix(SR, [[0]]).exp()"
+        for session in ("", "s"):
+            result = client.run(code, session=session)
+            self.assertEqual((result["result"], len(result["images"])), ("(1/2*x^2, 2, [1])", 1))
+        self.assertEqual(client.run("a", session="s")["result"], "2")

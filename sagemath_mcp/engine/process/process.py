@@ -219,14 +219,23 @@ class Process:
 
     def on_swept(self) -> None:
         self._swept.set()
-        if not self._parent or self._parent.is_lost:
-            self.on_reaped(None)
+        if not self._parent or self._parent.exited.is_set():
+            self._find_reaper()
         self._forget_if_over()
         for child in list(self.guard.processes.values()):
             if child._parent is self:
-                child._parent = None  # The guardian has adopted it.
-                if child._swept.is_set():
-                    child.on_reaped(None)
+                child._find_reaper()
+
+    def _find_reaper(self) -> None:
+        """Its parent has ended. The guardian has adopted it, unless a worker stood in between."""
+        self._parent = None
+        if not self._reaped.is_set():
+            with contextlib.suppress(OSError):  # Out of descriptors: the worker collects it later.
+                self._parent = self.guard.processes.get(usage.parent_of(self.pid) or 0)
+        if self._parent and self.exited.is_set():
+            self._parent.send(m.Reap(self.pid))
+        elif not self._parent and self._swept.is_set():
+            self.on_reaped(None)
 
     def _forget_if_over(self) -> None:
         is_over = self._swept.is_set() and self._reaped.is_set()

@@ -42,9 +42,10 @@ class Checkpoints:
     def at(self, steps: int) -> Checkpoint | None:
         return next((each for each in reversed(self.living) if each.steps == steps), None)
 
-    async def save(self, workspace: Workspace, steps: int, has_threads: bool) -> None:
+    async def save(
+        self, workspace: Workspace, steps: int, descendants: list[int], has_threads: bool
+    ) -> None:
         """Raises ProcessLost or OSError. Old ones go only once the new one has reported."""
-        descendants = workspace.descendants()
         zombies = [pid for pid in descendants if usage.is_zombie(pid)]
         has_children = len(descendants) > len(zombies)
         copy = await workspace.process.fork(m.ForkCheckpoint(has_children, zombies))

@@ -72,7 +72,7 @@ class Session:
         self._end = ""  # Why the worker ended between calls, or why the state is lost.
         self._is_committed = False  # The present call has ended by itself.
         self._throwaway: Process | None = None  # The present call's.
-        self._has_threads = self._has_told_of_files = False
+        self._has_threads = self._has_children = self._has_told_of_files = False
         self._idle_monitor: Monitor | None = None
         self._trimming: asyncio.Task[None] | None = None
 
@@ -126,7 +126,9 @@ class Session:
         self.log.changed_by(job.sender)
         self._template.note_imports(done.imported)
         self._is_committed, self._has_threads = True, done.has_threads
-        self._settling.start(self._save())
+        # Listed now, since a throwaway looks like a child program until it has reported.
+        self._has_children = bool(descendants := self._descendants())
+        self._settling.start(self._save(descendants))
 
     async def throwaway(self) -> Process:
         """Called right after `commit`, it is forked before the checkpoint, which can wait."""
@@ -134,11 +136,17 @@ class Session:
         self._throwaway = await self.workspace.process.fork(m.ForkThrowaway())
         return self._throwaway
 
-    async def _save(self) -> None:
+    def _descendants(self) -> list[int]:
+        with contextlib.suppress(OSError):  # Out of descriptors.
+            return self.workspace.descendants() if self.workspace else []
+        return []
+
+    async def _save(self, descendants: list[int] | None = None) -> None:
         assert self.workspace is not None
-        worker = self.workspace.process
+        worker, steps = self.workspace.process, len(self.log.steps)
+        descendants = self._descendants() if descendants is None else descendants
         try:
-            await self.checkpoints.save(self.workspace, len(self.log.steps), self._has_threads)
+            await self.checkpoints.save(self.workspace, steps, descendants, self._has_threads)
             await self.checkpoints.trim(self.workspace)
         except (ProcessLost, OSError) as error:
             if isinstance(error, TimeoutError):
@@ -193,7 +201,7 @@ class Session:
         self.checkpoints.take(checkpoint)
         self.checkpoints.drop_after(checkpoint.steps)
         del self.log.steps[checkpoint.steps :]
-        former, self._has_threads = workspace.process, False
+        former, self._has_threads, self._has_children = workspace.process, False, False
         workspace.employ(checkpoint.process)
         former.kill()
 
@@ -334,10 +342,9 @@ class Session:
             self._stop_watching()
             workspace.process.kill()
 
-        with contextlib.suppress(OSError):  # Out of descriptors: the next call looks again.
-            if workspace and (self._has_threads or workspace.descendants()):
-                period = _IDLE_SAMPLE_SECONDS
-                self._idle_monitor = Monitor(workspace, self._settings, on_breach, period=period)
+        if workspace and (self._has_threads or self._has_children):
+            period = _IDLE_SAMPLE_SECONDS
+            self._idle_monitor = Monitor(workspace, self._settings, on_breach, period=period)
 
     def _stop_watching(self) -> None:
         if self._idle_monitor:

@@ -71,6 +71,8 @@ class Sessions:
 
     async def copy_for(self, job: Job) -> Workspace:
         """Give a running job a copy of its session, whose turn it then passes on."""
+        if job.call.session not in job.sessions:
+            raise Failure("crash", "The session's copy ended before it had run anything.")
         session = self.get(job.call.session)
         try:
             copy = await session.copy()
