@@ -124,6 +124,7 @@ class CallRows:
     kind: Literal["rows"] = "rows"
     id: str
     rows: tuple[Row, ...]
+    columns: tuple[dict[str, str], ...]  # For each row, its result's entries if that is a dict.
 
 
 @dataclass(frozen=True, kw_only=True)

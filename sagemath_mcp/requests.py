@@ -97,15 +97,15 @@ class Map(Request[results.Result], frozen=True):
     """A sweep. It is always a job, whose reply comes at its end or after `wait_seconds`."""
 
     outcome = results.Result
-    function: Annotated[str, _about("Sage code: a lambda, a def, or a name from setup.")]
-    inputs: Annotated[str, _about("Sage code: a list, a generator or any iterable.")]
-    setup: Annotated[str, _about("Sage code to run first.")] = ""
-    session: Annotated[_SessionName, _about("Start from a copy of this session.")] = ""
-    cwd: Annotated[str, _about("Absolute path of a folder to work in.")] = ""
-    output: Annotated[str, _about("Absolute path of a .csv or .jsonl file for all rows.")] = ""
-    item_timeout_seconds: Annotated[float, Meta(gt=0, le=31_536_000)] = 60
-    retry: Annotated[bool, _about("Run the file's failed rows again.")] = False
-    keep: Annotated[bool, _about("Let it outlive this server.")] = False
+    function: Annotated[str, _about("A lambda, def or name.")]
+    inputs: Annotated[str, _about("Any Sage iterable.")]
+    setup: str = ""
+    session: _SessionName = ""
+    cwd: str = ""
+    output: Annotated[str, _about("Absolute .csv or .jsonl path.")] = ""
+    item_timeout_seconds: Annotated[float, Meta(gt=0, le=10**7)] = 60
+    retry: Annotated[bool, _about("Redo its failed rows.")] = False
+    keep: bool = False
     wait_seconds: Annotated[float, Meta(ge=0, le=120)] = 20
 
     def spelled_out(self) -> str:
@@ -114,6 +114,13 @@ class Map(Request[results.Result], frozen=True):
 
 class StreamedMap(Map, frozen=True):
     """Its sender, and nobody else, also gets every new row, in CallRows events."""
+
+
+class ClusterBatch(StreamedMap, frozen=True):
+    """Part of a sweep, as a Dask worker runs it. `pickles` take the place of `inputs`."""
+
+    pickles: tuple[str, ...] = ()
+    seed: int = 0  # For `setup`.
 
 
 class Help(Request[results.Help], frozen=True):

@@ -78,6 +78,14 @@ TOOLS = {
         {"": requests.Check},
         {"string": "verdict reading latex method evidence", "object": "counterexample"},
     ),
+    "sage_map": Tool(
+        "Sweep",
+        "Run a function on each input, after setup or from a copy of a session, on all cores, as a "
+        "job. A crash or timeout costs one row. "
+        "Returns the first 50; `output` gets all, and the same request resumes it.",
+        {"": requests.Map},
+        {"object": "progress", "array": "rows"},
+    ),
     "sage_help": Tool(
         "Sage documentation",
         "Read the installed Sage's documentation. A name (graphs.PetersenGraph) gives its "
@@ -159,7 +167,8 @@ def listing(settings: Settings) -> list[dict[str, Any]]:
 
 def _listed(name: str, tool: Tool, inputs: dict[str, Any], settings: Settings) -> dict[str, Any]:
     runs_code = any(
-        issubclass(kind, requests.Execute | requests.Check) for kind in tool.actions.values()
+        issubclass(kind, requests.Execute | requests.Check | requests.Map)
+        for kind in tool.actions.values()
     )
     return {
         "name": name,

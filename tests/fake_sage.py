@@ -13,6 +13,7 @@ del sys.path[1]
 
 from sagemath_mcp.protocol import messages as m  # noqa: E402
 from sagemath_mcp.worker import loop  # noqa: E402
+from sagemath_mcp.worker.sweeps.items import Items  # noqa: E402
 
 sys.path.pop(0)
 
@@ -26,6 +27,7 @@ class FakeRuntime:
         self.namespace = {"__name__": "__main__", "os": os, "sys": sys, "messages": m}
         self.builtin_names = {*self.namespace, "__builtins__", "picture"}
         self.value = None
+        self.items = Items(self.namespace)
 
     def warm_up(self, stage):
         if gate := os.environ.pop("FAKE_WARM_UP_GATE", ""):

@@ -39,13 +39,15 @@ class Protocol(ServerTest):
             {tool["name"]: tool["annotations"]["readOnlyHint"] for tool in tools},
             {
                 "sage_execute": False,
+                "sage_check": False,
+                "sage_map": False,
                 "sage_help": True,
                 "sage_session": False,
                 "sage_job": False,
                 "sage_info": True,
             },
         )
-        self.assertLess(len(json.dumps(tools)), 8000)
+        self.assertLess(len(json.dumps(tools)), 10_000)
         for tool in tools:
             self.assertLess(len(tool["description"]), 2000)
             self.assertTrue(

@@ -38,6 +38,19 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--images", metavar="DIR", help="copy the pictures into this folder")
     run.add_argument("--keep", action="store_true", help="run in the keeper, which outlives this")
     run.add_argument("--session", metavar="NAME", help="run in this kept session; implies --keep")
+    sweep = command("map", "run a function on each of many inputs, on all cores")
+    sweep.epilog = "Exit status: 0 if every row is ok, 1 if not, 2 for usage or set-up."
+    sweep.add_argument("function", help="Sage code, such as 'lambda n: factor(2^n - 1)'")
+    sweep.add_argument("inputs", help="Sage code, such as '[1..100]'")
+    sweep.add_argument("--setup-file", metavar="FILE", help="Sage code to run first")
+    sweep.add_argument(
+        "--output", metavar="FILE", help="a .csv or .jsonl file to write or go on with"
+    )
+    sweep.add_argument(
+        "--item-timeout", type=float, default=60, metavar="SECONDS", help="default: 60"
+    )
+    sweep.add_argument("--retry", action="store_true", help="run the file's failed rows again")
+    sweep.add_argument("--cwd", metavar="DIR", help="work in this folder, not a temporary one")
     repl = command(
         "repl", "try code at a prompt, exactly as a client would run it", "sagemath_mcp_repl.main"
     )

@@ -11,7 +11,7 @@ from typing import Any
 from .. import tools
 from ..client import Handle
 from ..events import CallFinished, CallQueued, Events, ExecutorChanged, Phases, Subscriber
-from ..requests import Check, Execute, ForkSession, Move, Request, T, ToolCall, Undo, validate
+from ..requests import Check, Execute, ForkSession, Map, Move, Request, T, ToolCall, Undo, validate
 from ..results import Failure, Outcome, Result, encodable
 from ..settings import CONFINEMENT_KEYS, LIMIT_KEYS, Settings
 from . import rows
@@ -26,9 +26,10 @@ from .sage.template import Template
 from .scheduler import Scheduler, Work
 from .sessions import actions
 from .sessions.table import Sessions
+from .sweeps import admission
 from .tasks import Tasks
 
-_QUEUED = (Execute, Check, Undo, ForkSession)
+_QUEUED = (Execute, Check, Map, Undo, ForkSession)
 
 
 class Engine:
@@ -116,6 +117,9 @@ class Engine:
         new_job = functools.partial(Job, call, self.events, on_event, sender, request.outcome)
         if isinstance(request, Undo | ForkSession):
             job, work = actions.admit(new_job, request, self.sessions)
+        elif isinstance(request, Map):
+            parts = self.template, self.sessions, self.scheduler
+            job, work = admission.admit(new_job, request, self.settings, *parts)
         elif isinstance(request, Check):
             job, work = self._admit_claim(new_job, request)
         else:

@@ -59,6 +59,8 @@ class Job:
         self.id, self.call, self.sender = call.id, call, sender
         self.sessions = {call.session} - {""}  # Those whose turn it needs.
         self.needs_slot = True
+        self.reply_after = 0.0  # How long a background job's reply waits for its end.
+        self.extend: Callable[[Result], Result] = lambda result: result  # Adds a sweep's rows.
         self.waits_for = ""  # While it is queued; completes "It waits for ...".
         self.stack: tuple[Frame, ...] = ()  # The latest sample.
         self.locate: Callable[[], Awaitable[object]] | None = None  # Takes one, while code runs.
@@ -77,6 +79,9 @@ class Job:
 
     def emit(self, event: Event) -> None:
         self._events.emit(event, self._on_event)
+
+    def tell_sender(self, event: Event) -> None:
+        Events().emit(event, self._on_event)
 
     @property
     def is_watched(self) -> bool:
@@ -133,7 +138,7 @@ class Job:
         stack = self.stack if self.locate else ()
         state = JobState(id=self.id, state=self.public_state, stack=stack or None)
         return self.result or dataclasses.replace(
-            result or Result(),
+            self.extend(result or Result()),
             stdout=self.stdout.text,
             stdout_bytes=self.stdout.total_bytes,
             stdout_truncated=self.stdout.truncated,
@@ -164,6 +169,7 @@ class Job:
         """Onlookers and the history get the result. So does the caller, if there is no `outcome`."""
         if self._life.take(Step.ANSWER):
             self.result = self.so_far(result)
+            self.extend = lambda result: result  # A finished job is kept, but not its parts.
             self.finished.set()
             self.send_reply(outcome)
             phases = phases or Phases(queue=self.queue_seconds)

@@ -10,7 +10,7 @@ import msgspec
 
 from .. import tools
 from ..events import CallQueued
-from ..requests import Check, Execute, Request, RunFunction, ToolCall
+from ..requests import Check, Execute, Map, Request, RunFunction, ToolCall
 from ..results import Outcome, Result, encodable
 
 _OF_A_CALL = ("code", "timeout_seconds", "include_latex", "session", "cwd", "background")
@@ -32,6 +32,9 @@ def describe(request: Request[Any], **known: Any) -> CallQueued:
         fields.update({name: getattr(request, name) for name in _OF_A_CALL})
         if isinstance(request, RunFunction):
             fields.update(tool=request.function, code=request.spelled_out())
+    elif isinstance(request, Map):
+        fields.update(code=request.spelled_out(), session=request.session, cwd=request.cwd)
+        fields.update(background=True, timeout_seconds=known["settings"]["max_background_seconds"])
     else:
         fields["session"] = arguments.get("session") or arguments.get("name", "")
         fields["code"] = _spelled_out(arguments)

@@ -20,6 +20,8 @@ class Scheduler:
     def __init__(self, settings: Settings, tasks: Tasks) -> None:
         self.background_jobs: list[Job] = []  # The finished ones in the order of their ends.
         self.on_finished: Callable[[Job], None] = lambda job: None
+        # Sweeps take no slot. All their batches take turns on these, at a low priority.
+        self.cores = asyncio.Semaphore(settings.map_workers)
         self._settings, self._tasks = settings, tasks
         self._waiting: dict[Job, Work] = {}
         self._running: list[Job] = []
@@ -50,7 +52,11 @@ class Scheduler:
         self._dispatch()
         if job.call.background:
             self.background_jobs.append(job)
-            job.send_reply()
+            if job.reply_after:
+                timer = asyncio.get_running_loop().call_later(job.reply_after, job.send_reply)
+                job.reply.add_done_callback(lambda _: timer.cancel())
+            else:
+                job.send_reply()
         elif job in self._waiting and (seconds := self._patience(job)):
             timer = asyncio.get_running_loop().call_later(seconds, self._give_up_waiting, job)
             job.reply.add_done_callback(lambda _: timer.cancel())

@@ -14,10 +14,12 @@ from typing import NoReturn, Protocol
 
 from ..protocol import messages as m
 from ..protocol.channel import Channel
+from ..protocol.sweeping import SweepRequest
 from ..system import confine, kernel
 from . import branching, files, signals
 from .children import Children
 from .handles import Handles
+from .sweeps.items import Items
 
 _REHEARSE_AFTER_MS = 30  # In a burst of calls, a rehearsal would only take a core from them.
 
@@ -28,6 +30,7 @@ class Runtime(Protocol):
     version: str
     library: str
     installed_in: list[str]  # Folders that a confined worker must be able to read.
+    items: Items
 
     def warm_up(self, stage: str) -> None: ...
     def become_worker(self, request: m.ForkWorker) -> None: ...
@@ -74,6 +77,8 @@ class _Loop:
     def _obey(self, request: m.Message) -> m.Message | None:
         if isinstance(request, m.Evaluate):
             return self._evaluate(request)
+        if isinstance(request, SweepRequest):
+            return self._runtime.items.obey(request, self._channel.send)
         if isinstance(request, m.Finish):
             return self._runtime.finish(request)
         if isinstance(request, m.Question):

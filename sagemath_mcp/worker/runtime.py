@@ -25,6 +25,8 @@ from .help import inspection
 from .output import display
 from .output.pictures import Gallery
 from .state import factoring, memory, modules, randomness, reset, warmup
+from .sweeps.in_sage import SageItems
+from .sweeps.items import Items
 
 
 class SageRuntime:
@@ -50,6 +52,7 @@ class SageRuntime:
         self._prompt_names: Namespace = {}
         self._cautions = Cautions(self._prompt_names)
         self._evaluator = Evaluator(self._namespace, self._cautions)
+        self.items: Items = SageItems(self._namespace, self._evaluator)
         self._gallery = Gallery()
         self._display = display.Display(self._gallery)
         prompt.install_commands(self._namespace, self._prompt_names, self._evaluator)

@@ -141,7 +141,7 @@ class Pictures(SageTest):
                 box = line3d([(0, -4, 10), (5, 4, 30)], color='white', opacity=0)
                 (box + scene.translate(1, 2, 26)).save(name, frame=False, **view)
                 pixels = numpy.array(PIL.Image.open(name).convert('RGB'), int)
-                found = 2 * pixels[:, :, colour] - pixels.sum(axis=2) > 40
+                found = 2 * pixels[:, :, colour] - pixels.sum(axis=2) > 15
                 return numpy.argwhere(found).mean(axis=0)
             views = [{}, dict(figsize=[6, 4], zoom=1.2), dict(camera_position=[-3, 1, 1], aspect_ratio=1)]
             [

@@ -90,11 +90,14 @@ class Stream:
             self._loop.remove_reader(self._descriptor)
         return 0
 
-    def take(self) -> Capture:
-        """Finish the current capture with all that was written so far, and begin another."""
+    def drain(self) -> None:
         for _ in range(_MAX_PIPE_CHUNKS):
             if self._descriptor < 0 or not self._read():
                 break
+
+    def take(self) -> Capture:
+        """Finish the current capture with all that was written so far, and begin another."""
+        self.drain()
         capture, self.capture = self.capture, Capture(self._max_bytes)
         capture.end()
         return capture

@@ -31,7 +31,7 @@ def describe(error: BaseException, request: Evaluate, namespace: Namespace) -> D
         message=message_of(error),
         line=next((line for file, line, _ in reversed(frames) if file == request.filename), None),
         traceback=_traceback(error),
-        is_corrupt=_follows_a_fatal_signal(error),
+        is_corrupt=follows_a_fatal_signal(error),
     )
     typed = [frame for frame in frames if frame[0] in user_files]
     mistake = hints.Mistake(
@@ -53,13 +53,13 @@ def describe(error: BaseException, request: Evaluate, namespace: Namespace) -> D
     return done
 
 
-def _follows_a_fatal_signal(error: BaseException | None, depth: int = 8) -> bool:
+def follows_a_fatal_signal(error: BaseException | None, depth: int = 8) -> bool:
     """cysignals and Maxima's Lisp turn a segfault into an exception, in a process that may be corrupt."""
     if error is None or depth == 0:
         return False
     if type(error).__name__ == "SignalError" or _LISP_SEGFAULT in message_of(error):
         return True
-    return _follows_a_fatal_signal(error.__cause__ or error.__context__, depth - 1)
+    return follows_a_fatal_signal(error.__cause__ or error.__context__, depth - 1)
 
 
 def _type_name(error: BaseException) -> str:

@@ -46,7 +46,7 @@ class Shown:
     def add(self, values: Sequence[object], texts: Sequence[str]) -> None:
         self.count += 1
         if self.count <= MAX_SHOWN:
-            self.lines.append([(_as_it_is_now(v), text) for v, text in zip(values, texts)])
+            self.lines.append([(as_it_is_now(v), text) for v, text in zip(values, texts)])
 
     def latex(self) -> str:
         lines = (" ".join(self._latex_of(*each) for each in line) for line in self.lines)
@@ -60,15 +60,15 @@ class Shown:
         return latex_of(text)
 
 
-def _as_it_is_now(value: Any, depth: int = 3) -> object:
+def as_it_is_now(value: Any, depth: int = 3) -> object:
     """Copy what code commonly changes between two shows."""
     kind = type(value)
     if isinstance(value, (Matrix, Vector)):
         return copy.copy(value) if value.is_mutable() else value
     if kind in (list, tuple, dict) and depth and len(value) <= _MAX_COPIED_ITEMS:
         if kind is dict:
-            return {key: _as_it_is_now(item, depth - 1) for key, item in value.items()}
-        return kind(_as_it_is_now(item, depth - 1) for item in value)
+            return {key: as_it_is_now(item, depth - 1) for key, item in value.items()}
+        return kind(as_it_is_now(item, depth - 1) for item in value)
     return value
 
 

@@ -1,0 +1,185 @@
+"""Send a sweep's batches to a Dask cluster. sagemath_mcp/dask_worker.py runs them there.
+
+Dask runs a lost worker's task again. Rows count only once their task has returned, so none is doubled.
+"""
+
+import asyncio
+import contextlib
+import dataclasses
+import os
+import pkgutil
+from typing import Any, Self
+
+from ...protocol import sweeping as s
+from ...requests import ClusterBatch, Map
+from ...results import Failure, Row
+from ...settings import Settings, variable_of
+from ..job import Job
+from ..process.process import ProcessLost
+from .supply import Batch, Supply
+from .table import Entry, Table
+
+_CONNECT_SECONDS = 10
+_CENSUS_SECONDS = 1
+_BATCH_SECONDS = 1  # At the least. A batch repeats `setup`, which should be a small part of it.
+_LARGEST_BATCH = 5000
+_MAX_BATCH_BYTES = 4 << 20
+
+
+@dataclasses.dataclass
+class Report:
+    """What a worker returns for a batch."""
+
+    failure: dict[str, Any] | None  # An Error's fields.
+    entries: list[Entry]  # Indexed within the batch.
+    setup_seconds: float
+    work_seconds: float
+    stdout: str
+    stderr: str
+
+
+class Cluster:
+    def __init__(self, settings: Settings, request: Map, seed: int, table: Table, job: Job) -> None:
+        self.notes: list[str] = []
+        self._settings, self._request, self._seed = settings, request, seed
+        self._table, self._job = table, job
+        self._size = 1
+        self._packing = asyncio.Lock()  # A window answers one request at a time.
+        self._where = f"The cluster at {settings.cluster} ({variable_of('cluster')})"
+
+    async def __aenter__(self) -> Self:
+        try:
+            self._dask: Any = await asyncio.to_thread(pkgutil.resolve_name, "distributed")
+        except ImportError:
+            raise Failure(
+                "unavailable",
+                f"{variable_of('cluster')} is set, but Dask is not installed.",
+                type="ConfigurationError",
+                hint="Install this package with its `cluster` extra, or `pip install distributed`.",
+            ) from None
+        self._run_batch = pkgutil.resolve_name("sagemath_mcp.dask_worker:run_batch")
+        try:
+            self._client = self._dask.Client(
+                self._settings.cluster,
+                asynchronous=True,
+                set_as_default=False,
+                timeout=_CONNECT_SECONDS,
+            )
+            await self._client
+        except (OSError, ValueError, TypeError) as error:
+            raise Failure("unavailable", f"{self._where} can't be reached: {error}") from None
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        """Leaving cancels this client's tasks."""
+        with contextlib.suppress(OSError):  # The scheduler has gone.
+            await asyncio.wait_for(self._client.close(), _CONNECT_SECONDS)
+
+    async def run(self, supply: Supply) -> None:
+        """Keep two batches out for each worker, as workers come and go."""
+        couriers: list[asyncio.Task[None]] = []
+        try:
+            while not supply.is_finished:
+                workers = await self._count_workers()
+                self.notes = [] if workers else [f"{self._where} has no worker. The sweep waits."]
+                supply.lanes = max(2 * workers, 1)
+                couriers += (
+                    asyncio.create_task(self._carry(supply))
+                    for _ in range(supply.lanes - len(couriers))
+                )
+                ended, _ = await asyncio.wait(
+                    couriers, timeout=_CENSUS_SECONDS, return_when=asyncio.FIRST_EXCEPTION
+                )
+                for courier in ended:
+                    courier.result()
+            self.notes = []
+        finally:
+            for courier in couriers:
+                courier.cancel()
+            await asyncio.gather(*couriers, return_exceptions=True)
+
+    async def _count_workers(self) -> int:
+        try:
+            return len(await self._client.scheduler.ncores())
+        except (OSError, AttributeError):  # A client that has closed has no scheduler.
+            raise self._lost() from None
+
+    def _lost(self) -> Failure:
+        return Failure("unavailable", f"{self._where} was lost.")
+
+    async def _carry(self, supply: Supply) -> None:
+        while batch := await supply.take(self._size):
+            if items := await self._pack(batch):
+                await self._send(items)
+            await supply.settle(batch)
+
+    async def _pack(self, batch: Batch) -> list[tuple[int, s.PackedItem]]:
+        items, room = [], _MAX_BATCH_BYTES
+        while batch.indexes and room > 0:
+            request = s.PackItems(list(batch.indexes), self._settings.max_worker_json_bytes - 100)
+            try:
+                async with self._packing:
+                    packed = await batch.window.process.ask(request, s.PackedItems)
+            except ProcessLost:
+                raise Failure("crash", "The worker ended while it pickled the inputs.") from None
+            for item in packed.items[: len(batch.indexes)]:
+                room -= len(item.pickle)
+                if item.pickle:
+                    items.append((batch.indexes.popleft(), item))
+                else:
+                    problem = f"PicklingError: The input can't travel to the cluster. {item.error}"
+                    self._add_error(batch.indexes.popleft(), item, problem)
+        return items
+
+    async def _send(self, items: list[tuple[int, s.PackedItem]]) -> None:
+        request = self._request
+        batch = ClusterBatch(
+            request.function,
+            request.inputs,
+            setup=request.setup,
+            cwd=request.cwd,
+            item_timeout_seconds=request.item_timeout_seconds,
+            wait_seconds=0,
+            pickles=tuple(item.pickle for _, item in items),
+            seed=self._seed,
+        )
+        try:
+            inode = os.stat(request.cwd).st_ino if request.cwd else None
+            report: Report = await self._client.submit(self._run_batch, batch, inode, pure=False)
+        except self._dask.KilledWorker:  # Dask has tried several workers, and each one died.
+            if len(items) == 1:
+                return self._add_error(
+                    *items[0], "WorkerError: It ended each Dask worker that ran it."
+                )
+            await self._send(items[: len(items) // 2])
+            return await self._send(items[len(items) // 2 :])
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            raise self._lost() from None
+        except Exception as error:
+            if self._client.status != "running":
+                raise self._lost() from None
+            raise Failure(
+                "unavailable",
+                f"{self._where} could not run a batch. {type(error).__name__}: {error}",
+                hint="The scheduler and every worker need the same version of this package.",
+            ) from None
+        self._take(report, items)
+
+    def _take(self, report: Report, items: list[tuple[int, s.PackedItem]]) -> None:
+        self._job.stdout.feed(report.stdout.encode())
+        self._job.stderr.feed(report.stderr.encode())
+        for row, columns in report.entries:
+            index, item = items[row.index]
+            self._table.add(dataclasses.replace(row, index=index, input=item.input), columns)
+        if fields := report.failure:
+            raise Failure(
+                fields["kind"], fields["message"], type=fields["type"], hint=fields["hint"]
+            )
+        seconds = max(_BATCH_SECONDS, 10 * report.setup_seconds)
+        fitting = len(items) * seconds / max(report.work_seconds, 1e-6)
+        self._size = int(max(min(fitting, 8 * len(items), _LARGEST_BATCH), 1))
+
+    def _add_error(self, index: int, item: s.PackedItem, error: str) -> None:
+        self._table.add(Row(index=index, input=item.input, status="error", error=error))

@@ -1,0 +1,135 @@
+"""A sweep's rows: counted, written out, and forgotten but for the first few."""
+
+import asyncio
+import dataclasses
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from ...results import Failure, Progress, Row
+from . import formats
+from .ledger import Ledger
+from .output import OutputFile
+
+FIRST_ROWS = 50
+_MAX_UNWRITTEN_CHARS = 1 << 20
+_SHORTEST_CUT = 200
+
+Entry = tuple[Row, dict[str, str]]  # A row, and the columns of a result that is a dict.
+
+
+class Table:
+    def __init__(self, file: OutputFile | None, on_rows: Callable[[list[Entry]], None]) -> None:
+        self.file = file
+        self.ledger = Ledger()
+        self.total: int | None = None
+        self.new_count = 0
+        self.notes: list[str] = []
+        self._on_rows = on_rows
+        self._counts: Counter[str] = Counter()
+        self._first: dict[int, Row] = {}
+        self._unwritten: list[Entry] = []
+        self._unwritten_chars = 0
+        self._began: float | None = None
+        self._has_advice = False
+        self._thread = ThreadPoolExecutor(1)  # One, so that the file's steps keep their order.
+
+    @property
+    def rate(self) -> float:
+        """New rows a second."""
+        return self.new_count / (time.monotonic() - self._began) if self._began else 0
+
+    def start_clock(self) -> None:
+        self._began = self._began or time.monotonic()
+
+    def progress(self) -> Progress:
+        counts = {status: self._counts[status] for status in ("ok", "error", "timeout")}
+        left = None if self.total is None else max(self.total - sum(counts.values()), 0)
+        eta = round(left / self.rate, 1) if left and self.rate else None
+        return Progress(total=self.total, eta_seconds=0 if left == 0 else eta, **counts)
+
+    def first_rows(self, max_chars: int) -> tuple[tuple[Row, ...], bool]:
+        """Return them with their texts cut to about `max_chars` in all, and whether any was."""
+        rows = [row for _, row in sorted(self._first.copy().items())]
+        if sum(map(_chars, rows)) <= max_chars:
+            return tuple(rows), False
+        longest = max(max_chars // (2 * len(rows)), _SHORTEST_CUT)
+        cut = [_cut(row, longest) for row in rows]
+        return tuple(cut), cut != rows
+
+    async def open(self) -> None:
+        if self.file:
+            await self._on_file(self._read_file)
+        if kept := self._counts.total():
+            self.notes.append(f"Went on from the {kept:,} rows that the file had.")
+
+    def _read_file(self, file: OutputFile) -> None:
+        for row, stays in file.open():
+            try:
+                self.ledger.add(row, stays=stays)
+            except ValueError as error:
+                raise file.unreadable(error) from None
+            if stays:
+                self._count(row)
+
+    def add(self, row: Row, columns: dict[str, str] | None = None, advice: str = "") -> None:
+        self._count(row)
+        self.new_count += 1
+        self._unwritten.append((row, columns or {}))
+        self._unwritten_chars += _chars(row) + 300  # With what a row takes in memory.
+        if advice and not self._has_advice:
+            self._has_advice = True
+            self.notes.append(f"The input at index {row.index} failed so:\n{advice[:1500]}")
+
+    def _count(self, row: Row) -> None:
+        self._counts[row.status] += 1
+        if row.index < FIRST_ROWS:
+            self._first[row.index] = row
+
+    async def make_room(self) -> None:
+        """Rows must not come faster than the disk takes them."""
+        if self._unwritten_chars > _MAX_UNWRITTEN_CHARS:
+            await self.flush()
+
+    async def flush(self, *, even_nothing: bool = False) -> None:
+        entries, self._unwritten, self._unwritten_chars = self._unwritten, [], 0
+        if entries:
+            self._on_rows(entries)
+        if self.file and (entries or even_nothing):
+            await self._on_file(lambda file: file.append([formats.record_of(*e) for e in entries]))
+
+    async def close(self) -> None:
+        try:
+            await self.flush()
+        finally:
+            if self.file:
+                await self._on_file(OutputFile.close)
+            self._thread.shutdown(wait=False)
+
+    async def _on_file(self, step: Callable[[OutputFile], None]) -> None:
+        assert self.file is not None
+        try:
+            await asyncio.shield(asyncio.wrap_future(self._thread.submit(step, self.file)))
+        except (OSError, ValueError) as error:
+            raise Failure(
+                "unavailable",
+                f"{self.file.path} could not be written: {getattr(error, 'strerror', None) or error}.",
+                type="OSError",
+            ) from None
+
+
+def _chars(row: Row) -> int:
+    return len(row.input) + len(row.result or row.error or "")
+
+
+def _cut(row: Row, longest: int) -> Row:
+    def cut(text: str) -> str:
+        return text if len(text) <= longest else f"{text[:longest]}… [{len(text):,} characters]"
+
+    return dataclasses.replace(
+        row,
+        input=cut(row.input),
+        result=row.result and cut(row.result),
+        error=row.error and cut(row.error),
+    )

@@ -1,0 +1,1 @@
+"""A sweep's function and inputs, inside the processes that hold them."""

@@ -1,0 +1,62 @@
+"""What a sweep needs to know about Sage."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+from sage.misc.randstate import current_randstate
+from sage.structure.element import Expression
+from sage.structure.parent import Parent
+from sage.symbolic.function import Function
+
+from ...protocol.messages import Done, Evaluate
+from ...syntax import paste
+from ..evaluation import errors
+from ..evaluation.evaluate import Evaluator, Namespace
+from ..output.latex import as_it_is_now
+from ..state import reset
+from .items import Items
+
+
+class SageItems(Items):
+    def __init__(self, namespace: Namespace, evaluator: Evaluator) -> None:
+        super().__init__(namespace)
+        self._evaluator = evaluator
+        self._random_state: object = None
+
+    def run_code(self, code: str, filename: str) -> Any:
+        return self._evaluator.run(paste.clean(code)[0], filename)
+
+    def describe(self, error: BaseException, filename: str) -> Done:
+        return errors.describe(error, Evaluate("", filename, "", True, 0, 0), self._namespace)
+
+    def is_fatal(self, error: BaseException) -> bool:
+        return errors.follows_a_fatal_signal(error)
+
+    def count(self, inputs: Any) -> int | None:
+        if not isinstance(inputs, Parent):
+            return super().count(inputs)
+        # What a category supplies counts by listing, which takes as long as the sweep.
+        method = inputs.cardinality
+        return None if method.__module__.startswith("sage.categories") else int(method())
+
+    def as_it_is_now(self, item: Any) -> Any:
+        """A generator may change one object and yield it again."""
+        if hasattr(type(item), "add_edge") and not item.is_immutable():
+            return copy.copy(item)
+        return as_it_is_now(item)
+
+    def argument_count(self, function: Any) -> int:
+        if isinstance(function, Expression) and not function.is_callable():
+            raise TypeError
+        if isinstance(function, (Expression, Function)):
+            return int(function.number_of_arguments())
+        return super().argument_count(function)
+
+    def reseed(self, is_new_fork: bool) -> None:
+        """A fork's items draw on from one stream. A seed that one of them set must not outlast it."""
+        if is_new_fork or current_randstate() is not self._random_state:
+            super().reseed(True)
+            reset.reseed()
+            self._random_state = current_randstate()
