@@ -48,7 +48,7 @@ HARMLESS = {
 DATABASE = (
     "import sqlite3; db = sqlite3.connect(path := {path!r}); db.execute('PRAGMA cache_size=5')\n"
     "db.execute('CREATE TABLE t(x UNIQUE)')\n"
-    "def fill(n): db.executemany('INSERT INTO t VALUES (?)', [(os.urandom(99),) for _ in range(n)])\n"
+    "def fill(n): db.executemany('INSERT INTO t VALUES (randomblob(99))', [()] * n)\n"
     "fill(9); db.commit(); fill(1); count",
     "fill(3000); os._exit(1r)",
     "db = sqlite3.connect(path)\n"
