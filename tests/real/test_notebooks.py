@@ -148,6 +148,20 @@ class LoadedFiles(SageTest):
                     value, "(([1, 2, 4, 7, 14, 28], 53), [1, 2, 3, 6], 'sympy.core.numbers')"
                 )
 
+    def test_scopes_are_pythons(self):
+        text = """'About.'
+from __future__ import annotations
+k = n = 5
+for j in [1]:
+    t: Missing = [k for k in [2]]
+    class A: n = 7; m = n
+    def f(n): k = n; return k
+v = k, n, t, A.m, f(3), __doc__"""
+        self.assertEqual(
+            self.loaded("load('a.sage')\nv", a_sage=text), "(5, 5, [2], 7, 3, 'About.')"
+        )
+        self.assertEqual(self.value(text + "\nv[:-1]"), "(5, 5, [2], 7, 3)")
+
     def test_rebinding_holds_in_and_for_a_file(self):
         text = "v = [0.1 for k in [1]]"
         self.assertEqual(self.loaded("RealNumber = float\nload('a.sage')\nv", a_sage=text), "[0.1]")

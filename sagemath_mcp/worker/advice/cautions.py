@@ -41,7 +41,7 @@ class Cautions:
     def watch(self, tree: ast.Module, code: str, last_line: int, is_script: bool) -> None:
         """Put watchers into the tree."""
         self._findings = {}
-        vars(builtins).update(dict.fromkeys(self._resting, False))
+        vars(builtins).update(dict.fromkeys(self._resting, True))
         self._resting.clear()
         for statement in tree.body:
             if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*":
@@ -90,12 +90,12 @@ class Cautions:
         operation: Callable[..., Any] | None,
         repeats: bool,
     ) -> ast.expr:
-        """Return `watcher(...)`, or, where the node repeats, `node if resting else watcher(...)`."""
-        switch, looks = f"__resting_{len(self._watchers)}__", itertools.count(1)
+        """Return `watcher(...)`, or, where the node repeats, `watcher(...) if watching else node`."""
+        switch, looks = f"__watching_{len(self._watchers)}__", itertools.count(1)
 
         def look(*values: object) -> object:
-            if next(looks) % _MAX_LOOKS == 0 and not vars(builtins).get(switch):
-                vars(builtins)[switch] = True
+            if next(looks) % _MAX_LOOKS == 0 and vars(builtins).get(switch):
+                vars(builtins)[switch] = None
                 self._resting.append(switch)
             return watcher(*values)
 
@@ -114,8 +114,12 @@ class Cautions:
         # The node is compiled twice, so a nest of watched places would double with each.
         if not repeats or next(itertools.islice(ast.walk(node), _MAX_COPIED_NODES, None), None):
             return watched
-        vars(builtins)[switch] = False
-        return placed(ast.IfExp(placed(ast.Name(switch, ast.Load())), node, watched))
+        vars(builtins)[switch] = True
+        # Of all tests, this one takes Python the fewest steps when it fails.
+        test = ast.Compare(
+            placed(ast.Name(switch, ast.Load())), [ast.IsNot()], [placed(ast.Constant(None))]
+        )
+        return placed(ast.IfExp(placed(test), watched, node))
 
     def _reporter(self, rule: Rule, line: int, program: Program) -> Callable[..., None]:
         def report(confirm: Callable[[], bool] | None = None, **details: object) -> None:

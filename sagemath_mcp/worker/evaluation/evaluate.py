@@ -20,7 +20,7 @@ from ...protocol.messages import Evaluate
 from ...syntax import paste
 from ..advice.cautions import Cautions
 from . import source, variables
-from .literals import Literals
+from .literals import Literals, with_globals_declared
 from .outputs import Outputs
 
 Namespace = dict[str, Any]
@@ -86,6 +86,7 @@ class Evaluator:
         _add_timers(tree, translation.timed)
         if not _is_python(filename):
             self._literals.pin(tree, namespace)
+        tree.body = with_globals_declared(tree.body)
         try:
             exec(compile(tree, filename, "exec", dont_inherit=True), namespace)
         finally:
@@ -211,7 +212,8 @@ class Evaluator:
             assert isinstance(statements[0], ast.Expr)
             tree = ast.Expression(statements[0].value)
         else:
-            tree = ast.Interactive(statements) if mode == "single" else ast.Module(statements, [])
+            body = with_globals_declared(statements)
+            tree = ast.Interactive(body) if mode == "single" else ast.Module(body, [])
         code: CodeType = compile(tree, filename, mode, self._future_flags | flags, True)
         self._future_flags |= code.co_flags & __future__.annotations.compiler_flag
         return code

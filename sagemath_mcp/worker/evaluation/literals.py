@@ -54,10 +54,9 @@ class Literals:
         constructors = self._dependable()
         self._relied_on |= set(constructors)
         self._replace(statement, constructors, self._namespace, pin_all=False)
-        is_loop = isinstance(statement, (ast.For, ast.While))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Compiling the plain code gave them.
-            fast = build([*(_as_globals(statement, nodes) if is_loop else ()), statement])
+            fast = build([statement])
         self._keep_in_reserve(fast, plain)
         return fast
 
@@ -164,9 +163,20 @@ def _imported(nodes: list[ast.AST]) -> set[str]:
     return {name for name in _CONSTRUCTORS if name in names or "*" in names}
 
 
-def _as_globals(loop: ast.stmt, nodes: list[ast.AST]) -> list[ast.stmt]:
-    """Outside functions, Python finds a name faster if it is declared global."""
-    targets = (node.target for node in nodes if isinstance(node, ast.comprehension))
-    private = {getattr(part, "id", "") for target in targets for part in ast.walk(target)}
-    names = {node.id for node in ast.walk(loop) if isinstance(node, ast.Name)} - private
-    return [ast.copy_location(ast.Global(sorted(names)), loop)] if names else []
+def with_globals_declared(body: list[ast.stmt]) -> list[ast.stmt]:
+    """Outside functions, a loop finds its names faster if they are declared global."""
+    blocks = [x for x in body if isinstance(x, (ast.For, ast.While, ast.If, ast.With, ast.Try))]
+    names = {node.id for block in blocks for node in ast.walk(block) if type(node) is ast.Name}
+    if not names:
+        return body
+    for node in (node for statement in body for node in ast.walk(statement)):
+        if isinstance(node, ast.comprehension):  # Its variables are its own.
+            names -= {getattr(part, "id", "") for part in ast.walk(node.target)}
+    start = next(index for index, statement in enumerate(body) if not _must_lead(statement))
+    declaration = ast.copy_location(ast.Global(sorted(names)), body[start])
+    return [*body[:start], declaration, *body[start:]] if names else body
+
+
+def _must_lead(statement: ast.stmt) -> bool:
+    is_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+    return is_docstring or getattr(statement, "module", "") == "__future__"
