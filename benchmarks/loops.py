@@ -34,6 +34,10 @@ LOOPS |= {
     + "\n    return s\ns = f()"
     for name, code in LOOPS.items()
 }
+LOOPS["float, dividing arguments"] = (
+    "def f(s, h):\n    for k in range(700000):\n        s = s*s/h - s + h/(h + h)\n    return s\n"
+    "s = f(float(1), float(3))"
+)
 LOOPS["recursion"] = "def f(n): return n if n < 2 else f(n - 1) + f(n - 2)\ns = f(25)"
 
 PROGRAM = "from time import process_time\n" + REPEATS * "".join(

@@ -22,6 +22,11 @@ class Notes(SageTest):
             ),
             ("for n in range(1, 3):\n    q = n; q /= n\nq", "1.0", "Line 2: two Python ints"),
             ("v = [len('a')]; n = len('ab')\nv[0] /= n\nv", "[0.5]", "Line 2: two Python ints"),
+            (
+                "def f(v):\n    a, b = 0.5, len(v)\n    a = b; c = a\n    return c/b\nf('a')",
+                "1.0",
+                "Line 4: two Python",
+            ),
             ("[k^2/k for k in range(2, 3)]", "[2.0]", "Line 1: two Python ints"),
             ("[k^-1 for k in range(2, 3)]", "[0.5]", "Line 1: a Python int"),
             ("s = -2\nsum(k^s for k in range(1, 3))", "1.25", "Line 2: a Python int"),
