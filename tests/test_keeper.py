@@ -12,7 +12,7 @@ from unittest import mock
 
 import psutil
 from keeper_support import KeeperTest
-from support import HANG, LAUNCH, RawServer, eventually, is_alive
+from support import HANG, LAUNCH, RawServer, eventually, is_alive, write_fake_sage
 
 from sagemath_mcp import Executor
 from sagemath_mcp.remote import address, connection, records
@@ -326,6 +326,11 @@ class Idle(KeeperTest):
             await self.seen.until(lambda events, before=before: stops(events) > before)
             await self.until_gone([template.pid])
         self.assertEqual((await sage.execute("1 + 1")).result, "2")
+
+    async def test_a_sage_that_starts_more_slowly_than_that_is_let_go_too(self):
+        write_fake_sage(self.folder / "bin" / "sage", "sleep 0.3")
+        await self.open(idle_minutes=0.001)
+        await self.seen.until(lambda events: getattr(events[-1], "template", "") == "stopped")
 
 
 class Rights(KeeperTest):

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from ..events import CallFinished, CallQueued, Event, SessionsChanged
+from ..events import CallFinished, CallQueued, Event, ExecutorChanged, SessionsChanged
 
 _LOOKING_TOOLS = ("sage_session", "sage_job")  # To look into an empty Executor is not to use it.
 
@@ -36,6 +36,8 @@ class Idleness:
     def on_event(self, event: Event) -> None:
         if isinstance(event, SessionsChanged):
             (self.hold if event.sessions else self.release)(SessionsChanged)
+        elif isinstance(event, ExecutorChanged):  # A Sage that is starting can't be let go.
+            (self.hold if event.template.endswith("starting") else self.release)(ExecutorChanged)
         elif isinstance(event, CallQueued) and event.tool not in _LOOKING_TOOLS:
             self.hold(event.id)
         elif isinstance(event, CallFinished):

@@ -139,7 +139,7 @@ class Router(Client):
                 if isinstance(place, Outcome):
                     return None, Handle.refused(place)
                 if place:
-                    return await self._send(place, typed, on_event)
+                    return await self._send(place, request, typed, on_event)
                 return None, await self._submit_locally(request, on_event)
         return None, await self._submit_locally(request, on_event)
 
@@ -222,29 +222,27 @@ class Router(Client):
         return request.outcome(error=error)
 
     async def _send(
-        self, place: _Place, request: Request[Outcome], on_event: Subscriber | None
+        self,
+        place: _Place,
+        request: Request[Outcome],
+        typed: Request[Outcome],
+        on_event: Subscriber | None,
     ) -> tuple[Record, Handle[Any]]:
         record, keeper = place
-        follower = functools.partial(self._relay, on_event) if on_event or self._events else None
-        handle = await keeper.submit(self._within_limits(request, keeper.settings), follower)
-        if (
-            not handle.id
-            and keeper.ended.is_set()
-            and not records.read(self.settings.home, record.id)
-        ):
-            # It was just leaving, and has not accepted the request.
-            if isinstance(again := await self._locate(request), tuple):
-                return await self._send(again, request, on_event)
-        return record, handle.then(functools.partial(self._after, place, request))
-
-    def _within_limits(self, request: Request[Outcome], theirs: Settings) -> Request[Outcome]:
-        """A request must pass our own checks as well as the keeper's."""
-        checked = validate(request, self.settings)
-        if getattr(request, "timeout_seconds", 0) is None:
-            both = (checked, validate(request, theirs))
+        checked = validate(typed, self.settings)  # It must pass our checks as well as the keeper's.
+        if not hasattr(typed, "timeout_seconds"):
+            checked = request  # Only as a tool's call does a query get its row in the history.
+        elif typed.timeout_seconds is None:
+            both = (checked, validate(typed, keeper.settings))
             seconds = min(structs.asdict(each)["timeout_seconds"] for each in both)
-            return structs.replace(checked, timeout_seconds=seconds)
-        return checked
+            checked = structs.replace(checked, timeout_seconds=seconds)
+        follower = functools.partial(self._relay, on_event) if on_event or self._events else None
+        handle = await keeper.submit(checked, follower)
+        is_unheard = not handle.id and keeper.has_died
+        if is_unheard and not records.read(self.settings.home, record.id):  # It was just leaving.
+            if isinstance(again := await self._locate(typed), tuple):
+                return await self._send(again, request, typed, on_event)
+        return record, handle.then(functools.partial(self._after, place, typed))
 
     def _relay(self, on_event: Subscriber | None, event: Event) -> None:
         (self._events or Events()).emit(event, on_event)

@@ -12,6 +12,7 @@ import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from .. import __version__
 from ..results import Failure
 from ..settings import Settings
 from . import address, records, wire
@@ -39,7 +40,8 @@ def profile(orders: dict[str, object], settings: Settings) -> str:
     """Clients whose code would run alike share a keeper, so nobody's new work gets another's rights."""
     shared = {key: value for key, value in orders.items() if key not in _OF_A_FRONT_END}
     passed = [os.environ.get(name) for name in settings.pass_environment]
-    return hashlib.sha256(json.dumps([shared, passed], sort_keys=True).encode()).hexdigest()
+    text = json.dumps([__version__, wire.PROTOCOL, shared, passed], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 @contextlib.asynccontextmanager
