@@ -138,6 +138,13 @@ class Complete(Request[results.Help], frozen=True):
     session: _SessionName = ""
 
 
+class ShowVariables(Request[results.Help], frozen=True):
+    """A session's variables as `matches`, each printed as its `summary`, which may be slow."""
+
+    outcome = results.Help
+    session: _SessionName
+
+
 class Preparse(Request[results.Help], frozen=True):
     """The Python that Sage makes of the code, as `documentation`."""
 

@@ -10,6 +10,7 @@ from support import HANG, PNG, ExecutorTest, eventually, is_alive
 from sagemath_mcp.events import CallFinished
 from sagemath_mcp.history.reader import HistoryReader
 from sagemath_mcp.requests import Execute, ToolCall
+from sagemath_mcp.results import Check, Result
 from sagemath_mcp_repl.commands import COMMANDS, handle
 from sagemath_mcp_repl.completion import Assistant
 from sagemath_mcp_repl.display import Display
@@ -101,6 +102,15 @@ class EntryTest(ShellTest):
             gap = len(text) - 84_000
             expected = f"{text[:80_000]}[... {gap:,} bytes left out ...]\n{text[-4000:]}"
             self.assertEqual(printed, expected if gap > 0 else text)
+
+    async def test_a_disagreement_comes_last_and_an_agreement_is_short(self):
+        wrong = Check(line=2, operation="limit", verdict="disagrees", evidence="numerically 2")
+        right = Check(line=3, operation="sum", verdict="agrees", evidence="to 20 digits")
+        self.shell.report("", Result(result="1", checks=(wrong, right), notes=("A note.",)))
+        self.assertEqual(
+            self.err.getvalue(),
+            "Note: A note.\nChecked: sum\nCHECK DISAGREES: limit on line 2. numerically 2\n",
+        )
 
     async def test_history_lists_and_searches_the_entries(self):
         self.assertEqual(await self.output("1 + 1", "2 * 3", ":history"), "1 + 1\n2 * 3\n")

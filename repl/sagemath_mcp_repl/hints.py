@@ -12,6 +12,7 @@ _REWORDINGS = [
         (r"sage_job then fetches", ":wait then shows"),
         (r"pass both the same `session`", "enter both after :session NAME"),
         (r"pass (?:it|its folder) as `cwd`", "enter :cd FOLDER"),
+        (r" \(for `run`, [^)]*\)", ""),
         (r"pass `cwd`", "enter :cd FOLDER"),
         (r"a file in `cwd`", "a file, after :cd FOLDER"),
         (r"close one with sage_session", "end one with :close NAME"),

@@ -3,6 +3,7 @@
 import re
 
 _PICTURE = re.compile(r"(?m)^( *)\.\. (?:PLOT|plot|image|ONLY|only|index)::.*\n(?:\1 +.*\n|\s*\n)*")
+_TEST_TAG = re.compile(r"(?m)\n *sage: # needs .*| +# needs .*")
 _DIRECTIVE = re.compile(r"^( *)\.\. ([\w-]+):: *")
 _CITED = {
     "wikipedia": "Wikipedia: ",
@@ -24,7 +25,7 @@ _SYMBOLS = {
 
 
 def plain(documentation: str) -> str:
-    paragraphs = _PICTURE.sub("", documentation + "\n").split("\n\n")
+    paragraphs = _PICTURE.sub("", _TEST_TAG.sub("", documentation) + "\n").split("\n\n")
     return "\n\n".join(filter(str.strip, map(_paragraph, paragraphs))).rstrip()
 
 

@@ -1,6 +1,7 @@
 """What the commands work on: the options for the next call, and the way to make one."""
 
 import os
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -129,17 +130,23 @@ class Shell:
             self.display.remark(f"Job {number} is {result.job.state}; :wait {number} follows it.")
 
     def _cause(self, result: Result) -> str:
-        """Only the REPL knows what earlier entries set, which beats any guess at a misspelling."""
+        """What only the REPL knows beats Sage's guesses."""
         error = result.error
-        if (
-            error
-            and error.type == "NameError"
-            and (found := self.calls.memory.origin(error.message))
-        ):
-            name, session = found
-            if not session:
-                remedy = "Enter it again." if result.session else ":session NAME keeps variables."
-                return f"{name} was set in an earlier entry, which was a fresh call. {remedy}"
-            if session != (result.session and result.session.name):
-                return f"{name} was set in another session; :session {session} returns to it."
+        if error and error.type == "NameError":
+            return self._where_it_was_set(
+                error.message, result.session.name if result.session else ""
+            )
+        if error and error.type in ("OSError", "FileNotFoundError") and not self.folder:
+            name = re.search(r"'([^'/][^']*)'", error.message)
+            if name and os.path.exists(name[1]):
+                return f"{name[1]} is where the REPL began, but calls work in a temporary folder. `:cd .` moves there."
+        return ""
+
+    def _where_it_was_set(self, message: str, here: str) -> str:
+        name, session = self.calls.memory.origin(message) or ("", "")
+        if name and not session:
+            remedy = "Enter it again." if here else ":session NAME keeps variables."
+            return f"{name} was set in an earlier entry, which was a fresh call. {remedy}"
+        if name and session != here:
+            return f"{name} was set in another session; :session {session} returns to it."
         return ""

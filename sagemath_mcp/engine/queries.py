@@ -61,6 +61,14 @@ class Queries:
                 return Help(
                     matches=tuple(Match(name=n.name, signature=n.detail) for n in answer.names)
                 )
+            case requests.ShowVariables(name):
+                answer = await self._inspector.ask(
+                    messages.ShowVariables(), self._sessions.get(name)
+                )
+                shown = (
+                    Match(name=n.name, signature="", summary=n.value or "") for n in answer.names
+                )
+                return Help(matches=tuple(shown))
             case requests.Preparse(code):
                 return Help(documentation=(await self._inspector.ask(messages.Preparse(code))).text)
             case requests.Info():

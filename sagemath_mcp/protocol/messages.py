@@ -255,6 +255,10 @@ class ListVariables(Question):
     pass
 
 
+class ShowVariables(ListVariables):
+    """Also prints the values that are not plain."""
+
+
 class Preparse(Question):
     """The text is code."""
 

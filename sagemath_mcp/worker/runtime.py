@@ -19,7 +19,7 @@ from ..syntax import paste
 from . import checks, files, own_tools, signals
 from .advice.cautions import Cautions
 from .evaluation import errors, prompt, source
-from .evaluation.brief import brief
+from .evaluation.brief import brief, printed
 from .evaluation.evaluate import Evaluator, Namespace, user_files
 from .help import inspection
 from .output import display
@@ -207,7 +207,8 @@ class SageRuntime:
         if isinstance(question, m.Complete):
             return m.Answer(names=inspection.complete(text, self._namespace))
         if isinstance(question, m.ListVariables):
-            return inspection.variables(self._namespace, self._prompt_names, brief)
+            text_of = printed if isinstance(question, m.ShowVariables) else brief
+            return inspection.variables(self._namespace, self._prompt_names, text_of)
         if isinstance(question, m.Preparse):
             return m.Answer(text=source.translate(paste.clean(text)[0]).python)
         from .help import index  # SQLite stays out of the template.

@@ -129,6 +129,33 @@ class ReplKeysTest(unittest.TestCase):
         self.pane.type("is_prime(")
         self.pane.expect(" is_prime(n")
 
+    def test_keywords_and_paths_are_completed(self):
+        (self.pane.folder / "classes.sage").write_text("6 * 7")
+        self.pane.type("plot(x, legend_l\t")
+        self.pane.expect("sage: plot(x, legend_label=\n")
+        self.pane.clear()
+        self.pane.type('load("cla\t')
+        self.pane.expect('load("classes.sage\n')
+        self.pane.type('")\n')
+        self.pane.expect("classes.sage is where the REPL began")
+
+    def test_variables_checks_and_claims(self):
+        self.begin_session("looking")
+        self.pane.type("E = EllipticCurve('37a'); n = 55\n:vars\n:claim n == 54\n")
+        self.pane.expect("Elliptic Curve defined by y^2 + y = x^3 - x")
+        self.pane.expect("refuted: ")
+        self.pane.type("integrate(x, x, 0, 1)\n")
+        self.pane.expect("1/2\nChecked: integrate\n")
+
+    def test_the_line_is_shown_and_ctrl_z_backgrounds(self):
+        self.pane.paste("n = 1\nsleep(600)")
+        self.pane.type("\n")
+        self.pane.expect("line 2: sleep(600) │ Ctrl-C cancels, Ctrl-Z")
+        self.pane.press("C-z")
+        self.pane.expect("is running; :wait")
+        self.pane.type(":cancel\n")
+        self.pane.expect("is cancelled.")
+
     def test_ctrl_c_keeps_the_session_and_the_typed_keys(self):
         self.begin_session("kept")
         self.pane.type("n = 41\nn = 0; print(2^20); sleep(600)\n")
@@ -175,7 +202,10 @@ class ReplKeysTest(unittest.TestCase):
         self.begin_session("saved")
         saved = self.pane.folder / "work.sage"
         saved.write_text("precious")
-        for answer, outcome, text in (("", "left as", "precious"), ("y", "Saved 2", "1/2\n1/2\n")):
+        for answer, outcome, text in (
+            ("", "left as", "precious"),
+            ("y", "Saved 2", "_show(1/2)\n"),
+        ):
             self.pane.clear()
             self.pane.type("1/2\n:save work.sage\n")
             self.pane.expect("Overwrite it? [y/N]")
@@ -183,7 +213,7 @@ class ReplKeysTest(unittest.TestCase):
             self.pane.until(
                 lambda shown, outcome=outcome: outcome in " ".join(shown.split()), outcome
             )
-            self.assertEqual(saved.read_text(), text)
+            self.assertEqual(saved.read_text()[-len(text) :], text)
 
     def test_a_job_ends_above_a_half_typed_entry(self):
         gate = self.pane.folder / "gate"

@@ -1,16 +1,20 @@
 """Commands that only look."""
 
+import asyncio
+import contextlib
 import json
 import textwrap
 
 from msgspec import structs
 
-from sagemath_mcp.requests import Help, Info, Preparse
+from sagemath_mcp.requests import Help, Info, Preparse, ShowVariables
 from sagemath_mcp.server.replies import Replies
 from sagemath_mcp.text import one_line
 
 from .. import markup
 from ..shell import CommandError, Shell
+
+_PRINTING_SECONDS = 3
 
 
 async def documentation(shell: Shell, query: str) -> None:
@@ -68,17 +72,28 @@ async def variables(shell: Shell, _: str) -> None:
         raise CommandError(f"The variables of {name!r} can't be read now; it is {session.state}.")
     if not (session and session.variables):
         return shell.display.remark(f"Session {name!r} has no variables yet.")
+    values = {each.name: each.value or "" for each in session.variables}
+    if not all(values.values()):
+        with contextlib.suppress(TimeoutError):  # The plain values will then do.
+            shown = await asyncio.wait_for(
+                shell.executor.ask(ShowVariables(name)), _PRINTING_SECONDS
+            )
+            values |= {each.name: each.summary for each in shown.matches or () if each.summary}
     rows = [
-        (
-            each.name,
-            each.type.rpartition(".")[2].removesuffix("_with_category")[:32],
-            one_line(each.value or "", 60),
-        )
+        (each.name, _short(_class_of(each.type), 18), _short(values[each.name], 64))
         for each in session.variables
     ]
     await shell.show_table(rows)
     if more := (session.variable_count or 0) - len(session.variables):
         shell.display.remark(f"... and {more:,} more.")
+
+
+def _class_of(path: str) -> str:
+    return path.rpartition(".")[2].partition("_")[0] or path
+
+
+def _short(text: str, width: int) -> str:
+    return one_line(text if len(text) <= width else text[: width - 3] + "...")
 
 
 async def raw(shell: Shell, _: str) -> None:

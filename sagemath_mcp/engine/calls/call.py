@@ -8,7 +8,7 @@ from typing import Any
 
 from ...events import CallLocated, CallOutput, CallSampled, Phases
 from ...protocol import messages as m
-from ...requests import Execute
+from ...requests import Execute, RunFunction
 from ...results import Error, Failure, Image, Outcome, Result
 from ...settings import Settings
 from ..job import Job
@@ -77,7 +77,7 @@ class Call:
         request = self._request
         return m.Evaluate(
             request.code,
-            filename,
+            request.path if isinstance(request, RunFunction) else filename,
             request.cwd or self._host.cwd,
             bool(request.session),
             images.MAX_IMAGES,

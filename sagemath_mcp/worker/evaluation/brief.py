@@ -40,6 +40,14 @@ def brief(value: object) -> str | None:
     return text if len(text) <= _MAX_CHARS else text[: _MAX_CHARS - 3] + "..."
 
 
+def printed(value: object) -> str | None:
+    """Fall back on `repr`, which only a process that may be killed can afford."""
+    try:
+        return brief(value) or " ".join(repr(value)[:_MAX_CHARS].split())
+    except Exception:  # It then shows only its type.
+        return None
+
+
 class _Writer:
     def __init__(self) -> None:
         self._parts_left = _MAX_PARTS
