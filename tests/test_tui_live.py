@@ -13,6 +13,7 @@ from test_tui_support import AppTest, finished, store
 
 from sagemath_mcp.executor import Executor
 from sagemath_mcp.history.store import database_path
+from sagemath_mcp.requests import Execute
 from sagemath_mcp.settings import Settings
 
 
@@ -25,7 +26,7 @@ class WatchingTest(AppTest):
             [pid] = await self.seen.hanging()
             await self.sees("some client", "executors")
             await self.sees(str(pid), "workers")
-            await self.sees("6 * 7", "queue")
+            await self.sees("6 * 7", "workers")
             await self.press("x", "y")
             self.assertFails(await waiting, "cancelled", "TUI")
             await self.press("up")
@@ -48,6 +49,29 @@ class WatchingTest(AppTest):
             await self.press("x", "enter")
             self.assertFails(await sage.wait_job(job.id), "cancelled", "TUI")
 
+    async def test_every_tool_call_has_a_row(self):
+        with RawServer(self.environment) as server:
+            server.call("sage_info")
+            server.call("sage_job", action="wait", id="none")
+            server.call(cod="1 + 1")
+            async with self.tui():
+                for text in ("sage_info", "sage_job action='wait'", "cod='1 + 1'"):
+                    await self.sees(text, "calls")
+                self.assertEqual(self.text("calls").count("✗ invalid"), 2)
+                await self.press("up", "r")
+                await self.says("a call of sage_job")
+
+    async def test_a_running_call_is_sampled_and_a_queued_one_says_why(self):
+        async with self.tui():
+            sage = await self.open()
+            for code in ("import time\nwhile True:\n    time.sleep(100)", "1"):
+                await sage.submit(Execute(code, session="work"))
+            await self.sees("3▶ time.sleep(100)", "workers")
+            await self.until(lambda: self.activity.queued()[0].waits_for, "a reason")
+            await self.sees("waits for", "detail")
+            await self.press("up")
+            await self.sees("3▶     time.sleep(100)", "detail")
+
     async def test_a_killed_server_goes_with_its_live_calls(self):
         with RawServer(self.environment, "doomed") as server:
             server.send(code=HANG)
@@ -55,8 +79,7 @@ class WatchingTest(AppTest):
                 await self.sees("import os", "workers")
                 await self.press("f")
                 server.process.kill()
-                await self.sees("No client is running")
-                await self.sees("Nothing is running")
+                await self.sees("0 executors  0 running")
                 await self.sees("went away", "detail")
 
     async def test_earlier_runs_and_runs_too_short_to_watch_come_from_the_history(self):
@@ -162,6 +185,21 @@ class RunningTest(AppTest):
                 await self.press("r", "up")
                 await self.says(reason)
             self.assertEqual(len(self.activity.executors), 1)
+
+    async def test_an_edited_call_keeps_its_arguments_and_leaves_its_session(self):
+        sage = await self.open(max_stream_bytes=5)
+        await sage.execute("6 * 7", session="work", timeout_seconds=77)
+        async with self.tui():
+            await self.sees("42", "detail")
+            await self.press("R")
+            await self.sees("without the variables of work")
+            await self.press(*"00", "enter")
+            again = await self.own_record()
+        call = again.call
+        self.assertEqual(
+            (again.result.result, call.timeout_seconds, call.session), ("4200", 77, "")
+        )
+        self.assertEqual(call.settings["max_stream_bytes"], 5)
 
     async def test_a_missing_sage_is_explained(self):
         async with self.tui(sage_executable=self.folder / "none"):

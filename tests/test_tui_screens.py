@@ -6,13 +6,23 @@ After a deliberate change, `UPDATE_SNAPSHOTS=1 pytest tests/test_tui_screens.py`
 import dataclasses
 import logging
 import os
+import re
 
 import support  # noqa: F401 (it puts the packages on the path)
 from support import ROOT
 from test_tui_support import NOW, SMALL, WIDE, AppTest, executor, finished, queued
 
-from sagemath_mcp.events import CallOutput, CallSampled, CallStarted
-from sagemath_mcp.results import Error
+from sagemath_mcp.events import (
+    CallAdvanced,
+    CallLocated,
+    CallOutput,
+    CallSampled,
+    CallStarted,
+    CallWaiting,
+    SessionsChanged,
+    SessionView,
+)
+from sagemath_mcp.results import Check, Error, Frame, Progress
 from sagemath_mcp_tui.state.calls import Calls
 from sagemath_mcp_tui.state.records import Records
 
@@ -35,6 +45,7 @@ BUSY = (
     CallSampled(id="e-5", pid=4321, cpu_percent=99, memory_bytes=200 << 20),
     CallOutput(id="e-5", stream="stdout", text="tried 1000\ntried 2000\n"),
     queued(6, "E.rank()", background=True, at=NOW - 3),
+    CallWaiting(id="e-6", reason="a worker"),
 )
 
 
@@ -160,7 +171,7 @@ class ScreenTest(AppTest):
             await self.sees("following")
             await self.click_on("warming")
             await self.sees("client: repl")
-            await self.click_on("✗ code       ", times=2)
+            await self.click_on("✗ ZeroDivisionError  ", times=2)
             await self.until(lambda: "Workers" not in self.text(), "the whole screen")
             self.assertIn("Hint: Test n.", self.text())
 
@@ -190,7 +201,7 @@ class ScreenTest(AppTest):
             await self.sees(f"Beware {shown}")
             await self.sees(f"client: {shown}")
             self.assertEqual(self.text("detail").count(shown), 10)
-            for pane in ("executors", "queue", "calls"):
+            for pane in ("executors", "workers", "calls"):
                 self.assertIn(shown, self.text(pane))
             self.assertNotIn("\x1b", self.text())
 
@@ -201,3 +212,102 @@ class ScreenTest(AppTest):
             await self.press("up", "e")
             await self.sees("Only the start of this call", "detail")
             await self.says("not kept")
+
+    def order(self):
+        return [
+            int(line.partition("f(")[2][0])
+            for line in self.text("calls").split("\n")
+            if "f(" in line
+        ]
+
+    async def test_sorting_by_key_and_by_title(self):
+        calls = (finished(n, seconds=seconds) for n, seconds in ((1, 2), (2, 9), (3, 0.01)))
+        async with self.showing(*calls, size=SMALL):
+            await self.press("s")
+            self.assertEqual((self.order(), self.activity.selected), ([2, 1, 3], "e-2"))
+            await self.click_on("run▼")
+            await self.sees("run▲")
+            self.assertEqual(self.order(), [3, 1, 2])
+            await self.press("escape")
+            self.assertEqual((self.order(), self.activity.selected), ([1, 2, 3], "e-3"))
+            await self.press("slash", *">1s", "enter")
+            self.assertEqual(self.order(), [1, 2])
+
+    async def test_a_hidden_call_is_not_used(self):
+        async with self.showing(finished(1), finished(2)):
+            await self.press("up", "slash", "z", "enter", "e")
+            await self.says("No call is selected")
+            self.assertNotIn("<1>", self.text())
+            await self.press("escape")
+            await self.sees("<1>", "detail")
+
+    async def test_no_number_is_broken(self):
+        numbers = [str(-(7**n)) for n in range(1, 30)]
+        value = f"[{', '.join(numbers)}]"
+        error = Error(kind="code", type="ValueError", message=value)
+        calls = finished(1, value.replace(" ", ""), error=error), finished(2, result=value)
+        async with self.showing(*calls, size=(140, 60)):
+            seen = set()
+            for _ in range(30):
+                seen.update(re.findall(r"-\d+(?=[,\]])", self.text("detail")))
+                await self.press("right")
+            self.assertEqual(seen, set(numbers))
+            for key, copies in (("w", 1), ("up", 2)):
+                await self.press(key)
+                shown = re.findall(r"-\d+", self.text("detail").partition("\n")[2])
+                self.assertEqual(shown, numbers * copies)
+
+    async def test_the_lists_get_the_room_that_they_can_fill(self):
+        async with self.showing(executor(), *map(finished, range(50)), size=SMALL):
+            self.assertNotIn("Workers", self.text())
+            self.assertGreaterEqual(self.text("calls").count("✓ ok"), 8)
+        servers = [executor(str(n), f"client {n}") for n in range(6)]
+        async with self.showing(*servers, *map(finished, range(50)), size=(140, 45)):
+            await self.sees("client 5", "executors")
+
+    async def test_samples_mark_the_code_also_after_a_timeout(self):
+        code = "a = f(1)\nb = g(a)"
+        stack = (Frame(file="<input>", line=2, function="outer", code="b = g(a)"),)
+        samples = [CallLocated(id="e-1", line=line, stack=stack) for line in (1, 2, 2, 2)]
+        async with self.showing(queued(1, code), CallStarted(id="e-1", at=NOW), *samples):
+            await self.sees("2▶ b = g(a)", "workers")
+            for text in ("25% 1  a = f(1)", "75% 2▶ b = g(a)", "outer <input>:2"):
+                await self.sees(text, "detail")
+            await self.send(finished(1, code, error="timeout"))
+            await self.sees("75% 2  b = g(a)", "detail")
+
+    async def test_a_disagreement_is_shown_everywhere(self):
+        check = Check(line=1, operation="integrate", verdict="disagrees", evidence="It is 2.")
+        async with self.showing(finished(1, checks=(check,)), size=SMALL):
+            for text in ("≠ 1", "≠ integrate on line 1 may be wrong", "It is 2.", "1≠ f(1)"):
+                await self.sees(text)
+            self.assertTrue(self.style_of("≠ disagrees").reverse)
+
+    async def test_a_tail_and_a_sweep(self):
+        cut = finished(
+            1, stdout="start", stdout_bytes=99, stdout_truncated=True, stdout_tail="end!"
+        )
+        sweep = queued(2, tool="sage_map", background=True), CallStarted(id="e-2", at=NOW)
+        progress = CallAdvanced(
+            id="e-2", progress=Progress(total=80, ok=38, error=2, eta_seconds=9)
+        )
+        async with self.showing(cut, *sweep, progress):
+            await self.sees("━━━━┄┄┄┄ 40/80 ✗ error 2 9.0s left", "workers")
+            await self.press("up")
+            await self.sees("end!", "detail")
+
+    async def test_a_session_with_its_steps_and_branches(self):
+        sessions = (
+            SessionView(name="work", step_count=1, last_steps=("e-1",), memory_bytes=90 << 20),
+            SessionView(name="try", step_count=9, last_steps=("e-1", "e-2"), forked_from="work"),
+        )
+        calls = finished(1), finished(2, client="repl")
+        async with self.showing(executor(), SessionsChanged(sessions=sessions), *calls):
+            await self.sees("90 MB", "sessions")
+            await self.click_on("↳ try")
+            for text in ("--join try@e", "└ try  9 steps", "7 steps before", "9 ✓ repl f(2)"):
+                await self.sees(text, "detail")
+            await self.press("y")
+            self.assertEqual(self.app.clipboard, "sagemath-mcp repl --join try@e")
+            await self.send(SessionsChanged(sessions=()))
+            await self.sees("This session has ended")

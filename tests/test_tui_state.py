@@ -81,6 +81,23 @@ class ActivityTest(unittest.TestCase):
         self.assertEqual(listed(activity), [("e-2", "code"), ("e-3", "timeout")])
         self.assertEqual(activity.selected, "e-2")
 
+    def test_a_filter_bounds_the_running_time(self):
+        calls = finished(1, "a>1", seconds=0.01), finished(2, seconds=2), finished(3, seconds=90)
+        activity = folded(*calls, queued(4), CallStarted(id="e-4", at=NOW))
+        activity.clock = lambda: NOW + 5
+        activity.tick()
+        cases = {
+            ">1s": "234",
+            "<50ms": "1",
+            ">1m": "3",
+            ">1.5s f(2 <1m": "2",
+            "a>1": "1",
+            ">1": "1",
+        }
+        for text, numbers in cases.items():
+            activity.set_filter(Filter(text=text))
+            self.assertEqual("".join(call.id[-1] for call in activity.calls.shown), numbers, text)
+
     def test_records_are_bounded_in_number_and_size(self):
         def kept(records, stdout):
             for number in range(5):

@@ -8,12 +8,13 @@ import nbformat
 from sage_support import PATIENCE, new_folder, real_environment, real_sage
 
 from sagemath_mcp import Executor, Settings
-from sagemath_mcp.history import export
-from sagemath_mcp.history.journal import Journal, Step
 
 STEPS = [
     "R.<t> = QQ[]; p = t^2 - 1; p.factor()  # a comment",
     "len(_), 2^10",
+    "random_prime(10^12), random(), ZZ.random_element(10^9), SymmetricGroup(9).random_element()",
+    "import numpy; int(numpy.random.randint(10^9)), libgap.Random(1, 10^8), pari(10^9).random()",
+    "Out[2], _1, __ == Out[3]",
     "sage: f(x) = x^2\nsage: f(3)\n9",
     "```\n%time total = sum([1..10])\ntotal\n```",
     "seen = []\ntext = '''a\n  b'''\nfor k in [3, 2, 1, 0, -1]:\n    seen.append(1/k)\nseen = None",
@@ -36,25 +37,43 @@ class Export(unittest.TestCase):
         (cls.folder / "data.txt").write_text("from the folder")
         cls.settings = Settings(home=new_folder(), sage_executable=real_sage())
 
-        async def run():
-            async with Executor(cls.settings, history=True) as sage:
-                cls.results = [
-                    await sage.execute(
-                        code, session="work", cwd=str(cls.folder), timeout_seconds=120
-                    )
-                    for code in STEPS
-                ]
+        asyncio.run(cls.work())
+        asyncio.run(cls.export_after_its_end())
 
-        asyncio.run(run())
-        steps = tuple(
-            Step(str(n), c, r) for n, (c, r) in enumerate(zip(STEPS, cls.results, strict=True))
-        )
-        for suffix in ("sage", "ipynb", "md"):
-            export.write(
-                Journal("work", str(cls.folder), "", steps),
-                str(cls.folder / f"work.{suffix}"),
-                cls.settings,
+    @classmethod
+    async def work(cls):
+        async with Executor(cls.settings, history=True) as sage:
+
+            def run(code, session, timeout=120):
+                return sage.execute(
+                    code, session=session, cwd=str(cls.folder), timeout_seconds=timeout
+                )
+
+            cls.results = [await run(code, "first") for code in STEPS[:2]]
+            await run("undone = random()", "first")
+            await sage.undo("first")
+            await sage.fork("first", "work")
+            await run("elsewhere = random()", "first")
+            await run("rolled_back = random(); sleep(100)", "work", 0.5)
+            cls.results += [await run(code, "work") for code in STEPS[2:]]
+            for suffix in ("sage", "ipynb", "md"):
+                exported = await sage.export("work", str(cls.folder / f"work.{suffix}"))
+                assert exported.ok, exported
+
+    @classmethod
+    async def export_after_its_end(cls):
+        async with Executor(cls.settings) as sage:
+            cls.later = await sage.export("work", str(cls.folder / "later.sage"))
+            cls.loaded = await sage.execute(
+                f"load({str(cls.folder / 'later.sage')!r}); Out[3]", timeout_seconds=120
             )
+
+    def test_an_ended_session_comes_back_from_the_history(self):
+        self.assertIn("the history's latest", self.later.notes[-1])
+        script = (self.folder / "later.sage").read_text()
+        self.assertEqual(script, (self.folder / "work.sage").read_text())
+        self.assertNotRegex(script, "undone|elsewhere|rolled_back")
+        self.assertEqual(self.loaded.result, self.results[2].result, self.loaded.error)
 
     def test_plain_sage_runs_the_script_to_the_same_values(self):
         done = subprocess.run(
@@ -79,9 +98,9 @@ class Export(unittest.TestCase):
         nbformat.validate(notebook)
         self.assertEqual(notebook.metadata.kernelspec.name, "sagemath")
         cells = notebook.cells[-len(STEPS) :]
-        self.assertEqual(cells[2].source, "f(x) = x^2\nf(3)")
-        self.assertEqual(cells[4].outputs[-1].ename, "ZeroDivisionError")
-        self.assertEqual(cells[4].metadata.tags, ["raises-exception"])
+        self.assertEqual(cells[5].source, "f(x) = x^2\nf(3)")
+        self.assertEqual(cells[7].outputs[-1].ename, "ZeroDivisionError")
+        self.assertEqual(cells[7].metadata.tags, ["raises-exception"])
         printed, value = cells[-2].outputs
         self.assertEqual((printed.text, value.data["text/plain"]), ("shown\n", "[1 2]\n[3 4]"))
         self.assertIn(r"\begin{array}", value.data["text/latex"])

@@ -58,7 +58,7 @@ class TerminalTest(unittest.TestCase):
             self.assertEqual(server.result(request)["error"]["kind"], "cancelled")
             self.assertTrue(server.call(code="factor(2^32 + 1)")["ok"])
             self.sees("641 * 6700417")
-        self.sees("No client is running")
+        self.sees("0 executors")
         self.assertEqual(tui.children(), [])
         self.tmux("send-keys", "r")
         self.sees("✓ ok · tui")

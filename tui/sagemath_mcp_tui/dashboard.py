@@ -1,17 +1,19 @@
 """The main screen's keys, and what they do to the selected call."""
 
 import asyncio
+import dataclasses
 from collections.abc import Awaitable, Callable
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
 from sagemath_mcp.events import CallFinished, CallQueued
+from sagemath_mcp.observer import join_command
 from sagemath_mcp.settings import Settings
 
 from . import desktop
 from .feed import Feed
-from .runner import Declined
+from .runner import Declined, check_is_code
 from .state.activity import Activity
 from .views.board import Board
 from .views.dialogs import CancelDialog, HelpDialog, SnippetDialog
@@ -23,15 +25,21 @@ class Dashboard(Board):
         # With priority, a key moves the focus before the keys typed after it are delivered.
         Binding("x", "cancel", "Cancel", priority=True),
         Binding("r", "run_again", "Rerun"),
+        Binding("R", "edit", "Edit", priority=True),
         Binding("n", "snippet", "New", priority=True),
         Binding("y", "copy", "Copy"),
-        Binding("e", "export", "Export"),
+        Binding("e", "export", show=False),
         Binding("f,space", "follow", "Pause"),
         Binding("slash", "search", "Filter", priority=True),
-        Binding("t", "timings", "Timings"),
+        Binding("s", "sort", "Sort"),
         Binding("question_mark", "help", "Help"),
         Binding("q", "app.quit", "Quit"),
         Binding("ctrl+c", "app.quit", show=False),
+        Binding("t", "timings", show=False),
+        Binding("S", "reverse", show=False),
+        Binding("left,h", "slide(-1)", show=False),
+        Binding("right,l", "slide(1)", show=False),
+        Binding("w", "wrap", show=False),
         Binding("o", "cycle('outcome')", show=False),
         Binding("c", "cycle('client')", show=False),
         Binding("p", "pictures", show=False),
@@ -41,7 +49,7 @@ class Dashboard(Board):
     ]
 
     def __init__(self, settings: Settings, clock: Callable[[], float]) -> None:
-        super().__init__(Activity(), clock)
+        super().__init__(Activity(clock))
         self.feed = Feed(settings, self.activity, self.mark_stale)
         self._snippet = ""
         self._fetched: str | None = None
@@ -72,7 +80,7 @@ class Dashboard(Board):
 
         async def attempt() -> None:
             try:
-                if call_id is None:
+                if call_id is None or call_id in self.activity.sessions:
                     raise Declined("No call is selected.")
                 await action(call_id)
             except Declined as reason:
@@ -114,6 +122,27 @@ class Dashboard(Board):
 
         self._attempt(run_again)
 
+    async def action_edit(self) -> None:
+        """This holds up the keys until the editor has them, or typed text would be commands."""
+        try:
+            if (self.activity.selected or "") not in self.activity.calls.by_id:
+                raise Declined("No call is selected.")
+            call = await self._call(self.activity.selected or "")
+            check_is_code(call)
+        except Declined as reason:
+            self.app.notify(str(reason), severity="warning")
+            return
+
+        def on_answer(code: str | None) -> None:
+            async def run(call_id: str) -> None:
+                self._show_sent(await self.feed.runner.run_again(edited))
+
+            if code:
+                edited = dataclasses.replace(call, code=code, session="", is_refused=False)
+                self._attempt(run)
+
+        await self.app.push_screen(SnippetDialog(call.code, call), on_answer)
+
     async def action_snippet(self) -> None:
         async def run(code: str) -> None:
             self._show_sent(await self.feed.runner.run(code))
@@ -131,7 +160,11 @@ class Dashboard(Board):
             self.app.copy_to_clipboard(code)
             self.app.notify(f"Sent {counted(len(code), 'character')} to the terminal's clipboard.")
 
-        self._attempt(copy)
+        if session := self.activity.sessions.get(self.activity.selected or ""):
+            self.app.copy_to_clipboard(join_command(session.view.name, session.executor_id))
+            self.app.notify("Sent the command that joins it to the terminal's clipboard.")
+        else:
+            self._attempt(copy)
 
     def action_export(self) -> None:
         async def export(call_id: str) -> None:

@@ -16,6 +16,11 @@ class Declined(Exception):
     """What was asked can't be done. The message says why."""
 
 
+def check_is_code(call: CallQueued) -> None:
+    if call.tool != "sage_execute":
+        raise Declined(f"This is a call of {call.tool}, and only code can be run again here.")
+
+
 @dataclass
 class _Own:
     executor: Executor
@@ -42,9 +47,11 @@ class Runner:
         return await self._send(self._settings, Execute(code))
 
     async def run_again(self, call: CallQueued) -> str:
+        check_is_code(call)
         if call.session:
             raise Declined(
-                f"This call ran in session {call.session!r}, whose variables only its client has."
+                f"This call ran in session {call.session!r}. R runs it outside that, and the "
+                "Sessions pane has the command to join it."
             )
         if call.is_refused:
             raise Declined("This call was refused, so its code and arguments were not kept whole.")
@@ -82,7 +89,7 @@ class Runner:
             await self._close(idle)
         own = self._open[settings] = _Own(Executor(settings, history=True, client="tui"))
         self.executor_ids.add(own.executor.id)
-        own.executor.subscribe(lambda event: self._relay(own, event))
+        own.executor.subscribe(lambda event: self._relay(own, event), stacks=True)
         await own.executor.__aenter__()
         return own
 

@@ -10,7 +10,7 @@ from ...results import Result
 from ...syntax import paste
 from ..journal import Journal
 from .files import STAMP
-from .scripts import setting_up
+from .scripts import setting_up, uses_numbered_outputs
 
 _Part = dict[str, Any]  # A cell or an output, in the notebook format.
 _KERNEL = {"name": "sagemath", "display_name": "SageMath", "language": "sage"}
@@ -18,6 +18,8 @@ _KERNEL = {"name": "sagemath", "display_name": "SageMath", "language": "sage"}
 
 def notebook(journal: Journal) -> tuple[str, list[str]]:
     cells, notes = _cells(journal)
+    if setting_up(journal) and uses_numbered_outputs(journal):
+        notes.append("Its first cell takes a number, so in Jupyter Out[n] and _n are off by one.")
     metadata = {
         "sagemath_mcp": {"stamp": STAMP, "session": journal.session},
         "kernelspec": _KERNEL,
@@ -32,7 +34,12 @@ def markdown(journal: Journal) -> tuple[str, list[str]]:
     title = re.sub(r"[^\w ]|_", lambda found: f"&#{ord(found[0])};", journal.session)
     blocks = [f"<!-- {STAMP} -->", f"# Sage session {title}"]
     for cell in cells:
-        blocks.append(_fenced(cell["source"], "sage"))
+        code = _fenced(cell["source"], "sage")
+        if not cell["execution_count"]:
+            code = (
+                f"<details><summary>Its folder and random state</summary>\n\n{code}\n\n</details>"
+            )
+        blocks.append(code)
         for output in cell["outputs"]:
             data = output.get("data", {})
             if picture := data.get("image/png"):
@@ -54,7 +61,8 @@ def _fenced(text: str, language: str) -> str:
 
 
 def _cells(journal: Journal) -> tuple[list[_Part], list[str]]:
-    cells = [_cell(0, code, [])] if (code := setting_up(journal)) else []
+    heading = "# The session's folder and random state"
+    cells = [_cell(0, f"{heading}\n{code}", [])] if (code := setting_up(journal)) else []
     lacking: dict[str, list[int]] = {}
     for number, step in enumerate(journal.steps, 1):
         outputs, lacks = _outputs(step.result, number)
@@ -70,11 +78,14 @@ def _cells(journal: Journal) -> tuple[list[_Part], list[str]]:
 
 def _cell(number: int, code: str, outputs: list[_Part]) -> _Part:
     has_failed = any(output["output_type"] == "error" for output in outputs)
+    metadata: _Part = {} if number else {"jupyter": {"source_hidden": True}}
+    if has_failed:
+        metadata["tags"] = ["raises-exception"]  # "Run all" then goes on.
     return {
         "cell_type": "code",
         "id": f"step-{number}",
         "execution_count": number or None,
-        "metadata": {"tags": ["raises-exception"]} if has_failed else {},  # "Run all" goes on.
+        "metadata": metadata,
         "source": code,
         "outputs": outputs,
     }

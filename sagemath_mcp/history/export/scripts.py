@@ -16,6 +16,14 @@ def _show(value):
         _, __, ___ = value, globals().get("_"), globals().get("__")
         print(f"{value!r}")
 """
+_NUMBERED = """\
+Out = _values = {}
+
+def _show_as(number, value):
+    _show(value)
+    if value is not None:
+        _values[number] = globals()[f"_{number}"] = value
+"""
 _FAILS_WITH = """\
 import contextlib
 
@@ -40,23 +48,29 @@ sys.path.insert(0r, os.getcwd())
 _SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
 _RUNNING_FRAME = re.compile(r'(?m)^  File ".*", line \d+, in ')
 _STATEMENT_WORDS = {*keyword.kwlist} - {"not", "lambda", "True", "False", "None"}
+_COMPOUND = re.compile(r"\s|(?:if|elif|else|for|while|with|try|except|finally|def|class|async)\b")
 _BRACKETED = re.compile(r"[(\[{][^()\[\]{}]*[)\]}]")
-_PROMPT_HISTORY = re.compile(r"(?<![\w.])(?:(?:In|Out)\[|_i{1,3}\b|_i?\d+\b)")
+_EARLIER_OUTPUT = re.compile(r"(?<![\w.])(?:Out\b|_\d+\b)")
 
 
 def script(journal: Journal) -> str:
-    steps = "\n\n".join(map(_step, journal.steps))
+    is_numbered = uses_numbered_outputs(journal)
+    steps = "\n\n".join(
+        _step(step, f"_show_as({number}, " if is_numbered else "_show(")
+        for number, step in enumerate(journal.steps, 1)
+    )
+    helpers = {"_show": _SHOW, "_show_as(": _NUMBERED, "_fails_with(": _FAILS_WITH}
     parts = [
         f"# The session {journal.session!a}. Run it with `sage FILE`, or with load().\n",
-        *(
-            text
-            for name, text in (("_show(", _SHOW), ("_fails_with(", _FAILS_WITH))
-            if name in steps
-        ),
+        *(text for name, text in helpers.items() if name in steps),
         setting_up(journal) + "\n",
-        steps + "\n",
+        f"# Its steps.\n\n{steps}\n",
     ]
     return "\n".join(part for part in parts if part.strip())
+
+
+def uses_numbered_outputs(journal: Journal) -> bool:
+    return any(_EARLIER_OUTPUT.search(paste.as_script(step.code)) for step in journal.steps)
 
 
 def setting_up(journal: Journal) -> str:
@@ -65,14 +79,16 @@ def setting_up(journal: Journal) -> str:
 
 
 def script_notes(journal: Journal) -> list[str]:
+    is_numbered = uses_numbered_outputs(journal)
     return [
-        f"Step {number} may use the prompt's numbered history (In, Out, _1), which a script lacks."
+        f"Step {number} has `In[...]`, which a script lacks: values that rest on it may differ."
         for number, step in enumerate(journal.steps, 1)
-        if _PROMPT_HISTORY.search(lexer.mask(step.code))
+        if re.search(r"(?<![\w.])In\[", lexer.mask(paste.as_script(step.code)))
+        or (is_numbered and paste.entry_numbers(step.code))
     ]
 
 
-def _step(step: Step) -> str:
+def _step(step: Step, show: str) -> str:
     error = step.result.error
     if error and error.type in _SYNTAX_ERRORS and not _RUNNING_FRAME.search(error.traceback or ""):
         lines = [
@@ -84,7 +100,7 @@ def _step(step: Step) -> str:
     code = "\n".join(map(_for_sages_preparser, lexer.logical_lines(code)))
     is_trimmed = not step.result.elapsed_seconds  # Then it is unknown whether it had a value.
     if step.result.result is not None or is_trimmed or error:  # Printing can be what failed.
-        code = _show_last_value(code)
+        code = _show_last_value(code, show)
     if not error:
         return code
     # A line within a string must not be indented.
@@ -101,21 +117,21 @@ def _outline(masked: str) -> str:
     return masked
 
 
-def _show_last_value(code: str) -> str:
+def _show_last_value(code: str, show: str) -> str:
     filled = [line for line in lexer.logical_lines(code) if line.masked.strip()]
     if not filled:
         return code
     line = filled[-1]
     outline = _outline(line.masked).rstrip()
     last = outline.rpartition(";")[2].lstrip()
-    first_words = {re.split(r"\W", text, maxsplit=1)[0] for text in (outline, last)}
+    is_statement = _COMPOUND.match(outline) or re.split(r"\W", last)[0] in _STATEMENT_WORDS
     is_assignment = re.search(r"(?<![=!<>])=(?!=)|<<=|>>=|:", last.partition("lambda ")[0])
-    if not last or outline[0].isspace() or is_assignment or first_words & _STATEMENT_WORDS:
+    if not last or is_statement or is_assignment:
         return code
     offset = len(code) - len(code.split("\n", line.number - 1)[-1])
     start, end = offset + len(outline) - len(last), offset + len(outline)
     value = f"({code[start:end]})" if "," in last else code[start:end]
-    return f"{code[:start]}_show({value}){code[end:]}"
+    return f"{code[:start]}{show}{value}){code[end:]}"
 
 
 def _for_sages_preparser(line: lexer.LogicalLine) -> str:

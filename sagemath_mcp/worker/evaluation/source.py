@@ -74,7 +74,12 @@ def translate(code: str) -> Translation:
             python = _statement(text[timer.end() :], line.number)
         elif word == "case" and blocks and blocks[-1][1] == "match":
             end = _end_of_pattern(statement)
-            python = text[:end] + _preparse(text[end:], line.number)
+            pattern = text[:end]
+            for suffix in re.finditer(
+                r"(?<![\w.])\d[\d_.]*r\b", statement[:end]
+            ):  # As plain Sage needs.
+                pattern = f"{pattern[: suffix.end() - 1]} {pattern[suffix.end() :]}"
+            python = pattern + _preparse(text[end:], line.number)
         else:
             _refuse_stray_prompt(statement, line.number, at_top=not blocks)
             python = _statement(text, line.number)

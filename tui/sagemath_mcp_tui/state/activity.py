@@ -1,105 +1,70 @@
 """Every Executor's events and the history, folded into one picture."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
 
-from sagemath_mcp.events import (
-    CallFinished,
-    CallOutput,
-    CallQueued,
-    CallSampled,
-    CallStarted,
-    Event,
-    ExecutorChanged,
-    Phases,
-)
+from sagemath_mcp.events import CallFinished, CallQueued, Event, ExecutorChanged, SessionsChanged
 from sagemath_mcp.observer import Summary, summarize
-from sagemath_mcp.results import Result
 
 from .calls import Calls, Filter, position
+from .live import LiveCall, Session
 from .records import Records
 
-
-@dataclass
-class LiveCall:
-    executor_id: str
-    call: CallQueued
-    started_at: float | None = None
-    sample: CallSampled | None = None
-    stdout: str = ""
-    stderr: str = ""
-
-    @property
-    def id(self) -> str:
-        return self.call.id
-
-    @property
-    def has_output(self) -> bool:
-        return bool(self.stdout or self.stderr)
-
-    def so_far(self) -> Result:
-        """Its output as a result would give it. A sample knows the sizes beyond the cap."""
-        cap = self.call.settings.get("max_stream_bytes", float("inf"))
-        sizes = self.sample or CallSampled(id=self.id, pid=0)
-        return Result(
-            stdout=self.stdout,
-            stdout_bytes=sizes.stdout_bytes,
-            stdout_truncated=sizes.stdout_bytes > cap,
-            stderr=self.stderr,
-            stderr_bytes=sizes.stderr_bytes,
-            stderr_truncated=sizes.stderr_bytes > cap,
-        )
-
-    def summary(self) -> Summary:
-        phases = Phases(queue=(self.started_at or self.call.at) - self.call.at)
-        summary = summarize(CallFinished(call=self.call, result=self.so_far(), phases=phases))
-        return summary._replace(outcome="queued" if self.started_at is None else "running")
+_MAX_PROFILES = 500
 
 
 class Activity:
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] = time.time) -> None:
+        self.clock = clock
         self.executors: dict[str, ExecutorChanged] = {}
+        self.sessions: dict[str, Session] = {}
         self.live: dict[str, LiveCall] = {}
+        self.profiles: dict[str, Counter[int | None]] = {}  # The samples of calls that have ended.
         self.calls = Calls()
         self.records = Records()
         self.is_following = True
         self._chosen: str | None = None
+        self._is_chosen_hidden = False
 
     def apply(self, executor_id: str, event: Event) -> None:
         if isinstance(event, ExecutorChanged):
             self.executors[executor_id] = event
+        elif isinstance(event, SessionsChanged):
+            others = [each for each in self.sessions.values() if each.executor_id != executor_id]
+            sessions = others + [Session(executor_id, view) for view in event.sessions]
+            sessions.sort(key=lambda session: session.executor_id)  # So that no row moves.
+            self.sessions = {session.id: session for session in sessions}
         elif isinstance(event, CallFinished):
             self.records.put(event)
             self.add_finished([summarize(event)])
         elif isinstance(event, CallQueued):
             if event.id not in self.calls.by_id:  # The history may have told its end already.
                 self.live[event.id] = LiveCall(executor_id, event)
-                self.calls.put(self.live[event.id].summary())
-        elif isinstance(event, CallStarted | CallSampled | CallOutput) and (
-            live := self.live.get(event.id)
-        ):
-            self._advance(live, event)
+                self.calls.put(self.live[event.id].summary(self.clock()))
+        elif live := self.live.get(event.id):
+            live.advance(event)
+            self.calls.put(live.summary(self.clock()))
 
-    def _advance(self, live: LiveCall, event: CallStarted | CallSampled | CallOutput) -> None:
-        if isinstance(event, CallStarted):
-            live.started_at = event.at
-        elif isinstance(event, CallSampled):
-            live.sample = event
-        elif event.stream == "stdout":
-            live.stdout += event.text
-        else:
-            live.stderr += event.text
-        if not isinstance(event, CallOutput):
-            self.calls.put(live.summary())
+    def tick(self) -> None:
+        """Bring the times of live calls up to date, for sorting and filtering too."""
+        for live in self.live.values():
+            self.calls.put(live.summary(self.clock()))
 
     def add_finished(self, summaries: Iterable[Summary]) -> None:
         for summary in summaries:
-            if self.live.pop(summary.id, None) or summary.id not in self.calls.by_id:
+            live = self.live.pop(summary.id, None)
+            if live or summary.id not in self.calls.by_id:
                 self.calls.put(summary)
+            if live and live.seen_on:
+                self.profiles[live.id] = live.seen_on
+                if len(self.profiles) > _MAX_PROFILES:
+                    del self.profiles[next(iter(self.profiles))]
         self.calls.trim(self.live, self.selected)
 
     def forget_executor(self, executor_id: str) -> None:
         self.executors.pop(executor_id, None)
+        self.apply(executor_id, SessionsChanged(sessions=()))
         for live in list(self.live.values()):
             if live.executor_id == executor_id:
                 del self.live[live.id]
@@ -111,19 +76,32 @@ class Activity:
     def queued(self) -> list[LiveCall]:
         return [live for live in self.live.values() if live.started_at is None]
 
+    def owner_of(self, session: Session) -> str:
+        executor = self.executors.get(session.executor_id)
+        return executor.client if executor else ""
+
     @property
     def selected(self) -> str | None:
-        """The newest call while following; otherwise the chosen one, whatever arrives."""
+        """The newest call while following; otherwise the chosen call or session, whatever arrives."""
         if self.is_following:
             return self.calls.shown[-1].id if self.calls.shown else None
-        return self._chosen
+        return None if self._is_chosen_hidden else self._chosen
 
-    def select(self, call_id: str | None) -> None:
-        self._chosen, self.is_following = call_id, False
+    def select(self, chosen: str | None) -> None:
+        self._chosen, self.is_following, self._is_chosen_hidden = chosen, False, False
 
     def set_filter(self, new: Filter) -> None:
-        """If that hides the chosen call, choose the nearest one that it shows."""
+        """If that hides the chosen call, choose the nearest one that it shows, or none."""
         self.calls.set_filter(new)
         chosen, shown = self.calls.by_id.get(self._chosen or ""), self.calls.shown
+        self._is_chosen_hidden = bool(chosen and not shown)
         if chosen and shown:
             self._chosen = shown[min(position(shown, chosen), len(shown) - 1)].id
+
+    def sort(self, column: str, *, is_reversed: bool) -> None:
+        """Go to the call that this order is for: the newest, or else the first."""
+        self.calls.sorted_by, self.calls.is_reversed = column, is_reversed
+        if column == "sent":
+            self.is_following = True
+        elif listed := self.calls.listed():
+            self.select(listed[0].id)

@@ -39,6 +39,7 @@ class StatusBar(Horizontal):
 
     def draw(self, activity: Activity) -> None:
         running, queued = len(activity.running()), len(activity.queued())
+        doubted = activity.calls.all_outcomes["disagrees"]
         self.query_one("#totals", Chip).show(
             (
                 counted(len(activity.executors), "executor"),
@@ -47,6 +48,7 @@ class StatusBar(Horizontal):
             (f"  {running} running", "$primary" if running else "$text-muted"),
             (f"  {queued} queued", "$warning" if queued else "$text-muted"),
             (f"  {counted(len(activity.calls.by_id), 'call')}", "$text-muted"),
+            (f"  ≠ {doubted:,}" * bool(doubted), "bold $error"),
         )
         self.query_one("#following", Chip).show(
             ("● following", "$success") if activity.is_following else ("‖ paused", "bold $warning")
@@ -68,7 +70,10 @@ class FilterBar(Horizontal):
     def compose(self) -> ComposeResult:
         yield Static("/", id="slash")
         box = SearchBox(
-            placeholder="filter by text", id="search", compact=True, select_on_focus=False
+            placeholder="filter by text, or as in >1s",
+            id="search",
+            compact=True,
+            select_on_focus=False,
         )
         box.cursor_blink = False
         yield box

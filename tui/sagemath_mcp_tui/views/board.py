@@ -3,7 +3,6 @@
 import asyncio
 import dataclasses
 import time
-from collections.abc import Callable
 
 from textual import on
 from textual.app import ComposeResult
@@ -12,15 +11,17 @@ from textual.screen import Screen
 from textual.timer import Timer
 from textual.widgets import Footer, Input
 
+from ..state import room
 from ..state.activity import Activity
-from ..state.calls import Filter
+from ..state.calls import SORT_KEYS, Filter
 from .bars import FilterBar, StatusBar
 from .pages import Detail, Timings
 from .table import Chosen
-from .tables import CallTable, ExecutorTable, QueueTable, WorkerTable
+from .tables import CallTable, ExecutorTable, SessionTable, WorkerTable
 
 _FRAME_SECONDS = 0.08  # However fast events come, keys get the time between frames.
 _TICK_SECONDS = 0.25  # For the clocks of live calls. With none, nothing is drawn.
+_NOTABLE_SECONDS = 0.3  # A shorter call isn't worth moving the panes for.
 
 
 class Board(Screen[None]):
@@ -28,16 +29,17 @@ class Board(Screen[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]  # noqa: RUF012
 
-    def __init__(self, activity: Activity, clock: Callable[[], float]) -> None:
+    def __init__(self, activity: Activity) -> None:
         super().__init__()
-        self.activity, self._clock = activity, clock
+        self.activity = activity
         self._status, self._filters = StatusBar(), FilterBar()
         self._executors = ExecutorTable(activity, "executors")
-        self._queue = QueueTable(activity, "queue")
+        self._sessions = SessionTable(activity, "sessions")
         self._workers = WorkerTable(activity, "workers")
         self._calls = CallTable(activity, "calls", classes="")
         self._call_pane = Vertical(self._filters, self._calls, id="call-pane", classes="pane")
         self._detail, self._timings = Detail(activity, "detail"), Timings(activity, "timings")
+        self._busiest = room.Peak()
         self._is_stale = asyncio.Event()
         self._tick: Timer | None = None
 
@@ -45,7 +47,7 @@ class Board(Screen[None]):
         yield self._status
         with Container(id="panes"):
             with Vertical(id="lists"):
-                yield Horizontal(self._executors, self._queue, id="top")
+                yield Horizontal(self._executors, self._sessions, id="top")
                 yield self._workers
                 yield self._call_pane
             yield Vertical(self._detail, self._timings, id="pages")
@@ -70,7 +72,9 @@ class Board(Screen[None]):
     def draw(self) -> None:
         if not self._status.is_running:  # The screen is being taken down.
             return
-        activity, now = self.activity, self._clock()
+        activity, now = self.activity, self.activity.clock()
+        activity.tick()
+        self._share_room(now)
         self._status.draw(activity)
         self._filters.draw(activity.calls.filter)
         is_filtered = activity.calls.filter != Filter()
@@ -78,12 +82,42 @@ class Board(Screen[None]):
         shown = f" · {len(activity.calls.shown):,} of {len(activity.calls.by_id):,}"
         if self._call_pane.border_title != (title := "Calls" + shown * is_filtered):
             self._call_pane.border_title = title
-        for table in (self._executors, self._queue, self._workers, self._calls):
+        for table in (self._executors, self._sessions, self._workers, self._calls):
             table.draw(now)
         self.draw_detail()
         self._timings.draw_soon()
         if self._tick:
-            (self._tick.resume if activity.live else self._tick.pause)()
+            (self._tick.resume if activity.live or self._busiest.value else self._tick.pause)()
+
+    def on_resize(self) -> None:
+        self.mark_stale()
+
+    def _share_room(self, now: float) -> None:
+        """Give each list the rows that it can fill, and none to an empty one."""
+        activity, is_short = self.activity, self.size.height < self.VERTICAL_BREAKPOINTS[-1][0]
+        frame = 2 if is_short else 3  # Borders and titles.
+        lasting = sum(now - live.call.at > _NOTABLE_SECONDS for live in activity.live.values())
+        counts = {
+            "top": max(len(activity.executors), len(activity.sessions)),
+            "workers": self._busiest.note(lasting, now),
+        }
+        wanted = {name: count and count + frame for name, count in counts.items()}
+        wanted["call-pane"] = self.size.height
+        has_pages = bool(activity.calls.by_id or activity.sessions or activity.selected)
+        if has_pages and self.size.width < self.HORIZONTAL_BREAKPOINTS[-1][0]:
+            wanted["call-pane"] = max(len(activity.calls.by_id), 2) + frame + 1
+            wanted["pages"] = self.size.height
+        given = room.share(wanted, self.size.height - 2)
+        for name in ("top", "workers", "call-pane"):
+            pane = self.get_widget_by_id(name)
+            pane.display, pane.styles.height = bool(given[name]), given[name]
+        self._sessions.display = bool(activity.sessions)
+        self.get_widget_by_id("pages").display = has_pages
+        self.set_class(len(activity.calls.by_id) == len(activity.live), "-untimed")
+        if self.focused is None or not all(
+            node.display for node in self.focused.ancestors_with_self
+        ):
+            self.set_focus(self._detail if self.has_class("-zoomed") else self._calls)
 
     def draw_detail(self) -> None:
         self._detail.draw()
@@ -121,6 +155,24 @@ class Board(Screen[None]):
         following = choices.index(current) + 1 if current in choices else 0
         self._filter_by(**{part: choices[following % len(choices)]})
 
+    def action_sort(self) -> None:
+        columns = [*SORT_KEYS][:-2]  # A click sorts by code or answer.
+        by = self.activity.calls.sorted_by
+        following = columns.index(by) + 1 if by in columns else 0
+        self._calls.sort(columns[following % len(columns)], is_reversed=False)
+
+    def action_reverse(self) -> None:
+        calls = self.activity.calls
+        self._calls.sort(calls.sorted_by, is_reversed=not calls.is_reversed)
+
+    def action_slide(self, halves: int) -> None:
+        self._detail.slide(halves)
+
+    def action_wrap(self) -> None:
+        self._detail.wraps = not self._detail.wraps
+        self.draw()
+        self._detail.slide(0)
+
     def action_follow(self) -> None:
         if self.activity.is_following:
             self.activity.select(self.activity.selected)
@@ -144,4 +196,6 @@ class Board(Screen[None]):
         else:
             self.query_one(Input).value = ""
             self._filter_by(text="", outcome="", client="")
+            if not self.activity.calls.is_in_time_order:
+                self._calls.sort("sent", is_reversed=False)
             self._calls.focus()

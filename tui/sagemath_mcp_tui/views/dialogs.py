@@ -12,25 +12,27 @@ from textual.screen import ModalScreen
 from textual.widgets import Button, Static, TextArea
 
 from sagemath_mcp.events import CallQueued
+from sagemath_mcp.text import printable
 
 from .lines import code_start, label
 
 KEYS = {
     "↑ ↓  j k": "select a call, or scroll; also PgUp, PgDn, Home",
     "End  G": "go to the newest call, and follow",
+    "← →  w": "scroll values and output sideways; wrap them",
     "Tab": "go to the next pane",
     "Enter": "show the call on the whole screen, and back",
     "f  Space": "pause following, or resume",
-    "/  o  c": "filter by text, outcome, client",
+    "/  o  c": "filter by text or time (>1s), outcome, client",
+    "s  S": "sort by the next column, or reverse; or click a title",
     "Esc": "go back, or clear the filter",
     "x": "cancel the queued or running call",
-    "r": "run it again, with its limits and confinement",
+    "r  R": "run it again with its limits; edit it first",
     "n": "try a new snippet",
-    "y": "copy its code",
+    "y": "copy its code, or the command that joins a session",
     "e": "export it as JSON, into the current folder",
     "p": "open its pictures",
-    "t": "show or hide the timings",
-    "d": "switch between dark and light",
+    "t  d": "show or hide the timings; switch dark and light",
     "q": "quit",
 }
 
@@ -70,23 +72,33 @@ class SnippetDialog(ModalScreen[str]):
         Binding("escape", "dismiss", priority=True),
     ]
 
-    def __init__(self, code: str) -> None:
+    def __init__(self, code: str, original: CallQueued | None = None) -> None:
         super().__init__()
+        self._original = original
+        # The editor would pass control characters on to the terminal.
+        code = printable(code.replace("\r\n", "\n"))
         self._editor = Editor(code, show_line_numbers=True, compact=True, tab_behavior="indent")
         self._editor.cursor_blink = False
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as dialog:
-            dialog.border_title = "New snippet"
+            call = self._original
+            dialog.border_title = "Edit and run again" if call else "New snippet"
             yield self._editor
-            yield Static(
-                "Enter runs one line. Ctrl+J adds a line; then Ctrl+R runs.", classes="hint"
-            )
+            hint = "Enter runs one line. Ctrl+J adds a line; then Ctrl+R runs."
+            if call and call.session:
+                hint += f"\nIt runs afresh, without the variables of {label(call.session).text}."
+            if call and call.is_refused:
+                hint += "\nIt was refused: its arguments, and the end of long code, weren't kept."
+            yield Static(Content(hint), classes="hint")
             yield _buttons("Run (Ctrl+R)", "Close (Esc)")
 
     def on_mount(self) -> None:
         self.set_focus(self._editor)
-        self._editor.select_all()  # Typing replaces the last snippet, and an arrow key keeps it.
+        if self._original:
+            self._editor.move_cursor(self._editor.document.end)
+        else:  # Typing replaces the last snippet, and an arrow key keeps it.
+            self._editor.select_all()
 
     @on(Button.Pressed, "#accept")
     def action_run(self) -> None:
@@ -136,7 +148,7 @@ class HelpDialog(ModalScreen[None]):
             yield Static(Content("\n").join(rows))
             yield Static(
                 "Click a row to select it, twice to open it, or a key in the footer.\n"
-                "✂ marks a call whose output was cut at a limit.",
+                "≠ marks an answer that a check disagrees with, ✂ output that was cut.",
                 classes="hint",
             )
 

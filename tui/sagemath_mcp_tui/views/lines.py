@@ -3,23 +3,36 @@
 import functools
 import itertools
 import math
+import re
 from collections.abc import Iterator, Sequence
 
 from pygments.lexers.python import PythonLexer
 from pygments.token import Token, _TokenType, is_token_subtype
-from rich.cells import chop_cells
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
+from textual.strip import Strip
 
+from sagemath_mcp.results import Progress
 from sagemath_mcp.text import one_line, printable
 
 Line = list[Segment]
 
+
+class Wide(Line):
+    """A line that is not broken, but scrolls sideways."""
+
+
+ALARM = "bold reverse red"
 MUTED = "bright_black"
 CUT = "✂"
 _MAX_HIGHLIGHTED_CHARS = 5000  # Lexing more would hold up a key.
+_MAX_FOLDED_CHARS = 100_000
+
+_WORD = re.compile(r".+?(?: +|,(?! |\d{3}\b)|$)")  # A line may break only after one of these.
 
 _OUTCOMES = {
+    "disagrees": ("≠", ALARM),
     "ok": ("✓", "green"),
     "queued": ("○", MUTED),
     "running": ("●", "blue"),
@@ -55,26 +68,26 @@ def label(text: str, style: str = "none") -> Segment:
 
 
 @functools.lru_cache(8)
-def block(text: str, width: int, style: str = "none") -> list[Line]:
-    """Break text at the width, keeping its columns: it may be a matrix, or a megabyte."""
-    parsed = Style.parse(style)
-    pieces: list[str] = []
-    for line in safe(text).removesuffix("\n").split("\n"):
-        if not line.isascii():
-            pieces += chop_cells(line, width)
-        elif len(line) <= width:
-            pieces.append(line)
-        else:
-            pieces += (line[start : start + width] for start in range(0, len(line), width))
-    distinct = {piece: [Segment(piece, parsed)] for piece in set(pieces)}
-    return [distinct[piece] for piece in pieces]
+def block(text: str, style: str = "none") -> list[Line]:
+    """Keep the text's lines and columns: it may be a matrix, or a megabyte."""
+    parsed, lines = Style.parse(style), safe(text).removesuffix("\n").split("\n")
+    distinct = {line: Wide([Segment(line, parsed)]) for line in set(lines)}
+    return [distinct[line] for line in lines]
 
 
 def fold(line: Line, width: int) -> list[Line]:
-    length = Segment.get_line_length(line)
-    if length <= width:
+    """Break it between words, and so never within a number."""
+    if Segment.get_line_length(line) <= width:
         return [line]
-    return list(Segment.divide(line, range(width, length + width, width)))
+    cuts, position = [0], 0
+    for word in _WORD.findall("".join(segment.text for segment in line)):
+        if position > cuts[-1] and position + cell_len(word.rstrip()) - cuts[-1] > width:
+            cuts.append(position)
+        position += cell_len(word)
+    pieces = Segment.divide(line, [*cuts[1:], position])
+    return [
+        Wide(piece) if Segment.get_line_length(piece) > width + 1 else piece for piece in pieces
+    ]
 
 
 def flow(items: Sequence[Line], width: int, separator: str = " · ") -> list[Line]:
@@ -89,14 +102,33 @@ def flow(items: Sequence[Line], width: int, separator: str = " · ") -> list[Lin
     return lines
 
 
+@functools.lru_cache(8)
 def prose(text: str, width: int, style: str = "none") -> list[Line]:
-    """Break text between words."""
-    if len(text) > _MAX_HIGHLIGHTED_CHARS:
-        return [*block(text, width, style)]
-    paragraphs = (
-        [[span(word, style)] for word in line.split(" ")] for line in safe(text).split("\n")
-    )
-    return [line for words in paragraphs for line in flow(words, width, " ")]
+    if len(text) > _MAX_FOLDED_CHARS:
+        return block(text, style)
+    return [piece for line in safe(text).split("\n") for piece in fold([span(line, style)], width)]
+
+
+def shifted(line: Line, left: int, width: int) -> Line:
+    """Return the part that is in sight. An arrow marks each cut, lest a number seem to end there."""
+    length = Segment.get_line_length(line)
+    if not length or (not left and length <= width):
+        return line
+    start = left + bool(left)
+    end = left + width - (length > left + width)
+    middle = Strip(line, length).crop(start, end)
+    return [
+        span("‹" * bool(left), "bold yellow"),
+        *middle,
+        span("›" * (length > end), "bold yellow"),
+    ]
+
+
+def section(title: str, body: list[Line], width: int, remark: str = "") -> list[Line]:
+    ending = [label(remark, MUTED)] if remark else []
+    room = width - len(title) - Segment.get_line_length(ending) - len(ending) - 1
+    rule = span(f" {'─' * room}{' ' * len(ending)}", f"dim {MUTED}")
+    return [[], [span(title, "bold"), rule, *ending], *body] if body else []
 
 
 @functools.cache
@@ -108,9 +140,8 @@ def _tokens(code: str) -> Iterator[Segment]:
     tokens = _LEXER.get_tokens_unprocessed(code[:_MAX_HIGHLIGHTED_CHARS])
     for style, run in itertools.groupby(tokens, lambda token: _style_of(token[1])):
         yield span("".join(text for _, _, text in run), style)
-    for start in range(
-        _MAX_HIGHLIGHTED_CHARS, len(code), 200
-    ):  # Folding one long span is quadratic.
+    # Folding one long span is quadratic.
+    for start in range(_MAX_HIGHLIGHTED_CHARS, len(code), 200):
         yield span(code[start : start + 200])
 
 
@@ -130,10 +161,20 @@ def code_start(code: str) -> Line:
     return joined
 
 
-def outcome(name: str) -> Segment:
-    """Each has a sign as well as a colour."""
+def outcome(name: str, answer: str = "") -> Segment:
+    """Each has a sign as well as a colour. An exception's answer begins with its type."""
     sign, style = _OUTCOMES.get(name, ("✗", "red"))
-    return label(f"{sign} {name}", style)
+    return label(f"{sign} {answer.partition(':')[0] if name == 'code' and answer else name}", style)
+
+
+def swept(progress: Progress, bar_width: int) -> list[Line]:
+    """A sweep's bar and counts, the most telling first."""
+    total, eta = progress.total, progress.eta_seconds
+    meter = [*bar(progress.done / total, bar_width, "magenta"), span(" ")] if total else []
+    items = [[*meter, span(f"{progress.done:,}/{'?' if total is None else format(total, ',')}")]]
+    for name, count in (("error", progress.error), ("timeout", progress.timeout)):
+        items += [[outcome(name), span(f" {count:,}")]] * bool(count)
+    return [*items, [span(f"{brief(eta)} left", MUTED)]] if eta else items
 
 
 def bar(fraction: float, width: int, style: str) -> Line:

@@ -1,8 +1,10 @@
 """The panes that hold running text: the selected call, and the timings."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import ClassVar
 
+from rich.segment import Segment
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.geometry import Size
@@ -11,9 +13,23 @@ from sagemath_mcp.text import duration
 
 from ..state import timings
 from ..state.activity import Activity
-from .describe import describe, describe_summary
+from .describe import Subject, describe, describe_summary
 from .line_view import LineView, Shown
-from .lines import MUTED, Line, bar, counted, flow, label, outcome, prose, span, sparkline
+from .lines import (
+    MUTED,
+    Line,
+    Wide,
+    bar,
+    counted,
+    flow,
+    label,
+    outcome,
+    prose,
+    shifted,
+    span,
+    sparkline,
+)
+from .sessions import describe_session
 
 _TIMINGS_SECONDS = 0.4
 _ROOMY_LINES = 14  # A shorter pane leaves out the blank lines between sections.
@@ -31,6 +47,7 @@ class Page(LineView):
         super().__init__(activity, id)
         self.lines: list[Line] = []
         self._drawn: object = None
+        self._left = 0
 
     def draw(self) -> None:
         raise NotImplementedError
@@ -49,45 +66,75 @@ class Page(LineView):
         return True
 
     def visible_lines(self, top: int, size: Size) -> list[Shown]:
-        return [Shown(line) for line in self.lines[top : top + size.height]]
+        return [
+            Shown(shifted(line, self._left, size.width) if isinstance(line, Wide) else line)
+            for line in self.lines[top : top + size.height]
+        ]
+
+    def slide(self, halves: float) -> None:
+        """Scroll values and output sideways, by halves of the pane. Headings stay."""
+        top, size = round(self.scroll_y), self.scrollable_content_region.size
+        in_sight = [line for line in self.lines[top : top + size.height] if isinstance(line, Wide)]
+        overhang = max(map(Segment.get_line_length, in_sight), default=0) - size.width
+        self._left = max(min(self._left + round(halves * size.width / 2), overhang), 0)
+        self.show_from(top)
+
+    def on_mouse_scroll_left(self) -> None:
+        self.slide(-0.2)
+
+    def on_mouse_scroll_right(self) -> None:
+        self.slide(0.2)
 
 
 class Detail(Page):
     BORDER_TITLE = "Detail"
-    _call_id: str | None = None
+    wraps = False
+    _shown_id: str | None = None
     _was_live = False
 
     def draw(self) -> None:
-        call_id = self.activity.selected
-        is_new, is_live = call_id != self._call_id, call_id in self.activity.live
+        selected = self.activity.selected
+        is_new, live = selected != self._shown_id, self.activity.live.get(selected or "")
         is_at_end = self.scroll_y >= self.max_scroll_y
-        if not self._show_call(call_id):
+        if not self._show(selected):
             return
         top = self.scroll_y
-        if is_live and self.activity.live[call_id or ""].has_output and (is_new or is_at_end):
+        if live and (live.stdout or live.stderr) and (is_new or is_at_end):
             top = self.max_scroll_y
-        elif is_new or (self._was_live and is_at_end):
+        elif is_new or (self._was_live and not live and is_at_end):
             top = 0  # The answer is at the top.
-        self.show_from(top)
-        self._call_id, self._was_live = call_id, is_live
         if is_new:
-            self.border_title = Content(f"Detail · {label(call_id).text}" if call_id else "Detail")
+            self._left = 0
+            self.border_title = Content(
+                f"Detail · {label(selected).text}" if selected else "Detail"
+            )
+        self.show_from(top)
+        self._shown_id, self._was_live = selected, bool(live)
 
-    def _show_call(self, call_id: str | None) -> bool:
-        summary = self.activity.calls.by_id.get(call_id or "")
+    def _show(self, selected: str | None) -> bool:
+        activity = self.activity
+        if session := activity.sessions.get(selected or ""):
+            source = (selected, activity.sessions, len(activity.calls.by_id), len(activity.live))
+            return self.show(source, lambda width: describe_session(session, activity, width))
+        summary = activity.calls.by_id.get(selected or "")
         if summary is None:
-            gone = "This call's process went away before the call finished."
-            text = gone if call_id else "The selected call's code, result and output appear here."
-            return self.show(call_id, lambda width: prose(text, width, MUTED))
-        if live := self.activity.live.get(summary.id):
-            call, result = live.call, live.so_far()
-        elif record := self.activity.records.get(summary.id):
-            call, result = record.call, record.result
+            text = "The selected call's code, result and output appear here."
+            if selected:
+                gone = "This call's process went away before the call finished."
+                text = "This session has ended." if "@" in selected else gone
+            return self.show(selected, lambda width: prose(text, width, MUTED))
+        if live := activity.live.get(summary.id):
+            timeless = summary._replace(queue_seconds=0, evaluation_seconds=0)
+            place = (live.seen_on.copy(), live.line, live.stack, live.waits_for)
+            subject = Subject(timeless, live.call, live.so_far(), *place)
+        elif record := activity.records.get(summary.id):
+            seen_on = activity.profiles.get(summary.id, Counter())
+            subject = Subject(summary, record.call, record.result, seen_on)
         else:
             return self.show(summary, lambda width: describe_summary(summary, width))
         return self.show(
-            (summary, result),
-            lambda width: describe(summary, call, result, width, self.size.height),
+            (subject, self.wraps),
+            lambda width: describe(subject, width, self.size.height, wraps=self.wraps),
         )
 
 

@@ -66,10 +66,20 @@ class Table(LineView, Generic[Row]):
         raise NotImplementedError
 
     def cells(self, row: Row) -> Sequence[Line]:
+        """With fewer cells than columns, the last cell takes the rest."""
         raise NotImplementedError
 
     def placeholder(self) -> list[Line]:
         raise NotImplementedError
+
+    def is_vacant(self, column: Column) -> bool:
+        return False
+
+    def sort_mark(self, column: Column) -> str:
+        return ""
+
+    def choose_column(self, column: Column) -> None:
+        """Its title was clicked."""
 
     def cursor_id(self) -> str | None:
         return self.activity.selected
@@ -104,20 +114,30 @@ class Table(LineView, Generic[Row]):
             margin = span(" " * ((size.width - max(map(Segment.get_line_length, lines))) // 2))
             above = [Shown([])] * ((size.height - len(lines)) // 2)
             return above + [Shown([margin, *line]) for line in lines]
-        titles = [[span(column.title, MUTED)] for column in self.COLUMNS]
-        shown, cursor_id = [Shown(self._lay_out(" ", titles, size.width))], self.cursor_id()
+        widths = self._widths(size.width)
+        titles = [[span(c.title, MUTED), span(self.sort_mark(c), "bold yellow")] for c in widths]
+        shown, cursor_id = [Shown(self._lay_out(" ", titles, widths))], self.cursor_id()
         for row in self.rows[top : top + self.page_rows]:
             mark = "▌" if row.id == cursor_id else " "
-            shown.append(Shown(self._lay_out(mark, self.cells(row), size.width), mark != " "))
+            shown.append(Shown(self._lay_out(mark, self.cells(row), widths), mark != " "))
         return shown
 
-    def _lay_out(self, mark: str, cells: Sequence[Line], width: int) -> Line:
-        shown = [pair for pair in zip(self.COLUMNS, cells, strict=True) if pair[0].needs <= width]
-        spare = width - 1 - sum(column.width + 1 for column, _ in shown)
-        share = max(spare // sum(not column.width for column, _ in shown), 4)
+    def _widths(self, width: int) -> dict[Column, int]:
+        """A column that is left out has none."""
+        vacant = [column for column in self.COLUMNS if self.is_vacant(column)]
+        room = width + sum(column.width + 1 for column in vacant)
+        fitting = [c for c in self.COLUMNS if c.needs <= room and c not in vacant]
+        shown = [c for c in self.COLUMNS if c in fitting or self.sort_mark(c)]
+        spare = width - 1 - sum(column.width + 1 for column in shown)
+        share = max(spare // sum(not column.width for column in shown), 4)
+        return {c: (c.width or share) if c in shown else 0 for c in self.COLUMNS}
+
+    def _lay_out(self, mark: str, cells: Sequence[Line], widths: dict[Column, int]) -> Line:
+        sizes = list(widths.values())
+        sizes[len(cells) - 1] += sum(size + 1 for size in sizes[len(cells) :] if size)
         line = [span(mark, "blue")]
-        for column, cell in shown:
-            line += _fit(cell, column.width or share, column.is_number)
+        for cell, column, size in zip(cells, widths, sizes, strict=False):
+            line += _fit(cell, size, column.is_number) if size else []
         return line
 
     def choose(self, row: Row, *, opens: bool = False) -> None:
@@ -141,5 +161,10 @@ class Table(LineView, Generic[Row]):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset and offset.y and (index := round(self.scroll_y) + offset.y - 1) < len(self.rows):
+        if offset and not offset.y:
+            edge = 0
+            for column, size in self._widths(self.scrollable_content_region.width).items():
+                if size and offset.x <= (edge := edge + size + 1):
+                    return self.choose_column(column)
+        elif offset and (index := round(self.scroll_y) + offset.y - 1) < len(self.rows):
             self.choose(self.rows[index], opens=event.chain > 1)

@@ -1,4 +1,4 @@
-"""The four tables: executors, queue, workers and calls."""
+"""The four tables: executors, sessions, workers with their queues, and calls."""
 
 import dataclasses
 import os
@@ -9,18 +9,37 @@ from sagemath_mcp.events import ExecutorChanged
 from sagemath_mcp.observer import Summary
 from sagemath_mcp.text import duration
 
-from ..state.activity import LiveCall
 from ..state.calls import position
+from ..state.live import LiveCall, Session
 from ..state.timings import run_seconds
-from .lines import CUT, MUTED, Line, bar, brief, code_start, label, memory, outcome, span
+from .lines import (
+    CUT,
+    MUTED,
+    Line,
+    bar,
+    brief,
+    code_start,
+    flow,
+    label,
+    memory,
+    outcome,
+    span,
+    swept,
+)
 from .table import Chosen, Column, Table
 
 _TEMPLATE_STATES = {"ready": ("●", "green"), "failed": ("✗", "red"), "stopped": ("○", MUTED)}
 
 
 def _code(live: LiveCall) -> Line:
-    job = [span("job ", "bold magenta")] if live.call.background else []
-    return [*job, *code_start(live.call.code)]
+    """The line that it is on, once that is known."""
+    kind = "sweep " if live.call.tool == "sage_map" else "job " * live.call.background
+    lines = live.call.code.split("\n", live.line) if live.line else []
+    if live.line and live.line <= len(lines):
+        text = [span(f"{live.line}▶ ", "bold blue"), *code_start(lines[live.line - 1])]
+    else:
+        text = code_start(live.call.code)
+    return [span(kind, "bold magenta"), *text]
 
 
 class ExecutorTable(Table[ExecutorChanged]):
@@ -63,64 +82,85 @@ class ExecutorTable(Table[ExecutorChanged]):
         self.post_message(Chosen())
 
 
-class QueueTable(Table[LiveCall]):
-    BORDER_TITLE = "Queue"
+class SessionTable(Table[Session]):
+    BORDER_TITLE = "Sessions"
     COLUMNS = (
-        Column("#", 3, True),
-        Column("wait", 6, True),
-        Column("client", 12, needs=50),
-        Column("code"),
+        Column("name"),
+        Column("client", 10, needs=36),
+        Column("fork of", 10, needs=52),
+        Column("steps", 5, True),
+        Column("memory", 7, True),
     )
 
-    def current_rows(self) -> list[LiveCall]:
-        rows = self.activity.queued()
-        lengths: Counter[str] = Counter()  # Each Executor has a queue of its own.
-        self._positions = {}
-        for row in rows:
-            lengths[row.executor_id] += 1
-            self._positions[row.id] = lengths[row.executor_id]
-        return rows
+    def current_rows(self) -> list[Session]:
+        return list(self.activity.sessions.values())
 
-    def cells(self, row: LiveCall) -> list[Line]:
+    def cells(self, row: Session) -> list[Line]:
+        view = row.view
         return [
-            [span(str(self._positions[row.id]), MUTED)],
-            [span(brief(self.now - row.call.at))],
-            [label(row.call.client)],
-            _code(row),
+            [span("↳ " * bool(view.forked_from), MUTED), label(view.name, "cyan")],
+            [label(self.activity.owner_of(row))],
+            [label(view.forked_from, MUTED)],
+            [span(str(view.step_count))],
+            [span(memory(view.memory_bytes) if view.memory_bytes else "–")],
         ]
 
     def placeholder(self) -> list[Line]:
-        return [[span("Nothing is waiting.", MUTED)]]
+        return [[span("No session is open.", MUTED)]]
 
 
 class WorkerTable(Table[LiveCall]):
-    BORDER_TITLE = "Workers"
+    """The calls that run, and below them those that wait, each with its place in its queue."""
+
+    BORDER_TITLE = "Workers and queue"
     COLUMNS = (
         Column("pid", 7, True),
-        Column("client", 14, needs=100),
-        Column("code"),
+        Column("client", 10, needs=100),
         Column("session", 8),
+        Column("code or present line"),
         Column("elapsed / timeout", 21),
         Column("CPU", 4, True),
         Column("memory", 7, True),
     )
 
     def current_rows(self) -> list[LiveCall]:
-        return self.activity.running()
+        queued = self.activity.queued()
+        lengths: Counter[str] = Counter()  # Each Executor has a queue of its own.
+        self._places = {}
+        for row in queued:
+            lengths[row.executor_id] += 1
+            self._places[row.id] = lengths[row.executor_id]
+        return self.activity.running() + queued
+
+    def is_vacant(self, column: Column) -> bool:
+        return column.title == "session" and not any(row.call.session for row in self.rows)
 
     def cells(self, row: LiveCall) -> list[Line]:
+        sample, place = row.sample, self._places.get(row.id)
+        cells = [
+            [
+                span(
+                    f"#{place}" if place else str(sample.pid) if sample and sample.pid else "–",
+                    MUTED,
+                )
+            ],
+            [label(row.call.client)],
+            [label(row.call.session, "cyan")],
+            _code(row),
+        ]
+        if place:
+            wait = f"{brief(self.now - row.call.at)} for {row.waits_for or 'its turn'}"
+            return [*cells, [label(f"waits {wait}", "yellow")]]
+        if row.progress:
+            return [*cells, flow(swept(row.progress, 8), 200, " ")[0]]
         elapsed, timeout = self.now - (row.started_at or self.now), row.call.timeout_seconds or 0
         used = elapsed / timeout if timeout else 0
         style = "blue" if used < 0.6 else "yellow" if used < 0.85 else "red"
-        limit = f"{timeout:g}s" if timeout < 1000 else brief(timeout)
-        sample = row.sample
+        limit = f"/{timeout:g}s" if timeout < 1000 else f"/{brief(timeout)}"
         is_measured = sample and (sample.cpu_percent or sample.memory_bytes)
         return [
-            [span(str(sample.pid) if sample else "–", MUTED)],
-            [label(row.call.client)],
-            _code(row),
-            [label(row.call.session, "cyan")],
-            [*bar(used, 8, style), span(f" {brief(elapsed)}"), span(f"/{limit}", MUTED)],
+            *cells,
+            [*bar(used, 7, style), span(f" {brief(elapsed)}"), span(limit * bool(timeout), MUTED)],
             [span(f"{sample.cpu_percent:.0f}%" if sample and is_measured else "–")],
             [span(memory(sample.memory_bytes) if sample and is_measured else "–")],
         ]
@@ -131,39 +171,60 @@ class WorkerTable(Table[LiveCall]):
 
 class CallTable(Table[Summary]):
     COLUMNS = (
-        Column("sent", 8, needs=70),
-        Column("client", 12),
+        Column("sent", 8, needs=84),
+        Column("client", 10),
+        Column("session", 8),
         Column("code"),
-        Column("answer", needs=105),
-        Column("outcome", 13),
-        Column("queue", 7, True),
+        Column("answer", needs=120),
+        Column("outcome", 19),
+        Column("queue", 7, True, needs=94),
         Column("run", 7, True),
     )
 
     def current_rows(self) -> list[Summary]:
-        return self.activity.calls.shown.copy()
+        return self.activity.calls.listed()
 
     def index_of(self, row_id: str | None) -> int | None:
+        if not self.activity.calls.is_in_time_order:
+            return super().index_of(row_id)
         call = self.activity.calls.by_id.get(row_id or "")
         index = position(self.rows, call) if call else len(self.rows)
         return index if index < len(self.rows) and self.rows[index].id == row_id else None
 
+    def is_vacant(self, column: Column) -> bool:
+        return column.title == "session" and not any(row.session for row in reversed(self.rows))
+
+    def sort_mark(self, column: Column) -> str:
+        calls = self.activity.calls
+        if calls.is_in_time_order or column.title != calls.sorted_by:
+            return ""
+        return "▼" if column.is_number != calls.is_reversed else "▲"
+
+    def choose_column(self, column: Column) -> None:
+        calls = self.activity.calls
+        is_reversed = column.title == calls.sorted_by and not calls.is_reversed
+        self.sort(column.title, is_reversed=is_reversed)
+
+    def sort(self, title: str, *, is_reversed: bool) -> None:
+        self.activity.sort(title, is_reversed=is_reversed)
+        self._revealed = None
+        self.post_message(Chosen())
+
     def cells(self, row: Summary) -> list[Line]:
-        waited, ran = duration(row.queue_seconds), duration(run_seconds(row))
-        if row.outcome == "queued":
-            waited, ran = duration(max(self.now - row.at, 0)), ""
-        elif row.outcome == "running":
-            ran = duration(max(self.now - row.at - row.queue_seconds, 0))
         sent = time.localtime(row.at)
         is_today = sent[:3] == time.localtime(self.now)[:3]
         return [
             [span(time.strftime("%H:%M:%S" if is_today else "%b %d", sent), MUTED)],
             [label(row.client)],
+            [label(row.session, "cyan")],
             code_start(row.code_start),
             [label(row.answer_start, MUTED)],
-            [outcome(row.outcome), span(f" {CUT}" if row.truncated else "", "bold yellow")],
-            [span(waited, MUTED if row.queue_seconds < 0.1 else "none")],
-            [span(ran)],
+            [
+                outcome(row.outcome, row.answer_start),
+                span(f" {CUT}" if row.truncated else "", "bold yellow"),
+            ],
+            [span(duration(row.queue_seconds), MUTED if row.queue_seconds < 0.1 else "none")],
+            [span("" if row.outcome == "queued" else duration(run_seconds(row)))],
         ]
 
     def placeholder(self) -> list[Line]:
@@ -183,7 +244,7 @@ class CallTable(Table[Summary]):
 
     def action_jump(self, index: int) -> None:
         super().action_jump(index)
-        if index == -1:
+        if index == -1 and self.activity.calls.is_in_time_order:
             self.activity.is_following = True
 
     def on_mouse_scroll_up(self) -> None:

@@ -1,0 +1,80 @@
+"""A call that is queued or running, and a session that is open."""
+
+import dataclasses
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sagemath_mcp import events
+from sagemath_mcp.observer import Summary, summarize
+from sagemath_mcp.results import Frame, Progress, Result
+
+
+@dataclass
+class LiveCall:
+    executor_id: str
+    call: events.CallQueued
+    waits_for: str = ""
+    started_at: float | None = None
+    sample: events.CallSampled | None = None
+    line: int | None = None
+    stack: tuple[Frame, ...] = ()
+    seen_on: Counter[int | None] = field(default_factory=Counter)  # Samples, by line.
+    progress: Progress | None = None
+    stdout: str = ""
+    stderr: str = ""
+
+    @property
+    def id(self) -> str:
+        return self.call.id
+
+    def advance(self, event: events.CallProgress) -> None:
+        match event:
+            case events.CallWaiting():
+                self.waits_for = event.reason
+            case events.CallStarted():
+                self.started_at = event.at
+            case events.CallDetached(timeout_seconds=timeout):
+                self.call = dataclasses.replace(self.call, background=True, timeout_seconds=timeout)
+            case events.CallSampled():
+                self.sample = event
+            case events.CallLocated():
+                self.line, self.stack = event.line, event.stack
+                self.seen_on[event.line] += 1
+            case events.CallAdvanced():
+                self.progress = event.progress
+            case events.CallOutput(stream="stdout"):
+                self.stdout += event.text
+            case events.CallOutput():
+                self.stderr += event.text
+
+    def so_far(self) -> Result:
+        """Its output as a result would give it. A sample knows what lies beyond the cap."""
+        cap = self.call.settings.get("max_stream_bytes", float("inf"))
+        sample = self.sample or events.CallSampled(id=self.id, pid=0)
+        return Result(
+            progress=self.progress,
+            stdout=self.stdout,
+            stdout_bytes=sample.stdout_bytes,
+            stdout_truncated=sample.stdout_bytes > cap,
+            stdout_tail=sample.stdout_tail,
+            stderr=self.stderr,
+            stderr_bytes=sample.stderr_bytes,
+            stderr_truncated=sample.stderr_bytes > cap,
+            stderr_tail=sample.stderr_tail,
+        )
+
+    def summary(self, now: float) -> Summary:
+        began = self.started_at or now
+        phases = events.Phases(queue=max(began - self.call.at, 0), evaluation=max(now - began, 0))
+        ended = events.CallFinished(call=self.call, result=self.so_far(), phases=phases)
+        return summarize(ended)._replace(outcome="running" if self.started_at else "queued")
+
+
+class Session(NamedTuple):
+    executor_id: str
+    view: events.SessionView
+
+    @property
+    def id(self) -> str:
+        return f"{self.view.name}@{self.executor_id}"
