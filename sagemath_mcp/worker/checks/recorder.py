@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import collections
+import contextlib
+import copy
 import dis
 import os
 import time
 from collections.abc import Iterator
-from types import FrameType
+from types import FrameType, FunctionType
 from typing import Any
 
 from sage.symbolic import assumptions
@@ -15,6 +17,7 @@ from sage.symbolic.expression import Expression
 
 from ..patching import wrap_method
 from . import hooks
+from .frozen import FrozenFunction
 from .records import Answer, Finding
 
 MAX_FOR_EACH_PLACE = 5  # One place in the code, which a loop comes back to.
@@ -30,6 +33,9 @@ _FUNCTIONS = {
     "numerical_integral": ("sage.calculus.integration", "numerical_integral"),
     "desolve": ("sage.calculus.desolvers", "desolve"),
     "desolve_laplace": ("sage.calculus.desolvers", "desolve_laplace"),
+    "desolve_rk4": ("sage.calculus.desolvers", "desolve_rk4"),
+    "desolve_system_rk4": ("sage.calculus.desolvers", "desolve_system_rk4"),
+    "desolve_odeint": ("sage.calculus.desolvers", "desolve_odeint"),
     "desolve_system": ("sage.calculus.desolvers", "desolve_system"),
 }
 _METHODS = {
@@ -50,6 +56,7 @@ _FORWARDERS = {
     "sage.calculus.functional": ("integral", "limit", "simplify", "taylor"),
     "sage.arith.misc": ("factor",),
 }
+_TRAJECTORIES = ("desolve_rk4", "desolve_system_rk4", "desolve_odeint")
 _TRUTH_TESTS = ("TO_BOOL", "UNARY_NOT", "COMPARE_OP", "POP_JUMP", "JUMP_IF")
 _WORKER_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -125,6 +132,8 @@ class Recorder:
             return
         self._room[place] = room - 1
         self._counts[operation] += 1
+        if operation in _TRAJECTORIES:
+            value = _some_steps(value)
         given, options, value = _copy([list(arguments), keywords, value])
         assumed = list(assumptions._assumptions)
         is_operand = operation == "limit" and _is_followed_by_arithmetic(frame)
@@ -146,7 +155,7 @@ def _asks_for(operation: str, frame: FrameType) -> bool:
     wanted = (operation, *_OTHER_NAMES.get(operation, ()))
     for name in code.co_names:
         bound = frame.f_globals.get(name)
-        if name in wanted or (type(bound) is type(_copy) and bound.__name__ in wanted):
+        if name in wanted or (type(bound) is FunctionType and bound.__name__ in wanted):
             return True
     return False
 
@@ -165,11 +174,21 @@ def _is_trivial(operation: str, arguments: Any, keywords: dict[str, Any]) -> boo
     return keywords.get("hold") is True
 
 
+def _some_steps(rows: Any) -> list[tuple[int, Any, Any]]:
+    """Return a few indices, each with its row and the next. The whole may be large."""
+    count = len(rows) - 1 if isinstance(rows, list) or hasattr(rows, "tolist") else 0
+    indices = sorted({count * k // 6 for k in range(6)} if count > 0 else ())
+    return [(k, copy.copy(rows[k]), copy.copy(rows[k + 1])) for k in indices]
+
+
 def _copy(value: Any, depth: int = 4) -> Any:
     """The caller may change a list of solutions before it is checked. Expressions never change."""
     if depth and type(value) is dict:
         value = value.copy()  # Inserting an expression would compare it with others.
-        return value
+        if type(value) is FunctionType and not (value.__module__ or "").startswith("sage."):
+        with contextlib.suppress(ValueError):  # A variable that it uses has no value yet.
+            return FrozenFunction(value)
+    return value
     if depth and (type(value) in (list, tuple) or type(value).__name__ == "Sequence_generic"):
         return [_copy(item, depth - 1) for item in value]
     return value

@@ -9,7 +9,7 @@ from sage.all import SR
 from ..clock import OutOfTime, within
 from ..numeric.terms import Unknown
 from ..records import Answer, Finding
-from . import equations, expansions, integrals, limits, odes, sums, values
+from . import equations, expansions, integrals, limits, odes, sums, trajectories, values
 from .verdicts import Verdict
 
 _CHECKS: dict[str, Callable[[Answer], Verdict]] = {
@@ -24,6 +24,9 @@ _CHECKS: dict[str, Callable[[Answer], Verdict]] = {
     "desolve": odes.check_solution,
     "desolve_laplace": odes.check_solution,
     "desolve_system": odes.check_solution,
+    "desolve_rk4": trajectories.check_steps,
+    "desolve_system_rk4": trajectories.check_steps,
+    "desolve_odeint": trajectories.check_steps,
     "n": values.check_approximation,
     "bool": values.check_truth,
 }

@@ -47,9 +47,12 @@ def check_solutions(answer: Answer) -> Verdict:
             )
         elif all(hasattr(part, "is_relational") and part.is_relational() for part in _listed(item)):
             solutions.append([Relation.read(part) for part in _listed(item)])
+        elif len(_listed(item)) == len(unknowns) and not isinstance(item, list):
+            solutions.append([Relation(terms.variable(unknowns[0]), "==", terms.read(item))])
         else:
             raise Unknown("the answer is not a list of solutions")
-    if not unknowns:
+    unknowns = unknowns or sorted(terms.variables(*(equation.excess for equation in equations)))
+    if not rest and len(unknowns) != 1:
         raise Unknown("no unknown was named")
     if any(relation.symbol != "==" for relation in equations):
         return _check_region(equations, solutions, unknowns, answer)
@@ -69,6 +72,8 @@ def check_solutions(answer: Answer) -> Verdict:
         missing = roots.missing(excesses, unknowns, [s for s in explicit if s], answer)
         if missing:
             return disagrees(missing, "Try to_poly_solve='force', algorithm='sympy' or find_root")
+    if not solutions and roots.has_none([equation.excess for equation in equations], unknowns):
+        return agrees("by exact algebra")
     if not solutions:
         raise Unknown("no solution was given, and a search found none")
     return agrees("by substitution")
@@ -77,6 +82,8 @@ def check_solutions(answer: Answer) -> Verdict:
 def _explicit(solution: list[Relation], unknowns: list[str]) -> Point | None:
     values = {}
     for left, symbol, right in solution:
+        if left.op != "variable" and right.op == "variable" and right.data in unknowns:
+            left, right = right, left
         if symbol != "==" or left.op != "variable" or left.data in values:
             return None
         values[left.data] = right
@@ -94,10 +101,11 @@ def _check_one(
     names = terms.variables(*sides) - set(values or unknowns)
     domain = Domain(answer.assumptions, names)
     whole = [name for name in names if re.fullmatch(r"z\d+", name)]
-    failures = []
+    failures, doubts = [], []
     samples = itertools.chain(
         itertools.islice(domain.points(whole=whole), 4),
         itertools.islice(domain.points(names, whole), 12 if names else 0),
+        itertools.islice(domain.points(whole=names), 8 if names else 0),  # Powers have no branches.
     )
     for sample in samples:
         sample = {name: value for name, value in sample.items() if name in names}
@@ -113,9 +121,11 @@ def _check_one(
         if outcomes and all(outcome.verdict == "disagrees" for outcome in outcomes):
             failures.append(outcomes[0])
         elif outcomes:
-            return next(outcome for outcome in outcomes if outcome.verdict == "unchecked")
-    if failures and not whole:
+            doubts.append(next(outcome for outcome in outcomes if outcome.verdict == "unchecked"))
+    if failures and not whole and (not doubts or len(failures) >= 4):
         return failures[0]
+    if doubts:
+        return doubts[0]
     return Verdict("unchecked", "a solution can't be evaluated")
 
 

@@ -51,6 +51,8 @@ def check_series(answer: Answer) -> Verdict:
 def check_taylor(answer: Answer) -> Verdict:
     *places, degree = answer.arguments[1:]
     pairs = places if isinstance(places[0], list) else [places]
+    if len(places) == 2 and isinstance(places[0], list) and not isinstance(places[1], list):
+        pairs = [(name, places[1]) for name in places[0]]
     centres = {str(name): terms.read(centre) for name, centre in pairs}
     return _check_expansion(answer, centres, terms.read(answer.value), ZZ(degree), True)
 
@@ -113,7 +115,7 @@ def _check_error(excess: Term, order: Any, is_inclusive: bool, place: str) -> Ve
     wrong = f"the term of order {exponent} is wrong or missing"
     if abs(slopes[0] - slopes[1]) < 1e-6:
         missing = scaled[-1] * evaluator.field(step) ** (order - exponent)
-        wrong = f"the coefficient of order {exponent} is off by {show(-missing)}"
+        wrong = f"the coefficient of order {exponent} should be greater by {show(missing)}"
     return disagrees(place + wrong, "Expand each part by itself, to a higher order, and compare")
 
 

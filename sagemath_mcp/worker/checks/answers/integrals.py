@@ -7,12 +7,16 @@ from typing import Any
 
 from sage.all import QQ, RR, SR
 
+from ..arguments import limits_of_integration
+from ..frozen import FrozenFunction
 from ..numeric import terms
-from ..numeric.balls import Doubts, error, is_finite, show, show_apart, size
+from ..numeric.balls import Doubts, Evaluator, error, is_finite, show, show_apart, size
 from ..numeric.differences import derivative_at
 from ..numeric.domain import Domain, Point, describe
 from ..numeric.enclosure import Diverges, enclose
+from ..numeric.functions import Ball
 from ..numeric.operations import Calculator
+from ..numeric.oscillation import oscillating
 from ..numeric.quadrature import Integral, estimate
 from ..numeric.terms import Term, Unknown
 from ..records import Answer
@@ -20,15 +24,6 @@ from . import verdicts
 from .verdicts import Verdict, agrees, compare, disagrees, evaluate
 
 _ADVICE = "Try algorithm='sympy' or 'giac', or split the range where the integrand changes form"
-
-
-def limits_of_integration(function: Any, v: Any, a: Any, b: Any) -> tuple[Any, Any, Any]:
-    """Return the variable and the ends, from any of the forms that `integrate` takes."""
-    if isinstance(v, (list, tuple)):
-        v, a, b = (*v, None, None)[:3] if len(v) != 2 else (None, *v)
-    elif a is not None and b is None:
-        v, a, b = None, v, a
-    return (function.default_variable() if v is None else v), a, b
 
 
 def check_integral(answer: Answer) -> Verdict:
@@ -42,10 +37,13 @@ def check_integral(answer: Answer) -> Verdict:
     whole = terms.call("integrate", body, terms.variable(v), terms.read(a), terms.read(b))
     domain = Domain(answer.assumptions, terms.variables(whole, value))
     points = itertools.islice(domain.points(), 4)
-    return verdicts.overall((_check_definite(whole, value, point) for point in points), enough=2)
+    return verdicts.overall(
+        (_check_definite(whole, answer.value, point) for point in points), enough=2
+    )
 
 
-def _check_definite(whole: Term, value: Term, point: Point) -> Verdict:
+def _check_definite(whole: Term, expression: Any, point: Point) -> Verdict:
+    value = terms.read(expression)
     tolerance = max(verdicts.tolerance_for(whole, value), 1e-9)
     body, bound, start, stop = terms.substitute(whole, point).args
     integral = Integral(body, bound.data, start, stop, {})
@@ -69,18 +67,49 @@ def _check_definite(whole: Term, value: Term, point: Point) -> Verdict:
         if is_infinite or point or not divergence.sign:
             return Verdict("unchecked", f"{describe(point)}{divergence}")
         return disagrees(f"{divergence}, so it is not {show(claimed)}")
-    except Unknown as reason:
-        return Verdict("unchecked", str(reason))
+    except Unknown:
+        ball = evaluator.undefined()
+    is_loose = error(ball) > max(size(ball), scale) / 100
+    if (
+        is_loose
+        or not is_finite(ball)
+        or (compare(ball, claimed, tolerance, scale) is None and not is_infinite)
+    ):
+        try:
+            ball = _by_other_rules(integral, evaluator)
+        except Unknown as reason:
+            return Verdict("unchecked", str(reason))
     same = compare(ball, claimed, tolerance, scale)
     if same:
         return agrees("by quadrature")
-    if error(ball) > max(size(ball), scale) / 100 or (same is None and not is_infinite):
-        return Verdict("unchecked", "quadrature did not converge")
-    if not is_real or evaluator.doubts.is_by_convention or doubts.is_by_convention:
+    if evaluator.doubts.is_unconfirmed or (same is None and not is_infinite):
+        return Verdict("unchecked", f"{describe(point)}an unconfirmed estimate is {show(ball)}")
+    if tolerance > 1e-9 and size(ball - claimed) < 1e-12:
+        return Verdict(
+            "unchecked", f"it is lost in the rounding of floats; numerically {show(ball)}"
+        )
+    is_ambiguous = doubts.is_by_convention and not verdicts.is_as_sage_evaluates(
+        claimed, expression, point
+    )
+    if not is_real or evaluator.doubts.is_by_convention or is_ambiguous:
         return Verdict("unchecked", f"it depends on a branch; the principal one gives {show(ball)}")
     found, told = show_apart(ball, claimed)
     told = "infinite" if is_infinite else told
     return disagrees(f"{describe(point)}numerically {found}, not {told}", _ADVICE)
+
+
+def _by_other_rules(integral: Integral, evaluator: Evaluator) -> Ball:
+    """Trouble that Arb can't enclose lies far out, or more often than not at 0."""
+    if "infinity" in (integral.start.op, integral.stop.op):
+        return oscillating(integral, evaluator)
+    evaluator.doubts.is_unconfirmed = True
+    halves = [
+        estimate(part, evaluator)
+        for part in (integral._replace(stop=terms.ZERO), integral._replace(start=terms.ZERO))
+    ]
+    if not all(half.has_converged for half in halves):
+        raise Unknown("quadrature did not converge")
+    return halves[0].value + halves[1].value
 
 
 def _check_antiderivative(body: Term, name: str, value: Term, answer: Answer) -> Verdict:
@@ -117,10 +146,14 @@ def check_numerical_integral(answer: Answer) -> Verdict:
     function, a, b = given["func"], given["a"], given["b"]
     if isinstance(a, list):
         a, b = a
+    if isinstance(function, FrozenFunction):
+        function = function.formula()
     if type(function).__module__.startswith("sage.functions"):
         function = function(SR.var("x"))
-    if callable(function) and not hasattr(function, "variables"):
-        raise Unknown("the integrand is a Python function")
+    if isinstance(function, FrozenFunction) or (
+        callable(function) and not hasattr(function, "variables")
+    ):
+        raise Unknown("the integrand is a Python function that does more than arithmetic")
     function = SR(function)
     name, *others = map(str, function.arguments() or ["x"])
     parameters = dict(zip(others, map(terms.read, given["params"] or ())))
@@ -152,7 +185,11 @@ def check_numerical_integral(answer: Answer) -> Verdict:
     gap = size(ball - claimed)
     if gap + error(ball) <= 2 * allowed:
         return agrees("within its stated error")
-    if gap <= allowed + 4 * error(ball) or evaluator.doubts.left_the_reals:
+    if (
+        gap <= allowed + 4 * error(ball)
+        or evaluator.doubts.left_the_reals
+        or evaluator.doubts.is_unconfirmed
+    ):
         raise Unknown("quadrature did not converge")
     found, told = show_apart(ball, claimed)
     return disagrees(

@@ -7,9 +7,10 @@ from typing import Any
 
 from sage.all import SR
 
+from ..arguments import parts_of_limit
 from ..numeric import terms
-from ..numeric.approach import Approach, Trend, follow, lasts
-from ..numeric.balls import Doubts, is_finite, show, show_apart, size
+from ..numeric.approach import Approach, Trend, follow, is_slow, lasts
+from ..numeric.balls import Doubts, error, is_finite, show, show_apart, size
 from ..numeric.domain import Domain, Point, describe
 from ..numeric.operations import Calculator
 from ..numeric.terms import Term, Unknown
@@ -17,27 +18,8 @@ from ..records import Answer
 from . import verdicts
 from .verdicts import Verdict, agrees, compare, disagrees, evaluate
 
-_SIDES: dict[Any, int] = {
-    **dict.fromkeys(("+", "plus", "right", "above"), 1),
-    **dict.fromkeys(("-", "minus", "left", "below"), -1),
-    None: 0,
-}
 _NO_LIMIT = (terms.variable("ind"), terms.variable("und"))
 _ADVICE = "Try dir='+' and dir='-', taylor=True, or algorithm='sympy'"
-
-
-def parts_of_limit(arguments: list[Any], keywords: dict[str, Any]) -> tuple[str, Any, int]:
-    """Return the variable, the point and the side, from any of the forms that `limit` takes."""
-    side = keywords.get("dir")
-    given = {k: v for k, v in keywords.items() if k not in ("dir", "taylor", "algorithm", "ex")}
-    if given:
-        ((name, point),) = given.items()
-        side = arguments[1] if arguments[1:] else side
-    elif len(arguments) == 2:
-        name, point = arguments[1].lhs(), arguments[1].rhs()
-    else:
-        name, point = arguments[1:]
-    return str(name), point, _SIDES[side]
 
 
 def check_limit(answer: Answer) -> Verdict:
@@ -48,6 +30,8 @@ def check_limit(answer: Answer) -> Verdict:
         terms.read(answer.value),
     )
     verdicts.refuse_unevaluated(value)
+    has_floats = terms.contains(terms.add(body, target, value), "float")
+    body, target = terms.without_floats(body), terms.without_floats(target)
     if value not in _NO_LIMIT and terms.variables(value) & {"ind", "und"}:
         raise Unknown("the answer holds ind or und, which are not numbers")
     domain = Domain(answer.assumptions, terms.variables(body, target) | {name})
@@ -74,7 +58,7 @@ def check_limit(answer: Answer) -> Verdict:
         ]
         ways = [way for way in ways if domain.allows({**sample, name: way.place(64, 0)})]
         try:
-            return _check(ways, parts[2], describe(sample))
+            return _check(ways, parts[2], describe(sample), has_floats)
         except Unknown as reason:
             return Verdict("unchecked", str(reason))
 
@@ -82,7 +66,7 @@ def check_limit(answer: Answer) -> Verdict:
     return verdicts.overall(map(at, itertools.islice(domain.points(), count)), enough=2)
 
 
-def _check(ways: list[Approach], value: Term, place: str) -> Verdict:
+def _check(ways: list[Approach], value: Term, place: str, has_floats: bool) -> Verdict:
     seen = []
     for way in ways:
         evaluator = Calculator(128)
@@ -95,12 +79,20 @@ def _check(ways: list[Approach], value: Term, place: str) -> Verdict:
         return _check_absence(real, value.data, place) if real == seen else _UNCLEAR
     doubts = Doubts()
     claimed = None if value.op == "infinity" else evaluate(value, doubts)
-    tolerance = max(verdicts.tolerance_for(ways[0].body, ways[0].point, value), 1e-10)
+    tolerance = 1e-5 if has_floats else 1e-10
     fits = [_fits(trend, value, claimed, tolerance) for _, trend, _ in real or seen]
     if all(fits):
         return agrees("by values near the point")
     for fit, (way, trend, evaluator) in zip(fits, real):
-        is_doubtful = doubts.is_by_convention or terms.contains(way.point, "float")
+        # Floats that are meant to cancel may not quite.
+        is_doubtful = doubts.is_by_convention or evaluator.doubts.is_by_convention or has_floats
+        if (
+            trend.kind == "wanders"
+            and claimed is not None
+            and not is_doubtful
+            and _keeps_wandering(way)
+        ):
+            return disagrees(f"{place}there is no limit: the values keep oscillating", _ADVICE)
         if fit is False and trend.is_sure and not is_doubtful and lasts(way, trend, evaluator):
             side = "" if len(seen) == 1 else "from above " if way.side > 0 else "from below "
             if claimed is None:
@@ -112,6 +104,20 @@ def _check(ways: list[Approach], value: Term, place: str) -> Verdict:
 
 
 _UNCLEAR = Verdict("unchecked", "the values were not seen to settle")
+
+
+def _keeps_wandering(way: Approach) -> bool:
+    """It must do so along the integers too, since a sequence is seldom declared to be one."""
+    if is_slow(way.body, way.name) or terms.contains(way.body, "log", "floor", "ceil"):
+        return False
+    spreads = []
+    for each in (way, way._replace(step=way.step or 1)):
+        for depth in (64, 512):
+            values = [each.probe(depth, turn, Calculator(128)) for turn in range(6)]
+            if not all(is_finite(x) and error(x) < 1e-9 for x in values):
+                return False
+            spreads.append(max(size(x - values[0]) for x in values))
+    return bool(min(spreads) > 1e-3 and spreads[1] > spreads[0] / 10)
 
 
 def _words(trend: Trend) -> str:

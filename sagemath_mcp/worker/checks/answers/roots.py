@@ -74,6 +74,19 @@ def missing(excesses: list[Term], unknowns: list[str], given: list[Point], answe
     return ""
 
 
+def has_none(excesses: list[Term], unknowns: list[str]) -> bool:
+    """Say whether the equations are polynomial, and surely contradict each other."""
+    if terms.variables(*excesses) - set(unknowns):
+        return False
+    try:
+        fractions, _ = as_fractions(excesses, unknowns)
+    except Unknown:
+        return False
+    numerators = [fraction.numerator() for fraction in fractions]
+    is_small = sum(numerator.degree() for numerator in numerators) <= 12
+    return is_small and bool(numerators[0].parent().ideal(numerators).is_one())
+
+
 def _may_be_same(root: Ball, given: Ball) -> bool:
     if not is_finite(given):
         return True

@@ -40,13 +40,15 @@ def _check(whole: Term, value: Term, point: Point) -> Verdict:
     except Diverges as divergence:
         if is_infinite and value.data == divergence.sign:
             return agrees("it diverges")
-        if is_infinite or point or not is_finite(claimed):
+        if is_infinite or point or not divergence.sign or not is_finite(claimed):
             return Verdict("unchecked", f"{describe(point)}it diverges")
         return disagrees(f"the series diverges, so its sum is not {show(claimed)}")
     except Unknown as reason:
         return Verdict("unchecked", str(reason))
     same = compare(found, found if is_infinite else claimed, tolerance)
-    if same is None or (doubts.is_by_convention and not same):
+    if same is None or (
+        (doubts.is_by_convention or doubts.is_unconfirmed) and (is_infinite or not same)
+    ):
         return Verdict("unchecked", "it can't be evaluated at the sample points")
     if same and not is_infinite:
         return agrees("by adding the terms")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from sage.all import RR, SR
 
+from ..exact import signs
+from ..exact.algebra import Algebra
 from ..numeric import terms
 from ..numeric.balls import Doubts, error, is_finite, sharp, show, show_apart, size
 from ..numeric.domain import Domain, Point, Relation, describe
@@ -55,7 +57,7 @@ def check_rewriting(answer: Answer) -> Verdict:
 
 def check_approximation(answer: Answer) -> Verdict:
     exact, value = terms.read(answer.arguments[0]), answer.value
-    bits = value.prec()
+    bits = value.prec() if hasattr(value, "prec") else 53
     if terms.contains(exact, *terms.BINDERS):
         bits = min(bits, 30)  # Those are computed by other routines, with a looser aim.
     has_floats = terms.contains(exact, "float")
@@ -117,7 +119,22 @@ def check_truth(answer: Answer) -> Verdict:
         raise Unknown("it can't be evaluated at the sample points")
     if says_always:
         return agrees("at sample points")
+    if not answer.value and _is_provable(relation, domain):
+        return disagrees(
+            "it is True, by exact algebra: Sage's False means only that it found no proof",
+            "Test the claim with sage_check",
+        )
     raise Unknown("Sage may just have found no proof: real sample points show no counterexample")
+
+
+def _is_provable(relation: Relation, domain: Domain) -> bool:
+    """It must hold at every point, and not only wherever it is defined and real."""
+    if not signs.is_defined(relation.excess, domain):
+        return False
+    if relation.symbol == "==":
+        return Algebra(domain).is_zero(relation.excess)
+    needed = signs.WEAK if relation.holds_for(0) else signs.STRICT
+    return signs.positivity(relation.excess, domain, needed, 100).level >= needed
 
 
 def _check_closed(relation: Relation, value: bool) -> Verdict:
@@ -129,6 +146,10 @@ def _check_closed(relation: Relation, value: bool) -> Verdict:
             raise Unknown("the sides can't be compared")
         if value == relation.holds_for(0):
             return agrees("numerically")
+        if Algebra(Domain([], [])).is_zero(relation.excess):
+            return disagrees(
+                f"it is {not value}: the sides are exactly equal", "Test the claim with sage_check"
+            )
         raise Unknown("the sides agree to 60 digits, so Sage may just have found no proof")
     if truth == value:
         return agrees("in Arb's balls")

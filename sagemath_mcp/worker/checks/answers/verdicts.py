@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from sage.all import CC, RR
+
 from ..numeric.balls import Doubts, error, is_finite, sharp, size
+from ..numeric.domain import Point
 from ..numeric.functions import Ball
 from ..numeric.operations import Calculator
 from ..numeric.terms import BINDERS, Term, Unknown, contains, parts_of
@@ -46,13 +49,23 @@ def compare(one: Ball, other: Ball, tolerance: float, scale: Any = 0) -> bool | 
     """Say whether two balls are the same number, or None if they are too wide to tell."""
     if not (is_finite(one) and is_finite(other)):
         return None
-    scale = max(size(one), size(other), scale)
+    scale = max(size(one), size(other), RR(scale))
     gap, blur = size(one - other), error(one) + error(other)
     if scale.is_infinity():
         return None
     if gap > 4 * blur + tolerance * scale:
         return False
     return True if blur <= max(1e-4 * scale, 1e-60) else None
+
+
+def is_as_sage_evaluates(ball: Ball, expression: Any, point: Point) -> bool:
+    """Whatever the conventions, a wrong number that `.n()` would give is a wrong answer."""
+    if point:
+        return False
+    try:
+        return bool(compare(ball, ball.parent()(CC(expression.n())), 1e-9))
+    except (ArithmeticError, TypeError, ValueError):
+        return False
 
 
 def refuse_unevaluated(value: Term) -> None:

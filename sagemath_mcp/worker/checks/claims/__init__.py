@@ -7,11 +7,16 @@ from typing import Any
 
 from ..records import Judgement
 from .logic import Claim
+from .outcomes import undecided
 
 
-def judge(text: str, namespace: dict[str, Any], seconds: float) -> Judgement:
+def judge(text: str, namespace: dict[str, Any], seconds: float, fault: str) -> Judgement:
     claim = Claim(text, namespace, time.monotonic() + seconds)
     outcome = claim.decide()
+    if fault:
+        outcome = undecided(
+            f"Sage gave a wrong answer in the setup: put that operation in the claim itself. {fault}"
+        )
     return Judgement(
         outcome.verdict,
         claim.reading,

@@ -9,25 +9,27 @@ from typing import Any
 
 from sage.all import AA, QQ, SR, ZZ, QQbar, latex, parent, sage_input
 from sage.rings.infinity import AnInfinity
+from sage.rings.qqbar import AlgebraicReal
 from sage.structure.element import Element, Matrix, Vector, coercion_model
 from sage.structure.factorization import Factorization
 from sage.symbolic.assumptions import assumptions
 from sage.symbolic.expression import Expression
 
 from ..clock import within
+from ..exact.algebra import Algebra
 from ..numeric import terms
 from ..numeric.balls import sharp, show
 from ..numeric.domain import SYMBOLS, Domain, Relation
 from ..numeric.operations import Calculator
-from ..numeric.terms import Unknown
+from ..numeric.terms import Term, Unknown
 from . import relations
-from .algebra import Algebra
-from .outcomes import Outcome, settled, undecided, weakest
+from .outcomes import Outcome, sentence, settled, undecided, weakest
 from .scope import Scope, exact, is_symbolic
 
 _OPERATORS = {symbol: operator for operator, symbol in SYMBOLS.items()}
 _LATEX = {"==": "=", "!=": r"\neq", "<=": r"\leq", ">=": r"\geq", "<": "<", ">": ">"}
 _MAX_SHOWN = 300
+_OF_REALS_ONLY = (*"floor ceil sgn max min heaviside unit_step arctan2".split(), *terms.BINDERS)
 
 
 class Comparison:
@@ -39,11 +41,16 @@ class Comparison:
         self._symbol, self._scope, self._deadline = symbol, scope, deadline
         self.notes: list[str] = []  # How it was read.
         self.has_variables = False
+        self.typed: tuple[Term, Term] | None = None  # The sides, without Sage's rewriting.
+        self.is_as_built = True  # Whether that rewriting is known to have kept the meaning.
 
     @property
     def text(self) -> str:
         """Empty if what was typed says more, as when the sides are just results."""
-        if not any(isinstance(side, Expression) for side in (self._left, self._right)):
+        if not (
+            self.is_as_built
+            and any(isinstance(side, Expression) for side in (self._left, self._right))
+        ):
             return ""
         text = f"{self._left} {self._symbol} {self._right}"
         return text if len(text) < 2000 and str(self._left) != str(self._right) else ""
@@ -64,20 +71,20 @@ class Comparison:
     def _as_rounded(self, value: Any, decimal: Any, digits: str) -> Outcome | None:
         """Whoever writes pi == 3.14159 means the digits shown."""
         unit = QQ(10) ** int(Decimal(digits).as_tuple().exponent)
-        if decimal in ZZ or not (
-            isinstance(value, Expression) or _is_real_number(value) or self._scope.doubt
-        ):
+        is_inexact = isinstance(value, (Expression, AlgebraicReal)) or self._scope.doubt
+        if not is_inexact or len(Decimal(digits).as_tuple().digits) < 3 or decimal in ZZ:
             return None
+        term = self.typed[value is self._right] if self.typed else terms.read(value)
+        if term.op == "number":
+            return None  # A fraction can be written exactly.
         left = self._deadline - time.monotonic()
-        ball = within(
-            left, sharp, terms.read(value), {}, Calculator(128), 4 * len(digits) + 20, 50_000
-        )
-        self.notes.append(
-            f"with the decimal {digits} as a value rounded or cut to the digits shown"
-        )
+        ball = within(left, sharp, term, {}, Calculator(128), 4 * len(digits) + 20, 50_000)
         beyond = (ball.real() - decimal) * decimal.sign() / unit
         if not ball.imag().contains_zero() or beyond < -QQ((1, 2)) or beyond >= 1:
             return None
+        self.notes.append(
+            f"with the decimal {digits} as a value rounded or cut to the digits shown"
+        )
         if not (beyond >= -QQ((1, 2)) and beyond < 1):
             return undecided(f"The value is about {show(ball, len(digits) + 4)}.")
         evidence = (
@@ -87,7 +94,7 @@ class Comparison:
 
     def _compare(self, left: Any, right: Any) -> Outcome:
         is_order = self._symbol not in ("==", "!=")
-        if is_symbolic([left, right]):
+        if self.typed or is_symbolic([left, right]):
             if any(isinstance(x, (list, tuple, Matrix, Vector)) for x in (left, right)):
                 return self._by_entries(left, right)
             return self._symbolic(left, right)
@@ -151,7 +158,7 @@ class Comparison:
                 self._scope.doubt = "floating-point arithmetic"
             domain = self._domain(relation, names)
         except Unknown as reason:
-            return undecided(f"{str(reason).capitalize()}.")
+            return undecided(sentence(reason))
         return relations.decide(relation, domain, self._deadline)
 
     def _relation(self, left: Any, right: Any) -> Relation:
@@ -160,8 +167,15 @@ class Comparison:
                 if self._symbol == "==":
                     body, v = side.operands()
                     self.notes.append("up to a constant")
-                    return Relation(terms.read(body), "==", terms.read(other.diff(v)))
-        return Relation(terms.read(left), self._symbol, terms.read(right))
+                    held = self.typed and self.typed[side is right]
+                    integrand = (
+                        held.args[0] if held and held.op == "integrate" else terms.read(body)
+                    )
+                    if not self.is_as_built:
+                        self._scope.doubt = "Sage's own rewriting of the sides"
+                    return Relation(integrand, "==", terms.read(other.diff(v)))
+        sides = self.typed or (terms.read(left), terms.read(right))
+        return Relation(sides[0], self._symbol, sides[1])
 
     def _domain(self, relation: Relation, names: set[str]) -> Domain:
         domain = Domain(assumptions(), names)
@@ -173,7 +187,7 @@ class Comparison:
             if used and used <= names and not terms.contains(terms.add(*part.args[2:]), "infinity"):
                 domain.require(Relation(part.args[3], ">=", part.args[2]))
                 self.notes.append("where no range of summation is empty")
-        is_real = relation.is_order or terms.contains(excess, *relations.OF_REALS_ONLY)
+        is_real = relation.is_order or terms.contains(excess, *_OF_REALS_ONLY)
         groups: dict[str, list[str]] = {}
         for name in sorted(names):
             if is_real and "imaginary" not in domain.kinds[name]:

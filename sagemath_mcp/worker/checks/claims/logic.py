@@ -15,10 +15,11 @@ from sage.symbolic.expression import Expression
 
 from ..clock import OutOfTime, within
 from ..numeric.domain import SYMBOLS
-from . import comparisons
+from ..numeric.terms import Term, Unknown
+from . import comparisons, literal, membership
 from .comparisons import Comparison
 from .outcomes import Outcome, settled, undecided, weakest
-from .scope import Scope, decimal_in, exact, is_symbolic
+from .scope import MAY_BE_UNKNOWN, Scope, decimal_in, exact, is_symbolic
 
 _SYMBOLS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
@@ -85,15 +86,16 @@ class Claim:
 
     def _statement(self, node: ast.expr, is_negated: bool) -> Outcome:
         decimals: list[str | None] = [None, None]
+        typed, is_as_built = None, True
         if isinstance(node, ast.Compare):
+            self._scope.has_met_symbols = False
             left, right = self._value(node.left), self._value(node.comparators[0])
             op = type(node.ops[0])
             if op not in _SYMBOLS:
-                if op in (ast.In, ast.NotIn) and not is_symbolic([left, right]):
-                    is_in = self._scope.watch(lambda: left in right)
-                    return _of_truth(is_in == (op is ast.In), is_negated)
-                self._scope.doubt = "a test of membership or identity, where False may mean unknown"
-                return _of_truth(self._value(node), is_negated)
+                return self._membership(node, left, right, is_negated)
+            if self._scope.has_met_symbols:
+                is_as_built = not self._scope.doubt
+                typed = within(self._deadline - time.monotonic(), self._as_typed, node)
             symbol = _SYMBOLS[op]
             decimals = [decimal_in(node.left), decimal_in(node.comparators[0])]
         else:
@@ -101,17 +103,46 @@ class Claim:
             if not (isinstance(value, Expression) and value.is_relational()):
                 return _of_truth(value, is_negated)
             left, symbol, right = value.lhs(), SYMBOLS[value.operator()], value.rhs()
-        symbol = _OPPOSITES[symbol] if is_negated and is_symbolic([left, right]) else symbol
+        is_formula = bool(typed) or is_symbolic([left, right])
+        symbol = _OPPOSITES[symbol] if is_negated and is_formula else symbol
         comparison = Comparison(left, symbol, right, self._scope, self._deadline)
+        comparison.typed, comparison.is_as_built = typed, is_as_built
         if len(self._comparisons) < 8:
             self._comparisons.append(comparison)
         outcome = comparison.decide(decimals)
         self._has_variables |= comparison.has_variables
-        if not is_negated or is_symbolic([left, right]):
+        if not is_negated or is_formula:
             return outcome
         if outcome.verdict in ("proved", "refuted"):
             return settled(outcome.verdict == "refuted", outcome.method, outcome.evidence)
         return undecided(outcome.evidence)
+
+    def _as_typed(self, node: ast.Compare) -> tuple[Term, Term] | None:
+        doubt, self._scope.doubt = self._scope.doubt, ""
+        try:
+            return literal.read(node.left, self._scope), literal.read(
+                node.comparators[0], self._scope
+            )
+        except Unknown:
+            self._scope.doubt = doubt
+            return None
+
+    def _membership(self, node: ast.Compare, left: Any, right: Any, is_negated: bool) -> Outcome:
+        op = type(node.ops[0])
+        if op in (ast.In, ast.NotIn):
+            is_negated ^= op is ast.NotIn
+            if isinstance(left, Expression) and not isinstance(right, (list, tuple)):
+                return within(
+                    self._deadline - time.monotonic(), membership.decide, left, right, is_negated
+                )
+            is_in = within(
+                self._deadline - time.monotonic(), self._scope.watch, lambda: left in right
+            )
+            return _of_truth(is_in, is_negated)
+        is_same = left is right
+        if not is_same and not any(x is None or type(x) is bool for x in (left, right)):
+            return undecided("`is` compares objects, not values: write ==.")
+        return _of_truth(is_same == (op is ast.Is), is_negated)
 
     def _cases(self, node: ast.expr) -> Iterator[_Case]:
         if isinstance(node, (ast.GeneratorExp, ast.ListComp)):
@@ -216,6 +247,7 @@ def _for_case(outcome: Outcome, bound: dict[str, Any]) -> Outcome:
 def _weakened(outcome: Outcome, doubt: str) -> Outcome:
     if not doubt or outcome.verdict == "undecided":
         return outcome
-    if outcome.verdict == "refuted":
-        return undecided(f"It seems false, but that rests on {doubt}. {outcome.evidence}")
+    if outcome.verdict == "refuted" or doubt.endswith(MAY_BE_UNKNOWN):
+        seems = "false" if outcome.verdict == "refuted" else "true"
+        return undecided(f"It seems {seems}, but that rests on {doubt}. {outcome.evidence}")
     return Outcome("supported", outcome.method, f"It rests on {doubt}. {outcome.evidence}")

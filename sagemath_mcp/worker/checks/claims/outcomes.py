@@ -20,6 +20,24 @@ def undecided(reason: str) -> Outcome:
     return Outcome("undecided", "none", reason)
 
 
+def sentence(words: object) -> str:
+    """A leading name of the caller's, such as f, keeps its case."""
+    text = str(words)
+    is_word = text.split()[0] in (
+        "a",
+        "at",
+        "it",
+        "its",
+        "the",
+        "one",
+        "this",
+        "too",
+        "conventions",
+        "quadrature",
+    )
+    return (text[0].upper() + text[1:] if is_word else text) + "."
+
+
 def weakest(outcomes: list[Outcome]) -> Outcome:
     """Return the verdict on all of them together."""
     order = ("refuted", "undecided", "supported", "proved")

@@ -8,25 +8,30 @@ leave a `doubt`, and a claim with one is never proved or refuted.
 from __future__ import annotations
 
 import ast
+import builtins
 import copy
+import inspect
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeVar
 
-from sage.all import QQ, SR, ZZ, latex, proof
+import sage.all
+from sage.all import QQ, SR, ZZ, latex, parent, proof
 from sage.structure.element import Element
 from sage.symbolic.expression import Expression
 from sage.symbolic.function_factory import function
 
 from ...patching import wrap_method
 from .. import hooks
-from ..answers.integrals import limits_of_integration
-from ..answers.limits import parts_of_limit
+from ..arguments import limits_of_integration, parts_of_limit
 from ..numeric import terms
 from ..numeric.balls import sharp
 from ..numeric.functions import exact_integer
 from ..numeric.operations import Calculator
+from . import rewrites
 
+T = TypeVar("T")
+MAY_BE_UNKNOWN = "where False may mean unknown"
 _KEEP_THE_VALUE = (
     "factor",
     "partial_fraction",
@@ -70,7 +75,9 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
-        if isinstance(node.op, (ast.Div, ast.Pow)):
+        if isinstance(node.op, ast.Pow):
+            return ast.Call(ast.Name("__power__", ast.Load()), [node.left, node.right], [])
+        if isinstance(node.op, ast.Div):
             node.left = _call("__exact__", node.left)
         return node
 
@@ -104,10 +111,12 @@ class Scope:
             "__call__": self._call,
             "__decimal__": self._decimal,
             "__exact__": exact,
+            "__power__": self._power,
             "__seen__": self._seen,
         }
         self.doubt = ""
         self.has_decimals = False
+        self.has_met_symbols = False
         self._confirm = confirm
         self._is_watching = self._is_holding = self._has_held = False
         self._compiled: dict[ast.AST, Any] = {}
@@ -129,6 +138,11 @@ class Scope:
             tree = ast.Expression(_Rewriter().visit(copy.deepcopy(node)))
             self._compiled[node] = compile(ast.fix_missing_locations(tree), "<claim>", "eval")
         return self.watch(lambda: eval(self._compiled[node], self.names))
+
+    def is_sages(self, name: str) -> bool:
+        """Say whether the name still means what it does at a new prompt."""
+        known = getattr(sage.all, name, None) or getattr(builtins, name, None)
+        return inspect.unwrap(self.names.get(name, known)) is inspect.unwrap(known)
 
     def watch(self, action: Callable[[], Any]) -> Any:
         self._is_watching = self._is_holding = True
@@ -171,15 +185,10 @@ class Scope:
         def truth(expression: Any) -> bool:
             if not self._is_watching:
                 return method(expression)
-            is_holding, self._is_watching, self._is_holding = self._is_holding, False, False
-            try:
-                value = method(expression)
-                relation = expression if expression.is_relational() else expression != 0
-                is_right = self._confirm(relation, value)
-            finally:
-                self._is_watching, self._is_holding = True, is_holding
-            if not is_right:
-                self._note("bool() of a symbolic relation")
+            value = self._unwatched(method, expression)
+            relation = expression if expression.is_relational() else expression != 0
+            if not self.doubt and not self._unwatched(self._confirm, relation, value):
+                self._note(f"bool() of a symbolic relation, {MAY_BE_UNKNOWN}")
             return value
 
         return truth
@@ -191,9 +200,31 @@ class Scope:
     def _seen(self, value: Any) -> Any:
         if type(value).__name__ == "RealLiteral" and value.base == 10:
             return self._decimal(value.literal.replace("_", ""))
-        if _is_inexact(value):
+        if isinstance(value, Expression):
+            self.has_met_symbols = True
+        elif _is_inexact(value):
             self._note("floating-point or truncated arithmetic")
         return value
+
+    def _power(self, base: Any, exponent: Any) -> Any:
+        value = exact(base) ** exact(exponent)
+        if isinstance(value, Expression):
+            self.has_met_symbols = True
+            if parent(exact(exponent)) is not ZZ:
+                self._require_faithful("pow", (base, exponent), value)
+        return value
+
+    def _require_faithful(self, name: str, arguments: Any, value: Any) -> None:
+        if not self.doubt and not self._unwatched(rewrites.is_faithful, name, arguments, value):
+            self._note(f"Sage's own rewriting of {'a power' if name == 'pow' else name + '()'}")
+
+    def _unwatched(self, action: Callable[..., T], *arguments: Any) -> T:
+        state = self._is_watching, self._is_holding
+        self._is_watching = self._is_holding = False
+        try:
+            return action(*arguments)
+        finally:
+            self._is_watching, self._is_holding = state
 
     def _call(self, name: str, callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
         owner = getattr(callee, "__self__", None)
@@ -209,9 +240,15 @@ class Scope:
         if any(word in name for word in _HEURISTIC) or keywords.get("proof") is False:
             self._note(f"{name}(), which is not a proof")
         value = callee(*arguments, **keywords)
+        operands = (owner, *arguments) if isinstance(owner, Expression) else arguments
+        if rewrites.is_elementary(name, len(operands)) and isinstance(subject, Expression):
+            if not keywords and (owner is subject or self.is_sages(name)):
+                self._require_faithful(name, operands, value)
+        if name == "round" and parent(subject) is QQ and subject.denominator() == 2:
+            self._note("a convention for rounding halves")
         if type(value) is bool and is_symbolic([owner, *arguments]):
             if name not in ("bool", "is_zero", "is_symmetric", "all", "any"):
-                self._note(f"{name}() of a symbolic value, where False may mean unknown")
+                self._note(f"{name}() of a symbolic value, {MAY_BE_UNKNOWN}")
         return self._seen(value)
 
 
@@ -221,8 +258,8 @@ def _rounded(name: str, value: Any) -> Any:
         term = terms.read(value)
         if name == "round":
             name, term = "floor", terms.add(term, terms.HALF)
-            if term.op == "number":
-                return value.pyobject().round()
+            if terms.is_integer(term):
+                return None  # Conventions differ on halves.
         evaluator = Calculator(128)
         ball = sharp(terms.build(name, term), {}, evaluator, 10_000, 10_000)
     except terms.Unknown:

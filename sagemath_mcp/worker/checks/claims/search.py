@@ -7,14 +7,14 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from sage.all import QQ, RR
+from sage.all import QQ, RR, RealField
 
+from ..exact import boxes, polynomials
 from ..numeric import terms
 from ..numeric.balls import is_finite, size
 from ..numeric.domain import Domain, Point, Relation
 from ..numeric.operations import Calculator
 from ..numeric.terms import PI, I, Term, Unknown, add, multiply, number
-from . import boxes, polynomials
 
 _SIMPLE = [number(QQ(text)) for text in "1 2 0 -1 3 1/2 -2 -1/2 4 5 -3 3/2 7 10 -10 1/10".split()]
 _FAMOUS = [
@@ -51,6 +51,10 @@ def sample_points(relation: Relation, domain: Domain) -> Iterator[Point]:
     near = [c + shift for c in constants[:20] for shift in (0, QQ((1, 3)), -QQ((1, 3)), 1)]
     far = [x for scale in _SCALES for x in (scale, 1 / scale)]
     values = [number(sign * x) for x in near + far for sign in (1, -1)]
+    if terms.contains(excess, "log"):  # A logarithm takes this long to pass a constant.
+        values += [
+            terms.power(number(10), number(s * 10**k)) for k in (3, 6, 12, 24) for s in (1, -1)
+        ]
     values += [add(end, number(sign / x)) for end in ends for x in _SCALES[::6] for sign in (1, -1)]
     source = random.Random(20011)
     for name in names:
@@ -71,7 +75,10 @@ def suspects(relation: Relation, domain: Domain) -> Iterator[Point]:
         return
     excess = relation.excess
     points: Iterator[Point] = itertools.chain(
-        _at_roots(excess, domain), _in_open_boxes(excess, domain), _descents(relation, domain)
+        _at_roots(excess, domain),
+        _near_periods(excess, domain),
+        _in_open_boxes(excess, domain),
+        _descents(relation, domain),
     )
     yield from filter(domain.allows, points)
 
@@ -84,6 +91,16 @@ def _at_roots(excess: Term, domain: Domain) -> Iterator[Point]:
     for x, sign in found:
         if sign <= 0:
             yield {domain.names[0]: polynomials.as_term(x)}
+
+
+def _near_periods(excess: Term, domain: Domain) -> Iterator[Point]:
+    """Yield the integers that come closest to multiples of a right angle."""
+    if len(domain.names) == 1 and terms.contains(excess, "sin", "cos", "tan"):
+        for fraction in (
+            (RealField(200).pi() / 2).exact_rational().continued_fraction().convergents()[:40]
+        ):
+            for times in (1, 2, 3, 4):
+                yield {domain.names[0]: number(times * fraction.numerator())}
 
 
 def _in_open_boxes(excess: Term, domain: Domain) -> Iterator[Point]:

@@ -15,6 +15,7 @@ _DEPTHS = (64, 128, 256, 512)
 _SHALLOW_DEPTHS = (3, 4, 6, 8)
 # Unremarkable factors, so that no periodic function looks constant.
 _FACTORS = [QQ((n, 1009)) for n in (1187, 1523, 1301, 1777, 1093, 1951)]
+_LOGARITHMS = ("log", "arcsinh", "arccosh", "arctanh", "lambert_w", "harmonic_number", "psi")
 
 
 class Trend(NamedTuple):
@@ -65,12 +66,21 @@ class Approach(NamedTuple):
         return value
 
 
+def is_slow(term: Term, name: str) -> bool:
+    """A logarithm of a logarithm, or one beside a large constant, may turn beyond any probe."""
+    logarithms = [
+        x for x in terms.parts_of(term) if x.op in _LOGARITHMS and name in terms.variables(x)
+    ]
+    is_nested = any(terms.contains(arg, *_LOGARITHMS) for x in logarithms for arg in x.args)
+    return is_nested or bool(logarithms and scale_in_bits(term) > 16)
+
+
 def follow(approach: Approach, evaluator: Evaluator) -> Trend:
     if approach.point.op == "infinity" and not approach.point.data:
         raise Unknown("the point is an infinity with no sign")
     scale = max(scale_in_bits(approach.body), scale_in_bits(approach.point))
     stretch = 1 + scale // 16
-    is_sure = stretch <= 32
+    is_sure = stretch <= 32 and not is_slow(approach.body, approach.name)
     for depths in ([min(stretch, 32) * depth for depth in _DEPTHS], _SHALLOW_DEPTHS):
         values = [approach.probe(depth, turn, evaluator) for turn, depth in enumerate(depths)]
         if all(is_finite(x) and (x.accuracy() > 30 or error(x) < 1e-30) for x in values):
@@ -96,17 +106,24 @@ def follow(approach: Approach, evaluator: Evaluator) -> Trend:
 def lasts(approach: Approach, trend: Trend, evaluator: Evaluator) -> bool:
     """Probe far beyond, where a power of a logarithm gives way at last, if that can be done."""
     point = approach.point
-    distance = evaluator.with_bits(256).field(2) ** (ZZ(2) ** 24)
-    if point.op == "infinity":
-        place = point.data * distance
-    else:
-        place = evaluator.value(point, approach.at) + approach.side / distance
-    value = sharp(approach.body, {**approach.at, approach.name: place}, evaluator, good_bits=20)
-    if not is_finite(value):
-        return True
-    if trend.kind == "settles":
-        return bool(value.overlaps(widened(trend.limit, 1e-9 * size(trend.limit))))
-    return not abs(value) < abs(trend.values[-1])
+    for bits in (24, 1000) if terms.contains(approach.body, *_LOGARITHMS) else (24,):
+        distance = evaluator.with_bits(2048).field(2) ** (ZZ(2) ** bits)
+        if point.op == "infinity":
+            place = point.data * distance
+        else:
+            place = evaluator.value(point, approach.at) + approach.side / distance
+        at = {**approach.at, approach.name: place}
+        value = sharp(
+            approach.body, at, evaluator.with_bits(2048 if bits > 24 else 128), good_bits=20
+        )
+        if not is_finite(value):
+            continue
+        if trend.kind == "settles":
+            if not value.overlaps(widened(trend.limit, 1e-9 * size(trend.limit) + 1e-300)):
+                return False
+        elif abs(value) < abs(trend.values[-1]):
+            return False
+    return True
 
 
 def limit_of(approach: Approach, evaluator: Evaluator) -> Any:

@@ -117,7 +117,8 @@ class Evaluator:
             return function.value(*balls)
         if self.analytic:
             return self.undefined()
-        result = function.value(*balls)
+        z = self._onto_the_cut(z)
+        result = function.value(*balls[:-1], z)
         if not (z.is_real() and result.imag().contains_zero()):
             self.doubts.left_the_reals |= z.is_real()
             self.doubts.is_by_convention |= not function.is_standard_on_cut
@@ -141,8 +142,17 @@ class Evaluator:
                 if base.is_zero():
                     return base
                 return self.field.zero().add_error((base.above_abs() ** power.real()).above_abs())
+            base = self._onto_the_cut(base)
             self.doubts.left_the_reals |= base.is_real() and power.is_real()
         return base.sqrt() if exponent == HALF else base**power
+
+    def _onto_the_cut(self, z: Ball) -> Ball:
+        """Where floats are allowed for, so is taking a number for real that is so to many digits."""
+        is_nearly_real = z.imag().contains_zero() and z.imag().rad() < 1e-100
+        if not self.blur or z.is_real() or not is_nearly_real:
+            return z
+        self.doubts.is_by_convention = True
+        return self.field(z.real())
 
     def _stepwise(self, op: str, balls: list[Ball]) -> Ball:
         """Between its steps each is holomorphic, continued from the real line."""

@@ -63,7 +63,7 @@ class Relation(NamedTuple):
         excess = self.excess
         if excess.op == "number":
             return self.holds_for(excess.data.sign())
-        ball = sharp(excess, {}, evaluator or Calculator(128), good_bits=4, most_bits=600)
+        ball = sharp(excess, {}, evaluator or Calculator(128), good_bits=4)
         if not is_finite(ball) or (self.is_order and not ball.is_real()):
             return None
         if ball.is_zero():

@@ -12,6 +12,7 @@ from typing import Any
 from sage.all import QQ, RR
 
 from . import intervals
+from .approach import is_slow
 from .balls import STEPWISE, Evaluator, is_finite, scale_in_bits, sharp, size, to_rational, widened
 from .functions import Ball
 from .quadrature import Integral
@@ -157,7 +158,7 @@ class _Enclosure:
             sides.append((gaps, [abs(gap) * self._height(point + gap) for gap in gaps]))
         signs = [self._sign_of_divergence(shells) for _, shells in sides]
         if any(signs):
-            place = f"{self._integral.name} = {float(round(RR(point), 9)) + 0:.6g}"
+            place = f"{self._integral.name} = {round(float(point), 9) + 0.0:.6g}"
             raise Diverges(place, 0 if -1 in signs and 1 in signs else signs[0] or signs[-1])
         return [self._cut(gaps, [8 * size(x) for x in shells]) for gaps, shells in sides]
 
@@ -166,6 +167,7 @@ class _Enclosure:
         octaves = _OCTAVES + 2 * scale_in_bits(self._integral.body)
         if octaves > 3 * _OCTAVES:
             raise Unknown("its constants are too far from 1")
+        self._evaluator.doubts.is_unconfirmed |= is_slow(self._integral.body, self._integral.name)
         places = [start * QQ(2) ** k for k in range(octaves)]
         sign = self._sign_of_divergence([abs(x) * self._height(x) for x in places[80:100]])
         if sign:

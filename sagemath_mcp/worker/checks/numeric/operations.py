@@ -8,6 +8,7 @@ from .approach import Approach, limit_of
 from .balls import Doubts, Evaluator, Values, error, size
 from .enclosure import Diverges, enclose
 from .functions import Ball
+from .oscillation import oscillating
 from .quadrature import Integral, estimate
 from .summation import total
 from .terms import BINDERS, Term, Unknown, contains
@@ -52,11 +53,15 @@ def _integral(integral: Integral, evaluator: Evaluator) -> Ball:
             is_loose = error(ball) > 1e-6 * size(ball) or inner.doubts.is_estimate
             if not (is_loose and rough.has_converged and rough.value.overlaps(ball)):
                 evaluator.doubts.is_estimate |= inner.doubts.is_estimate
+                evaluator.doubts.is_unconfirmed |= inner.doubts.is_unconfirmed
+                evaluator.doubts.is_by_convention |= inner.doubts.is_by_convention
                 return ball
             evaluator.doubts.is_estimate = True
             evaluator.doubts.is_unconfirmed |= error(ball) > 1e-6 * rough.mass
             return min(ball, rough.value, key=error)
     if not rough.has_converged:
-        raise Unknown("quadrature did not converge")
+        ball = oscillating(integral, evaluator)
+        evaluator.doubts.is_estimate = True
+        return ball
     evaluator.doubts.is_estimate = evaluator.doubts.is_unconfirmed = True
     return rough.value

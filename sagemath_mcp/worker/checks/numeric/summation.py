@@ -16,6 +16,7 @@ from .terms import Term, Unknown
 
 _MAX_TERMS = 20_000
 _MAX_DIRECT = 4096
+_STEADY = ("exp", "log", "gamma", "binomial", "sin", "cos", "zeta", "harmonic_number")
 
 
 def total(term: Term, at: Values, evaluator: Evaluator) -> Ball:
@@ -59,6 +60,44 @@ def _whole(end: Term, at: Values, evaluator: Evaluator) -> Any:
     return value
 
 
+def _reach_of(body: Term, name: str, at: Values) -> Any:
+    """Return an index beyond which the terms hold no surprise, or None if there may always be one.
+
+    Powers, factorials and logarithms of linear terms change slowly, beyond their own constants.
+    """
+    reach = RR.zero()
+    for part in terms.parts_of(body):
+        if name not in terms.variables(part) or part.op in ("variable", "mul"):
+            continue
+        if part.op in ("add", "pow"):
+            exponent = part.args[1] if part.op == "pow" else terms.ONE
+            if not _is_polynomial(exponent, name):
+                return None
+        elif part.op not in _STEADY or not all(_is_polynomial(arg, name) for arg in part.args):
+            return None
+        if part.op == "add":
+            moving = [arg for arg in part.args if name in terms.variables(arg)]
+            if part is not body and any(terms.contains(arg, *_STEADY) for arg in moving):
+                return None
+            constants = (arg for arg in part.args if arg not in moving)
+            reach = max([reach, *(size(Evaluator(128).value(x, at)) for x in constants)])
+            for arg in moving:
+                factors = [
+                    abs(RR(x.data))
+                    for x in arg.args
+                    if x.op == "number" and x.data and arg.op == "mul"
+                ]
+                reach = max([reach, *factors, *(1 / x for x in factors)])
+    return reach
+
+
+def _is_polynomial(term: Term, name: str) -> bool:
+    if name not in terms.variables(term) or term.op == "variable":
+        return True
+    is_plain = term.op in ("add", "mul") or (term.op == "pow" and terms.is_integer(term.args[1]))
+    return is_plain and all(_is_polynomial(arg, name) for arg in term.args)
+
+
 class _Series:
     def __init__(self, body: Term, name: str, first: Any, at: Values, evaluator: Evaluator) -> None:
         self._body, self._name, self._first, self._at = body, name, first, at
@@ -70,7 +109,10 @@ class _Series:
     def value(self) -> Ball:
         if scale_in_bits(self._body) > 200:
             raise Unknown("its constants are too far from 1")
-        count = 64 + 2 * max(0, -int(self._first))
+        reach = _reach_of(self._body, self._name, self._at)
+        self._evaluator.doubts.is_unconfirmed |= reach is None or reach > 500
+        count = (64 if self._digits < 20 else 384) + 2 * max(0, -int(self._first))
+        count += 2 * int(reach) if reach is not None and 16 < reach <= 500 else 0
         if count > _MAX_DIRECT:
             raise Unknown("it has too many terms")
         far = [self._far(count, power) for power in (1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 250)]
@@ -78,8 +120,15 @@ class _Series:
             self._refuse_if_divergent()
         is_fast = far[4] <= max(far[:4]) * RR(2) ** -200 and max(far[4:]) <= far[4]
         if is_fast and (result := self._directly(count, far[4])) is not None:
+            if result.accuracy() < 60 and self._evaluator.bits < 2000:  # Its terms cancel.
+                finer = self._evaluator.with_bits(4 * self._evaluator.bits)
+                return self._evaluator.field(
+                    _Series(self._body, self._name, self._first, self._at, finer).value()
+                )
             return result
         if not self._size_far_out(250) < self._size_far_out(32) / 2 and far[-1]:
+            if self._size_far_out(250) >= max(self._size_far_out(32), self._size_far_out(8)) > 0:
+                raise Diverges("infinity", 0)
             raise Unknown("its terms were not seen to tend to 0")
         for method in (self._by_integral, self._by_shanks):
             try:

@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from sage.all import QQ, SR, ZZ
+from sage.all import QQ, RR, SR, ZZ
 from sage.rings.infinity import AnInfinity, infinity, minus_infinity
 from sage.symbolic.function import SymbolicFunction
 from sage.symbolic.operators import FDerivativeOperator, add_vararg, mul_vararg
@@ -238,6 +238,15 @@ def substitute(term: Term, values: Mapping[str, Term]) -> Term:
 
 def with_args(term: Term, args: tuple[Term, ...]) -> Term:
     return term._replace(args=args) if term.data else build(term.op, *args)
+
+
+def without_floats(term: Term) -> Term:
+    """Take each float for the simplest fraction that it may be a rounding of."""
+    if term.op == "float":
+        return number(
+            RR(term.data).nearby_rational(max_error=abs(RR(term.data)) * 2**-50) if term.data else 0
+        )
+    return with_args(term, tuple(map(without_floats, term.args))) if term.args else term
 
 
 def counting_variables(*terms: Term) -> set[str]:

@@ -51,9 +51,20 @@ def is_real(term: Term, domain: Domain) -> bool:
     return term.op in _ALWAYS_REAL or range_of(term, domain) is not None
 
 
+def is_whole(term: Term, domain: Domain) -> bool:
+    return all(
+        part.op in ("add", "mul")
+        or terms.is_integer(part)
+        or (part.op == "variable" and domain.is_integer(part.data))
+        for part in terms.parts_of(term)
+    )
+
+
 def weak_sign(term: Term, domain: Domain) -> int:
     """Return 1 if it is never negative, -1 if it is never positive, and 0 if that isn't known."""
-    if term.op == "abs":
+    if term.op == "abs" or (
+        term.op == "pow" and term.args[0].op == "abs" and is_real(term.args[1], domain)
+    ):
         return 1
     values = range_of(term, domain)
     return 0 if values is None else 1 if values.lower() >= 0 else -1 if values.upper() <= 0 else 0

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 from sage.all import QQ, ZZ, QQbar, lcm, prod
 
 from ..numeric import terms
-from ..numeric.balls import sharp
+from ..numeric.balls import Evaluator, sharp
 from ..numeric.domain import Domain
 from ..numeric.operations import Calculator
 from ..numeric.terms import BINDERS, HALF, MINUS_ONE, ONE, PI, Term, Unknown, call
-from . import boxes
+from . import boxes, polynomials
 from .identities import conjugate, in_simpler_functions
 from .ratios import Monomial, Ratio
 
@@ -40,14 +40,15 @@ class Algebra:
         self._atoms: list[_Atom] = []
         self._numbers: dict[object, int] = {}
         self._arguments: list[Ratio] = []
+        self._signs: dict[Term, int] = {}
         self._has_gamma = self._has_signs = False
         self._minus_one = self._root(Ratio.constant(-1))
         self._i = Ratio.atom(self._minus_one, HALF.data)
         self._pi = self._number_of(PI, _Atom(PI, "free"))
 
     def is_zero(self, term: Term) -> bool:
-        ratio = self._convert(term)
-        if not self._vanishes(ratio) and not self._is_vanishing_logarithm(term, ratio):
+        ratio = self.convert(term)
+        if not self.vanishes(ratio) and not self._is_vanishing_logarithm(term, ratio):
             return False
         # Each rule holds off the gamma function's poles, but a sign's holds only at the integers.
         return not (self._has_gamma and self._has_signs)
@@ -62,38 +63,44 @@ class Algebra:
             terms.subtract(terms.multiply(left, left), terms.multiply(right, right))
         )
 
-    def reduced(self, term: Term) -> Term:
-        return self._term_of(self._convert(term))
+    def algebraic_value(self, term: Term) -> Any:
+        """Return the element of QQbar that it is, or None if it isn't seen to be one."""
+        return self._value_of(self.reduce(self.convert(term)))
 
-    def _convert(self, term: Term) -> Ratio:
+    def reduced(self, term: Term) -> Term:
+        return self.term_of(self.convert(term))
+
+    def convert(self, term: Term) -> Ratio:
         op, args = term.op, term.args
         if op in ("number", "float"):
             return Ratio.constant(term.data)
         if op == "I":
             return self._i
         if op == "add":
-            return functools.reduce(Ratio.plus, map(self._convert, args))
+            return functools.reduce(Ratio.plus, map(self.convert, args))
         if op == "mul":
-            return self._reduce(functools.reduce(Ratio.times, map(self._convert, args)))
+            return self.reduce(functools.reduce(Ratio.times, map(self.convert, args)))
         if op == "pow":
             return self._power(*args)
         if op == "exp":
-            return self._exp(self._convert(args[0]))
+            return self._exp(self.convert(args[0]))
         if op == "log":
             return self._log(args[0])
         if op in ("gamma", "harmonic_number") and len(args) == 1:
-            return self._shifted(op, self._convert(args[0]))
+            return self._shifted(op, self.convert(args[0]))
         if op in ("arctan", "arcsin", "erfc"):
             return self._reflected(op, args[0])
         if op == "abs":
             if sign := self._sign(args[0]):
-                return self._convert(args[0]).scaled(sign)
+                return self.convert(args[0]).scaled(sign)
             return self._power(terms.multiply(args[0], conjugate(args[0], self._domain)), HALF)
+        if op in ("floor", "ceil", "sgn") and (value := self.convert(args[0]).rational) is not None:
+            return self.convert(terms.build(op, terms.number(value)))
         if (simpler := in_simpler_functions(term, self._domain)) is not None:
-            return self._convert(simpler)
+            return self.convert(simpler)
         key: object = term
         if args and op not in BINDERS:
-            key = (op, term.data, *(self._index(self._convert(arg)) for arg in args))
+            key = (op, term.data, *(self._index(self.convert(arg)) for arg in args))
         elif op == "algebraic":
             key = id(term.data)
         return Ratio.atom(self._number_of(key, _Atom(term, "free")))
@@ -107,28 +114,37 @@ class Algebra:
     def _index(self, ratio: Ratio) -> int:
         """Number the arguments of atoms, so that equal ones get the same number."""
         for index, known in enumerate(self._arguments):
-            if not self._reduce(Ratio(ratio.minus(known).top)).top:
+            if not self.reduce(Ratio(ratio.minus(known).top)).top:
                 return index
         self._arguments.append(ratio)
         return len(self._arguments) - 1
 
     def _sign(self, term: Term) -> int:
-        return boxes.weak_sign(term, self._domain)
+        """Return 1 if it is never negative, -1 if it is never positive, and otherwise 0."""
+        if term not in self._signs:
+            self._signs[term] = boxes.weak_sign(term, self._domain) or polynomials.weak_sign(
+                term, self._domain
+            )
+        return self._signs[term]
 
     def _root(self, base: Ratio) -> int:
-        return self._number_of(
-            ("root", self._index(base)), _Atom(self._term_of(base), "root", base)
-        )
+        return self._number_of(("root", self._index(base)), _Atom(self.term_of(base), "root", base))
 
     def _power(self, base: Term, exponent: Term) -> Ratio:
-        ratio, power = self._convert(base), self._convert(exponent)
+        ratio, power = self.convert(base), self.convert(exponent)
         if power.rational is not None and power.rational in ZZ:
-            return self._reduce(ratio.power(int(power.rational)))
+            return self.reduce(ratio.power(int(power.rational)))
         if not ratio.top:
             if power.rational is None or power.rational < 0:
                 raise Unknown("it raises 0 to a power")
             return ratio
-        return self._exp(self._reduce(power.times(self._log(base))))
+        if base.op in ("add", "mul") and boxes.is_whole(exponent, self._domain):
+            # A whole power may be taken factor by factor, whatever their signs.
+            factors = polynomials.factors(base)
+            if len(factors) > 1:
+                logarithms = (self._log(factor).scaled(times) for factor, times in factors)
+                return self._exp(self.reduce(power.times(functools.reduce(Ratio.plus, logarithms))))
+        return self._exp(self.reduce(power.times(self._log(base))))
 
     def _log(self, term: Term) -> Ratio:
         if term.op == "mul":
@@ -141,22 +157,36 @@ class Algebra:
             and self._sign(term.args[0]) > 0
             and boxes.is_real(term.args[1], self._domain)
         ):
-            return self._convert(term.args[1]).times(self._log(term.args[0]))
+            return self.convert(term.args[1]).times(self._log(term.args[0]))
         if term.op == "exp" and boxes.is_real(term.args[0], self._domain):
-            return self._convert(term.args[0])
-        ratio = self._convert(term)
+            return self.convert(term.args[0])
+        ratio = self.convert(term)
         if not ratio.top:
             raise Unknown("it takes the logarithm of 0")
-        if (value := ratio.rational) is None:
+        if (
+            len(ratio.top) > 1
+            and (exact := self._value_of(ratio)) is not None
+            and exact != 0
+            and exact.degree() == 1
+        ):
+            ratio = Ratio.constant(QQ(exact))
+        ((monomial, value), *others) = ratio.top.items()
+        if (
+            others
+            or not ratio.is_polynomial
+            or any(atom != self._minus_one for atom, _ in monomial)
+        ):
             return self._log_atom(ratio)
-        total = self._i.times(Ratio.atom(self._pi)).scaled(int(value < 0))
+        turn = (monomial[0][1] if monomial else 0) + int(value < 0)  # It is |value| * (-1)^turn.
+        turn = 1 - (1 - QQ(turn) - 2 * ((1 - QQ(turn)) / 2).floor())
+        total = self._i.times(Ratio.atom(self._pi)).scaled(turn)
         for whole, sign in ((abs(value.numerator()), 1), (value.denominator(), -1)):
             for factor, exponent in whole.factor(limit=10**5):
                 total = total.plus(self._log_atom(Ratio.constant(factor)).scaled(sign * exponent))
         return total
 
     def _log_atom(self, base: Ratio) -> Ratio:
-        atom = _Atom(call("log", self._term_of(base)), "log", base)
+        atom = _Atom(call("log", self.term_of(base)), "log", base)
         return Ratio.atom(self._number_of(("log", self._index(base)), atom))
 
     def _exp(self, ratio: Ratio) -> Ratio:
@@ -165,7 +195,7 @@ class Algebra:
         for monomial, c in ratio.top.items():
             factor = self._known_exponential(monomial, c) if ratio.is_polynomial else None
             if factor is None:
-                term = self._term_of(Ratio({monomial: QQ.one()}, ratio.bottom))
+                term = self.term_of(Ratio({monomial: QQ.one()}, ratio.bottom))
                 is_sign = (
                     ratio.is_polynomial
                     and monomial[:2] == (i, (self._pi, 1))
@@ -178,7 +208,7 @@ class Algebra:
                 )
                 factor = Ratio.atom(index, c)
             result = result.times(factor)
-        return self._reduce(result)
+        return self.reduce(result)
 
     def _is_whole(self, index: int) -> bool:
         term = self._atoms[index].term
@@ -203,7 +233,7 @@ class Algebra:
 
     def _reflected(self, op: str, z: Term) -> Ratio:
         """These take z and -z to related values, so only one of the two gets an atom."""
-        ratio = self._convert(z)
+        ratio = self.convert(z)
         if not ratio.top:
             return Ratio.constant(int(op == "erfc"))
         sign = self._sign(z)
@@ -220,8 +250,19 @@ class Algebra:
             else:
                 unit = terms.add(turned, terms.power(terms.subtract(ONE, square), HALF))
             if op == "arctan" or self._sign(terms.subtract(ONE, square)) > 0:
-                atom = _Atom(call(op, z), "angle", self._convert(unit))
+                atom = _Atom(call(op, z), "angle", self.convert(unit))
+                if (turn := self._fraction_of_pi(atom)) is not None:
+                    return Ratio.atom(self._pi).scaled(turn)
         return Ratio.atom(self._number_of((op, self._index(ratio)), atom))
+
+    def _fraction_of_pi(self, angle: _Atom) -> Any:
+        if terms.variables(angle.term):
+            return None
+        ball = Evaluator(128).value(terms.multiply(angle.term, terms.invert(PI)), {}).real() * 120
+        if not (ball.contains_integer() and ball.rad() < 1e-9):
+            return None
+        turn = QQ((ball.mid().round(), 120))
+        return turn if self.vanishes(angle.base.minus(Ratio.atom(self._minus_one, turn))) else None
 
     def _shifted(self, op: str, z: Ratio) -> Ratio:
         """Bring the argument's constant into (0, 1], by the function's recurrence."""
@@ -232,8 +273,12 @@ class Algebra:
             result = _ONE
         elif start.rational == HALF.data and op == "gamma":
             result = self._power(PI, HALF)
+        elif op == "gamma" and start.rational is not None and start.rational > HALF.data:
+            mirror = terms.number(1 - start.rational)
+            below = terms.multiply(call("sin", terms.multiply(PI, mirror)), call(op, mirror))
+            result = self.convert(terms.multiply(PI, terms.invert(below)))
         else:
-            atom = _Atom(call(op, self._term_of(start)), "free")
+            atom = _Atom(call(op, self.term_of(start)), "free")
             result = Ratio.atom(self._number_of((op, self._index(start)), atom))
             self._has_gamma |= op == "gamma" and start.rational is None
         for k in range(min(shift, 0), max(shift, 0)):
@@ -244,7 +289,7 @@ class Algebra:
                 result = result.plus(step.plus(_ONE).inverse().scaled(1 if shift > 0 else -1))
         return result
 
-    def _reduce(self, ratio: Ratio) -> Ratio:
+    def reduce(self, ratio: Ratio) -> Ratio:
         """Bring each root's exponent into [0, 1), and each sign's into [0, 2)."""
         if not any(
             self._whole_part(*pair) for side in ratio for monomial in side for pair in monomial
@@ -262,7 +307,7 @@ class Algebra:
                     part = part.times(atom.base.power(whole)) if whole else part
                 total = total.plus(part)
             sides.append(total)
-        return self._reduce(sides[0].times(sides[1].inverse()))
+        return self.reduce(sides[0].times(sides[1].inverse()))
 
     def _whole_part(self, index: int, exponent: Any) -> int:
         atom = self._atoms[index]
@@ -270,9 +315,9 @@ class Algebra:
             return 2 * int((exponent / 2).floor())
         return int(exponent.floor()) if atom.kind == "root" else 0
 
-    def _vanishes(self, ratio: Ratio) -> bool:
+    def vanishes(self, ratio: Ratio) -> bool:
         groups: dict[Monomial, Any] = {}
-        for monomial, coefficient in self._reduce(ratio).top.items():
+        for monomial, coefficient in self.reduce(ratio).top.items():
             values = {pair: self._algebraic(*pair) for pair in monomial}
             rest = tuple(pair for pair in monomial if values[pair] is None)
             value = prod((x for x in values.values() if x is not None), coefficient)
@@ -287,15 +332,19 @@ class Algebra:
             return QQbar.zeta(2 * exponent.denominator()) ** exponent.numerator()
         if atom.kind != "root":
             return None
+        base = self._value_of(atom.base)
+        return None if base is None else base**exponent
+
+    def _value_of(self, ratio: Ratio) -> Any:
         sides = []
-        for side in atom.base:
-            parts = [
-                [c, *(self._algebraic(*pair) for pair in monomial)] for monomial, c in side.items()
-            ]
+        for side in ratio:
+            parts = [[c, *(self._algebraic(*pair) for pair in m)] for m, c in side.items()]
             if any(value is None for part in parts for value in part):
                 return None
             sides.append(QQbar(sum(map(prod, parts))))
-        return (sides[0] / sides[1]) ** exponent
+        if sides[1] == 0:
+            raise Unknown("it divides by 0")
+        return sides[0] / sides[1]
 
     def _is_vanishing_logarithm(self, term: Term, ratio: Ratio) -> bool:
         """A sum of logarithms or angles is 0 if it is small and its exponential is 1."""
@@ -311,11 +360,11 @@ class Algebra:
         else:
             is_small = abs(sharp(term, {}, Calculator(128), most_bits=600)) * multiple < 6
         return bool(is_small) and any(
-            self._vanishes(self._exp(self._reduce(ratio.scaled(multiple).times(unit))).minus(_ONE))
+            self.vanishes(self._exp(self.reduce(ratio.scaled(multiple).times(unit))).minus(_ONE))
             for unit in (_ONE, self._i)
         )
 
-    def _term_of(self, ratio: Ratio) -> Term:
+    def term_of(self, ratio: Ratio) -> Term:
         def factor(index: int, exponent: Any) -> Term:
             atom, power = self._atoms[index], terms.number(exponent)
             if atom.kind == "exp":

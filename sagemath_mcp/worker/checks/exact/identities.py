@@ -29,6 +29,7 @@ from ..numeric.terms import (
     subtract,
 )
 from . import boxes
+from .zeta_values import special_value
 
 _TWO = number(2)
 
@@ -92,6 +93,8 @@ def in_simpler_functions(term: Term, domain: Domain) -> Term | None:
     if op in ("max", "min") and len(args) == 2:
         gap = call("abs", subtract(*args))
         return multiply(HALF, add(*args, gap if op == "max" else negate(gap)))
+    if op in ("zeta", "hurwitz_zeta", "psi") and all(arg.op == "number" for arg in args):
+        return special_value(op, *(arg.data for arg in args))
     if op == "binomial":
         return _binomial(args[0], args[1], domain)
     if op in ("floor", "ceil", "sgn") and not terms.variables(term):

@@ -78,6 +78,49 @@ def positivity(term: Term, domain: Domain) -> int:
     return level if sign > 0 else NONE
 
 
+def weak_sign(term: Term, domain: Domain) -> int:
+    """Return 1 or -1 for a rational function, or a square root of one, that keeps that sign."""
+    if term.op == "pow" and term.args[1] == terms.HALF:
+        return int(weak_sign(term.args[0], domain) > 0)
+    names = terms.variables(term)
+    if not names or not names <= set(domain.kinds) or not all(map(domain.is_real, domain.names)):
+        return 0
+    try:
+        return next(
+            (s for s in (1, -1) if positivity(terms.multiply(terms.number(s), term), domain)), 0
+        )
+    except Unknown:
+        return 0
+
+
+def factors(term: Term) -> list[tuple[Term, int]]:
+    """Return a constant and irreducible polynomials, with their powers; or just the term."""
+    names = sorted(terms.variables(term))
+    try:
+        (fraction,), _ = as_fractions([term], names or ["unused"])
+    except Unknown:
+        return [(term, 1)]
+    found, unit = [], QQ.one()
+    for polynomial, side in ((fraction.numerator(), 1), (fraction.denominator(), -1)):
+        factorization = polynomial.factor()
+        unit *= QQ(factorization.unit()) ** side
+        for factor, times in factorization:
+            unit *= factor.lc() ** (side * times)
+            monomials = (
+                terms.multiply(
+                    terms.number(c),
+                    *(
+                        terms.power(terms.variable(n), terms.number(e))
+                        for n, e in zip(names, exponents)
+                        if e
+                    ),
+                )
+                for exponents, c in (factor / factor.lc()).dict().items()
+            )
+            found.append((terms.add(*monomials), int(side * times)))
+    return [(terms.number(unit), 1), *found]
+
+
 class _Orthant:
     """New variables that are positive, or at least not negative, just where the assumptions hold."""
 
