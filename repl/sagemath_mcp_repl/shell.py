@@ -139,7 +139,10 @@ class Shell:
         if error and error.type in ("OSError", "FileNotFoundError") and not self.folder:
             name = re.search(r"'([^'/][^']*)'", error.message)
             if name and os.path.exists(name[1]):
-                return f"{name[1]} is where the REPL began, but calls work in a temporary folder. `:cd .` moves there."
+                return (
+                    f"{name[1]} is where the REPL began, but calls work in a temporary folder. "
+                    "`:cd .` moves there."
+                )
         return ""
 
     def _where_it_was_set(self, message: str, here: str) -> str:

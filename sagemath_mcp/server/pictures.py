@@ -32,7 +32,8 @@ def fit(pictures: dict[Image, bytes], budget: int) -> tuple[dict[Image, bytes], 
             try:
                 fitted[image] = _reduced(pictures[image], share)
                 notes.append(
-                    f"{Path(image.path).name} was recompressed or scaled down to fit; its file is the original."
+                    f"{Path(image.path).name} was recompressed or scaled down to fit; "
+                    "its file is the original."
                 )
             except Exception as error:  # Pillow's errors for a damaged file have no common class.
                 del fitted[image]

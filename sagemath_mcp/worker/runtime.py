@@ -120,7 +120,7 @@ class SageRuntime:
             randomness.look_ahead(code)
         self._gallery.open(request, self._working_folder, self._folder, send)
         self._display.begin_call()
-        if self._recorder and not request.claim:
+        if self._recorder:
             self._recorder.begin(request.filename)
         try:
             if request.function:
@@ -151,7 +151,7 @@ class SageRuntime:
         return done
 
     def _judge(self, claim: str, seconds: float) -> m.Judgement:
-        return m.Judgement(*checks.judge(claim, self._namespace, seconds))
+        return m.Judgement(*checks.judge(claim, self._namespace, seconds, self._recorder))
 
     def _show(self, value: object) -> m.Done:
         self._evaluator.remember(value)

@@ -184,11 +184,10 @@ def _some_steps(rows: Any) -> list[tuple[int, Any, Any]]:
 def _copy(value: Any, depth: int = 4) -> Any:
     """The caller may change a list of solutions before it is checked. Expressions never change."""
     if depth and type(value) is dict:
-        value = value.copy()  # Inserting an expression would compare it with others.
-        if type(value) is FunctionType and not (value.__module__ or "").startswith("sage."):
+        return value.copy()  # Inserting an expression would compare it with others.
+    if type(value) is FunctionType and not (value.__module__ or "").startswith("sage."):
         with contextlib.suppress(ValueError):  # A variable that it uses has no value yet.
             return FrozenFunction(value)
-    return value
     if depth and (type(value) in (list, tuple) or type(value).__name__ == "Sequence_generic"):
         return [_copy(item, depth - 1) for item in value]
     return value

@@ -49,7 +49,8 @@ def check_steps(answer: Answer) -> Verdict:
 
 
 def _flat(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, (list, tuple)) or getattr(value, "ndim", 0) else [value]
+    dimensions: int = getattr(value, "ndim", 0)
+    return list(value) if isinstance(value, (list, tuple)) or dimensions else [value]
 
 
 def _shown(state: list[float]) -> str:

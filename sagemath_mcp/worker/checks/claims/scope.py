@@ -141,7 +141,7 @@ class Scope:
 
     def is_sages(self, name: str) -> bool:
         """Say whether the name still means what it does at a new prompt."""
-        known = getattr(sage.all, name, None) or getattr(builtins, name, None)
+        known: Any = getattr(sage.all, name, None) or getattr(builtins, name, None)
         return inspect.unwrap(self.names.get(name, known)) is inspect.unwrap(known)
 
     def watch(self, action: Callable[[], Any]) -> Any:
@@ -228,7 +228,7 @@ class Scope:
 
     def _call(self, name: str, callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
         owner = getattr(callee, "__self__", None)
-        subject = owner if isinstance(owner, Element) else arguments[0] if arguments else None
+        subject: Any = owner if isinstance(owner, Element) else arguments[0] if arguments else None
         if isinstance(subject, Expression):
             is_sages = getattr(callee, "__module__", None) != "__main__"
             if is_sages and (name in _KEEP_THE_VALUE or "simplify" in name.split("_")):
