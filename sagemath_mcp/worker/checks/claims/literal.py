@@ -60,7 +60,9 @@ def _by_syntax(node: ast.expr, scope: Scope) -> Term | None:
     scope.doubt = doubt
     body = _number(node.args[0], scope)
     for other in (*node.args[1:], *(keyword.value for keyword in node.keywords)):
-        scope.value(other)  # For its doubts, which were dropped with those about the body.
+        scope.value(
+            other, again=True
+        )  # For its doubts, which were dropped with those about the body.
     return held._replace(args=(body, *held.args[1:]))
 
 
@@ -72,7 +74,7 @@ def _number(node: ast.expr, scope: Scope) -> Term:
 
 
 def _by_value(node: ast.expr, scope: Scope) -> Term:
-    value = exact(scope.value(node))
+    value = exact(scope.value(node, again=True))
     ring = parent(value)
     is_plain = ring in (ZZ, QQ) or isinstance(value, Expression)
     if not is_plain and type(value).__name__ not in _NUMBERS:

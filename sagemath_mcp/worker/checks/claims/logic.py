@@ -9,7 +9,6 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from sage.all import latex
 from sage.repl.preparse import preparse
 from sage.symbolic.expression import Expression
 
@@ -23,6 +22,14 @@ from .scope import MAY_BE_UNKNOWN, Scope, decimal_in, exact, is_symbolic
 
 _SYMBOLS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+_LATEX_ESCAPES = str.maketrans(
+    {
+        **{mark: "\\" + mark for mark in "#$%&_{}"},
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "\\": r"\textbackslash{}",
+    }
+)
 _Case = tuple[ast.expr, dict[str, Any]]  # A part of the claim, and the loop variables' values.
 
 
@@ -49,7 +56,9 @@ class Claim:
 
     @property
     def latex(self) -> str:
-        return str(self._comparisons[0].latex if self._is_one_relation else latex(self._text))
+        if self._is_one_relation:
+            return self._comparisons[0].latex
+        return rf"\texttt{{{self._text.translate(_LATEX_ESCAPES)}}}"
 
     @property
     def _is_one_relation(self) -> bool:
@@ -89,7 +98,7 @@ class Claim:
         typed, is_as_built = None, True
         if isinstance(node, ast.Compare):
             self._scope.has_met_symbols = False
-            left, right = self._value(node.left), self._value(node.comparators[0])
+            left, right = self._value(ast.Tuple([node.left, node.comparators[0]], ast.Load()))
             op = type(node.ops[0])
             if op not in _SYMBOLS:
                 return self._membership(node, left, right, is_negated)

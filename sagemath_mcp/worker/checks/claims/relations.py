@@ -59,7 +59,7 @@ def _steps(relation: Relation, domain: Domain) -> Sequence[Step]:
 
 def _first_verdict(steps: Sequence[Step], deadline: float) -> Outcome:
     """Without a proof or a refutation, the last step that had something to say is reported."""
-    best = None
+    best = failure = None
     for step in steps:
         try:
             outcome = within(
@@ -70,7 +70,11 @@ def _first_verdict(steps: Sequence[Step], deadline: float) -> Outcome:
         except Unknown as reason:
             best = best or undecided(sentence(reason))
             continue
+        except (ArithmeticError, TypeError, ValueError, RuntimeError) as error:
+            # No fault of the caller's, whose claim was evaluated. But a search may be cut short.
+            failure = undecided(f"A method failed on this form ({error!r:.100}).")
+            continue
         if outcome and outcome.verdict in ("proved", "refuted"):
             return outcome
         best = outcome or best
-    return best or undecided("The time ran out.")
+    return failure or best or undecided("The time ran out.")

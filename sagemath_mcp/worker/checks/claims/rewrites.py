@@ -8,7 +8,7 @@ from sage.symbolic.assumptions import assumptions
 
 from ..exact.algebra import Algebra
 from ..numeric import terms
-from ..numeric.balls import is_finite
+from ..numeric.balls import error, is_finite
 from ..numeric.domain import Domain
 from ..numeric.operations import Calculator
 from ..numeric.terms import HALF, Term, Unknown
@@ -58,6 +58,6 @@ def is_faithful(name: str, arguments: Any, value: Any) -> bool:
     return (
         is_finite(ball)
         and ball.contains_zero()
-        and bool(ball.rad() < 1e-250)
+        and bool(error(ball) < 1e-250)
         and name not in _BY_SIGN
     )

@@ -41,6 +41,7 @@ _KEEP_THE_VALUE = (
     "expand_trig",
 )
 _HEURISTIC = ("random", "pseudoprime", "probab", "analytic_rank", "conjectur", "algdep")
+_RUN_AGAIN = (ast.Lambda, ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
 _UNVERIFIED_METHODS = ("_maxima_", "_sympy_", "_giac_", "_fricas_", "series", "numerical_approx")
 
 
@@ -60,6 +61,10 @@ def _spelt_by(digits: str) -> Any:
 
 
 class _Rewriter(ast.NodeTransformer):
+    def __init__(self, tree: ast.expr) -> None:
+        loops = (node for node in ast.walk(tree) if isinstance(node, _RUN_AGAIN))
+        self._repeated = {inner for loop in loops for inner in ast.walk(loop)}
+
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if getattr(node.func, "id", "") == "Integer" and isinstance(node.args[0], ast.Constant):
             return node
@@ -67,11 +72,16 @@ class _Rewriter(ast.NodeTransformer):
             return _call("__decimal__", ast.Constant(digits))
         name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
         self.generic_visit(node)
-        return ast.Call(
+        call = ast.Call(
             ast.Name("__call__", ast.Load()),
             [ast.Constant(name), node.func, *node.args],
             node.keywords,
         )
+        if node in self._repeated:
+            return call
+        place = f"{node.lineno}:{node.col_offset}-{node.end_lineno}:{node.end_col_offset}"
+        later = ast.Lambda(ast.arguments([], [], None, [], [], None, []), call)
+        return ast.Call(ast.Name("__once__", ast.Load()), [ast.Constant(place), later], [])
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
@@ -111,6 +121,7 @@ class Scope:
             "__call__": self._call,
             "__decimal__": self._decimal,
             "__exact__": exact,
+            "__once__": self._once,
             "__power__": self._power,
             "__seen__": self._seen,
         }
@@ -120,6 +131,7 @@ class Scope:
         self._confirm = confirm
         self._is_watching = self._is_holding = self._has_held = False
         self._compiled: dict[ast.AST, Any] = {}
+        self._results: dict[tuple[str, bool], tuple[Any, str, bool]] = {}
         proof.all(True)
         for module, name, hold in (
             ("sage.symbolic.integration.integral", "integral", _hold_integral),
@@ -133,9 +145,13 @@ class Scope:
                 wrap_method(Expression, name, self._doubted)
         hooks.wrap_truth(Expression, self._confirmed)
 
-    def value(self, node: ast.expr) -> Any:
+    def value(self, node: ast.expr, *, again: bool = False) -> Any:
+        """With `again`, the calls that were just made for a part around this one aren't repeated."""
+        if not again:
+            self._results = {}
         if node not in self._compiled:
-            tree = ast.Expression(_Rewriter().visit(copy.deepcopy(node)))
+            own = copy.deepcopy(node)
+            tree = ast.Expression(_Rewriter(own).visit(own))
             self._compiled[node] = compile(ast.fix_missing_locations(tree), "<claim>", "eval")
         return self.watch(lambda: eval(self._compiled[node], self.names))
 
@@ -156,6 +172,20 @@ class Scope:
             return action()
         finally:
             self._is_watching = self._is_holding = False
+
+    def _once(self, place: str, call: Callable[[], Any]) -> Any:
+        """A call may be slow, or give another value the next time, as `next(g)` does."""
+        key = place, self._is_holding
+        if key not in self._results:
+            before, self.doubt = self.doubt, ""
+            try:
+                self._results[key] = call(), self.doubt, self._has_held
+            finally:
+                self.doubt = before or self.doubt
+        value, doubt, has_held = self._results[key]
+        self._note(doubt)
+        self._has_held |= has_held
+        return value
 
     def _note(self, doubt: str) -> None:
         if self._is_watching:

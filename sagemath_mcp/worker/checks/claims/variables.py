@@ -5,6 +5,8 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable
 
+from sage.all import RR
+
 from ..exact import signs
 from ..exact.algebra import Algebra
 from ..numeric import terms
@@ -26,9 +28,7 @@ class Variables:
         self._objection = ""  # Why samples don't support it, though none refutes it.
         self._is_defined = False
         self._has_operations = terms.contains(self._excess, *BINDERS)
-        self._tolerance = Calculator(128).field.base()(10) ** -min(
-            digits_needed(relation) - 2, 10**6
-        )
+        self._tolerance = RR(10) ** -min(digits_needed(relation) - 2, 10**6)
 
     def steps(self) -> list[Callable[[], Outcome | None]]:
         if "infinity" in (self._relation.left.op, self._relation.right.op):
@@ -74,7 +74,7 @@ class Variables:
             if not relation.holds_for(0) and not doubts.is_estimate and _is_zero(excess):
                 return self._refutation(point, "the sides are equal", ALGEBRA)
             if self._reduced is None or doubts.is_estimate:
-                self._held += relation.holds_for(0) and bool(gap.rad() < self._tolerance)
+                self._held += relation.holds_for(0) and bool(error(gap) < self._tolerance)
                 return None
             gap = sharp(terms.substitute(self._reduced, point), {}, evaluator, good_bits=8)
             is_unreal = relation.is_order and not gap.is_real()

@@ -11,7 +11,7 @@ from __future__ import annotations
 import functools
 from typing import Any, NamedTuple
 
-from sage.all import QQ, ZZ, QQbar, lcm, prod
+from sage.all import QQ, ZZ, QQbar, gcd, lcm, prod
 
 from ..numeric import terms
 from ..numeric.balls import Evaluator, sharp
@@ -176,7 +176,9 @@ class Algebra:
             or not ratio.is_polynomial
             or any(atom != self._minus_one for atom, _ in monomial)
         ):
-            return self._log_atom(ratio)
+            content = gcd(list(ratio.top.values())) / gcd(list(ratio.bottom.values()))
+            rest_of_it = self._log_atom(ratio.scaled(1 / abs(content)))
+            return rest_of_it.plus(self._log(terms.number(abs(content))))
         turn = (monomial[0][1] if monomial else 0) + int(value < 0)  # It is |value| * (-1)^turn.
         turn = 1 - (1 - QQ(turn) - 2 * ((1 - QQ(turn)) / 2).floor())
         total = self._i.times(Ratio.atom(self._pi)).scaled(turn)

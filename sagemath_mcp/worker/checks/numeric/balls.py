@@ -148,7 +148,7 @@ class Evaluator:
 
     def _onto_the_cut(self, z: Ball) -> Ball:
         """Where floats are allowed for, so is taking a number for real that is so to many digits."""
-        is_nearly_real = z.imag().contains_zero() and z.imag().rad() < 1e-100
+        is_nearly_real = z.imag().contains_zero() and error(z.parent()(z.imag())) < 1e-100
         if not self.blur or z.is_real() or not is_nearly_real:
             return z
         self.doubts.is_by_convention = True

@@ -1,0 +1,118 @@
+"""sage_check."""
+
+import random
+
+from sage_support import SageTest
+from test_checks import cases
+
+ALLOWED = {
+    "true": ("proved", "supported", "undecided"),
+    "false": ("refuted", "undecided"),
+    "undecided": ("supported", "undecided"),
+}
+RULES = (
+    "(A + B)^2 == (A)^2 + 2*(A)*(B) + (B)^2",
+    "(A)^3 - (B)^3 == (A - (B))*((A)^2 + (A)*(B) + (B)^2)",
+    "sin(A + B) == sin(A)*cos(B) + cos(A)*sin(B)",
+    "cos(2*(A)) == 1 - 2*sin(A)^2",
+    "exp(A + B) == exp(A)*exp(B)",
+    "cosh(A)^2 == 1 + sinh(A)^2",
+    "1/(A) - 1/(A + 1) == 1/((A)*(A + 1))",
+    "sqrt((A)^2) == abs(A)",
+    "log((A)^2 + 1) + log(3) == log(3*(A)^2 + 3)",
+    "integrate(2*t + A, t, 0, 2) == 4 + 2*(A)",
+    "sum(t + A, t, 1, 5) == 15 + 5*(A)",
+)
+PARTS = ("N*x", "x + N", "N*y - x", "x*y/N", "x^2 - N", "sqrt(N)", "pi/N", "N/7")
+REALS = "var('y t'); assume(x, y, 'real')"
+
+
+def identities(count):
+    """Yield true identities, each with an error far below what floats would show."""
+    chance = random.Random(7)
+    for index in range(count):
+        claim = RULES[index % len(RULES)]
+        for name in "AB":
+            claim = claim.replace(
+                name, chance.choice(PARTS).replace("N", str(chance.randint(2, 9)))
+            )
+        yield claim, chance.choice(("1", "x", "-y^2", "sqrt(2)")) + f"/10^{chance.randint(9, 90)}"
+
+
+class Claims(SageTest):
+    def check(self, claim, **arguments):
+        found = self.client.call("sage_check", claim=claim, **arguments)
+        self.assertTrue(found["ok"], found)
+        self.assertNotIn("A method failed", found["evidence"])
+        return found
+
+    def test_no_verdict_is_wrong_and_most_claims_are_decided(self):
+        found = []
+        for case in cases("claims"):
+            with self.subTest(claim=case["claim"]):
+                found.append(self.check(case["claim"], setup=case.get("setup", ""))["verdict"])
+                self.assertIn(found[-1], ALLOWED[case["verdict"]])
+        self.assertGreater(found.count("proved") + found.count("refuted"), 0.85 * len(found))
+
+    def test_identities_are_proved_and_slightly_wrong_ones_refuted(self):
+        for claim, error in identities(33):
+            with self.subTest(claim=claim, error=error):
+                self.assertEqual(self.check(claim, setup=REALS)["verdict"], "proved")
+                self.assertEqual(
+                    self.check(f"{claim} + {error}", setup=REALS)["verdict"], "refuted"
+                )
+
+    def test_a_counterexample_can_be_pasted_back(self):
+        for setup, claim in (
+            ("assume(x > 0)", "x^10 < 10^30 + exp(x/100)"),
+            ("var('y')", "(x - 1234/1000)^2 + y^2 > 1/10^8"),
+            ("", "sqrt(x^2) == x"),
+        ):
+            point = self.check(claim, setup=setup)["counterexample"]
+            values = "".join(f"{name} = CC({text}); " for name, text in point.items())
+            self.assertEqual(self.value(f"{values}bool({claim})"), "False", point)
+
+    def test_all_names_its_first_failing_case(self):
+        found = self.check("all(is_prime(n^2 + n + 41) for n in range(100))")
+        self.assertEqual((found["verdict"], found["counterexample"]), ("refuted", {"n": "40"}))
+
+    def test_the_reading_says_how_decimals_and_variables_were_taken(self):
+        for claim, verdict, words in (
+            ("0.1 + 0.2 == 0.3", "proved", "exact fraction"),
+            ("pi == 3.14159", "supported", "digits shown"),
+            ("x^2 >= 0", "proved", "for all real x"),
+        ):
+            found = self.check(claim)
+            self.assertEqual(found["verdict"], verdict)
+            self.assertIn(words, found["reading"])
+
+    def test_latex_is_a_formula_or_the_text_as_typed(self):
+        self.assertEqual(self.check("sqrt(x)^4 <= x^4 + 1")["latex"], r"x^{2} \leq x^{4} + 1")
+        self.assertEqual(
+            self.check("a^2 == 4", setup="a = 2")["latex"], r"\texttt{a\textasciicircum{}2 == 4}"
+        )
+
+    def test_what_rests_on_floats_or_a_wrong_answer_is_not_proved(self):
+        for setup, claim in (
+            ("a = RDF(1)/3", "3*a == 1"),
+            ("a = integrate(sqrt(x^2 + x^4), x, -2, 2)", "a == 0"),
+            ("", "is_pseudoprime(2^89 - 1)"),
+        ):
+            self.assertIn(self.check(claim, setup=setup)["verdict"], ("supported", "undecided"))
+
+    def test_a_session_lends_its_state_and_is_left_unchanged(self):
+        session = self.new_session()
+        self.value("assume(x > 0); v = [2]", session=session)
+        found = self.check("sqrt(x^2) + v.pop() == x + w", setup="w = 2", session=session)
+        self.assertEqual(found["verdict"], "proved")
+        state = self.value("v, 'w' in globals(), assumptions()", session=session)
+        self.assertEqual(state, "([2], False, [x > 0])")
+
+    def test_a_claim_that_is_none_gets_an_error_that_names_the_cause(self):
+        for claim, words in (("x = 1", "write =="), ("1 + 1", "true or false"), ("q > 0", "'q'")):
+            found = self.client.call("sage_check", claim=claim)
+            self.assertIn(words, found["error"]["message"])
+
+    def test_an_endless_claim_is_undecided(self):
+        found = self.check("all(n >= 0 for n in NN)", timeout_seconds=2)
+        self.assertEqual(found["verdict"], "undecided")
