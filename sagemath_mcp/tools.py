@@ -90,7 +90,7 @@ TOOLS = {
         "Sage documentation",
         "Read the installed Sage's documentation. A name (graphs.PetersenGraph) gives its "
         "signature, text, examples and methods. Words (smith normal form) give the best "
-        "matching functions, classes and methods; ask again with a match's name to read it.",
+        "matching names; ask again with one to read it.",
         {"": requests.Help},
         {"string": "documentation", "array": "matches"},
         is_read_only=True,
@@ -111,9 +111,8 @@ TOOLS = {
     ),
     "sage_job": Tool(
         "Background jobs",
-        "Wait for, cancel or list the jobs that sage_execute(background=true) started. wait "
-        "returns the result as sage_execute would, or, while job.state isn't finished, the "
-        "output so far and job.stack, which shows where it is.",
+        "Wait for, cancel or list background jobs and sweeps. wait returns the result, or while "
+        "job.state isn't finished, the output so far and job.stack: where it is.",
         {"wait": requests.WaitJob, "cancel": requests.CancelJob, "list": requests.ListJobs},
         {"string or null": "result type", "string": "stdout", "object": "job", "array": "jobs"},
         is_destructive=False,

@@ -45,7 +45,7 @@ class WatchingTest(AppTest):
         sage = await self.open()
         job = (await sage.execute(HANG, background=True)).job
         async with self.tui():
-            await self.sees("job import os", "workers")
+            await self.sees("job 1▶ import os", "workers")
             await self.press("x", "enter")
             self.assertFails(await sage.wait_job(job.id), "cancelled", "TUI")
 

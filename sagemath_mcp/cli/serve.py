@@ -31,5 +31,6 @@ async def _serve() -> int:
         finally:  # After a signal too, kept calls must go on when their requests are cancelled.
             executor.leave_keeper()
             serving.cancel()
-            await asyncio.wait([serving])
+            # Cancelled amid a request, the SDK's streams report each other as broken.
+            await asyncio.gather(serving, return_exceptions=True)
     return 0

@@ -154,8 +154,9 @@ def check_numerical_integral(answer: Answer) -> Verdict:
         callable(function) and not hasattr(function, "variables")
     ):
         raise Unknown("the integrand is a Python function that does more than arithmetic")
+    # In SR a callable expression loses the order of its arguments.
+    name, *others = map(str, getattr(function, "arguments", tuple)() or ["x"])
     function = SR(function)
-    name, *others = map(str, function.arguments() or ["x"])
     parameters = dict(zip(others, map(terms.read, given["params"] or ())))
     ends = [_end(a), _end(b)]
     integral = Integral(terms.substitute(terms.read(function), parameters), name, *ends, {})  # type: ignore[call-arg,arg-type]

@@ -8,7 +8,7 @@ from sage.all import SR
 
 from ..numeric import terms
 from ..numeric.balls import Doubts, is_finite, show, show_apart
-from ..numeric.domain import Domain, Point, describe
+from ..numeric.domain import Domain, Point, Relation, describe
 from ..numeric.enclosure import Diverges
 from ..numeric.terms import Term, Unknown
 from ..records import Answer
@@ -26,6 +26,8 @@ def check_sum(answer: Answer) -> Verdict:
     counts = [part for part in terms.parts_of(body) if part.op == "binomial"]
     points = domain.points(whole=terms.variables(start, stop, *counts))
     is_infinite = terms.contains(whole, "infinity")
+    if not is_infinite and terms.variables(start, stop):  # No closed form is meant for an empty range.
+        points = (point for point in points if Relation(stop, ">=", start).at(point).truth())
     outcomes = (_check(whole, value, point) for point in itertools.islice(points, 10))
     return verdicts.overall(outcomes, enough=2 if is_infinite else 5)
 

@@ -261,6 +261,7 @@ def show(ball: Ball, digits: int = 6) -> str:
     if imaginary.contains_zero() or abs(imaginary) < abs(real) / 10 ** (digits + 3):
         return _show_real(real, digits)
     text = _show_real(imaginary, digits) + "*I"
+    text = {"1*I": "I", "-1*I": "-I"}.get(text, text)
     if real.contains_zero() or abs(real) < abs(imaginary) / 10 ** (digits + 3):
         return text
     return f"{_show_real(real, digits)} + {text}".replace("+ -", "- ")
