@@ -8,11 +8,21 @@ import importlib
 TYPE_CHECKING = False  # Without importing typing: the guardian and the command line start here.
 if TYPE_CHECKING:
     from .executor import Executor
-    from .results import Error, Help, Info, JobList, Result, SessionList
+    from .results import Error, Help, Info, JobList, Result, SessionList, Verdict
     from .settings import Settings
 
 __version__ = "0.1.0"
-__all__ = ["Error", "Executor", "Help", "Info", "JobList", "Result", "SessionList", "Settings"]
+__all__ = [
+    "Error",
+    "Executor",
+    "Help",
+    "Info",
+    "JobList",
+    "Result",
+    "SessionList",
+    "Settings",
+    "Verdict",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -183,6 +183,7 @@ class Queue(ExecutorTest):
 class Faults(ExecutorTest):
     async def test_a_fault_costs_that_call_alone(self):
         sage = await self.open()
+        await sage.wait_until_warm()  # A status is lost if its template is just being replaced.
         cases = {
             "os._exit(3)": "exited with code 3",
             "os.kill(os.getpid(), 11)": "SIGSEGV",

@@ -26,7 +26,9 @@ def check_sum(answer: Answer) -> Verdict:
     counts = [part for part in terms.parts_of(body) if part.op == "binomial"]
     points = domain.points(whole=terms.variables(start, stop, *counts))
     is_infinite = terms.contains(whole, "infinity")
-    if not is_infinite and terms.variables(start, stop):  # No closed form is meant for an empty range.
+    if not is_infinite and terms.variables(
+        start, stop
+    ):  # No closed form is meant for an empty range.
         points = (point for point in points if Relation(stop, ">=", start).at(point).truth())
     outcomes = (_check(whole, value, point) for point in itertools.islice(points, 10))
     return verdicts.overall(outcomes, enough=2 if is_infinite else 5)
