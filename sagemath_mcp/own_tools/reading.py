@@ -37,6 +37,10 @@ class Parameter:
     schema: dict[str, Any]
     is_required: bool
 
+    @property
+    def default(self) -> str:
+        return repr(self.schema["default"]) if "default" in self.schema else "..."
+
 
 @dataclasses.dataclass(frozen=True)
 class OwnTool:
@@ -50,7 +54,7 @@ class OwnTool:
     @property
     def signature(self) -> str:
         listed = (
-            f"{name}: {each.kind}" + ("" if each.is_required else " = ...")
+            f"{name}: {each.kind}" + ("" if each.is_required else f" = {each.default}")
             for name, each in self.parameters.items()
         )
         return f"{self.name}({', '.join(listed)})"

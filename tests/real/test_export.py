@@ -11,7 +11,7 @@ from sagemath_mcp import Executor, Settings
 
 STEPS = [
     "R.<t> = QQ[]; p = t^2 - 1; p.factor()  # a comment",
-    "len(_), 2^10",
+    "len(_), 2^10, x + 1",
     "random_prime(10^12), random(), ZZ.random_element(10^9), SymmetricGroup(9).random_element()",
     "import numpy; int(numpy.random.randint(10^9)), libgap.Random(1, 10^8), pari(10^9).random()",
     "Out[2], _1, __ == Out[3]",

@@ -28,7 +28,8 @@ class Manual(SageTest):
         server = json.loads(text.replace("/path/to/sage", real_sage()))["mcpServers"]["sagemath"]
         environment = {**real_environment(SAGE_EXECUTABLE=""), **server["env"]}
         with RawServer(environment, command=[server["command"], *server["args"]]) as client:
-            self.assertEqual(client.call(code="1/3 + 1/6")["result"], "1/2")
+            reply = client.reply(client.send(code="1/3 + 1/6"))["result"]
+        self.assertEqual(reply["content"][0]["text"], "Result (Rational): 1/2")
 
     def test_the_repl_transcript(self):
         lines = blocks("README.md", "")[0].splitlines(keepends=True)
@@ -42,6 +43,14 @@ class Manual(SageTest):
         self.assertEqual(
             output_of([sys.executable, "-c", blocks("docs/tools.md", "python")[0]]), "1/2\n"
         )
+
+    def test_the_table_of_claims(self):
+        text = (ROOT / "docs/checks.md").read_text()
+        rows = re.findall(r"(?m)^\| (?:`(.*?)` )?\| `(.*?)` \| (\w+) \|$", text)
+        self.assertEqual(len(rows), 8)
+        for setup, claim, verdict in rows:
+            found = self.client.call("sage_check", claim=claim, setup=setup)
+            self.assertEqual(found["verdict"], verdict, claim)
 
     def test_a_projects_day(self):
         folder = new_folder()

@@ -15,9 +15,11 @@ import operator
 import re
 import sqlite3
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from ...results import Match
+from .glossary import in_sages_words
 
 _MAX_WORDS = 24
 _CANDIDATES = 600
@@ -42,26 +44,32 @@ _AMERICAN = {"is": "iz", "our": "or"}
 
 
 def search(index: Path, query: str) -> list[Match]:
-    typed = _words(query)
+    typed = _words(query)[:_MAX_WORDS]
     if not typed:
         return []
     with contextlib.closing(sqlite3.connect(index.as_uri() + "?mode=ro", uri=True)) as database:
-        question = _Question(database, typed[:_MAX_WORDS])
-        rows = database.execute(_CANDIDATE_QUERY, (question.expression, _CANDIDATES)).fetchall()
-    best = max((row[-1] for row in rows), default=1)
-    scored = []
-    for number, name, aliases, signature, summary, standing, relevance in rows:
-        naming = max(map(question.share_of, aliases.split()))
-        score = question.answered_by(number) * (1 + 0.4 * naming)
-        score += 0.2 * question.phrases_in(number) + 0.3 * relevance / best + 0.6 * standing
-        scored.append((score, Match(name=name, signature=signature, summary=summary)))
+        scored = list(_scored(database, typed))
+        if (reworded := in_sages_words(typed)) != typed:
+            scored += _scored(database, reworded)
     repeats: Counter[str] = Counter()
     final: dict[str, tuple[float, Match]] = {}
     for score, match in sorted(scored, key=lambda pair: -pair[0]):
         last_name = match.name.rpartition(".")[2]
-        final.setdefault(match.name, (score - _REPEAT_COST * repeats[last_name], match))
-        repeats[last_name] += 1
+        if match.name not in final:
+            final[match.name] = score - _REPEAT_COST * repeats[last_name], match
+            repeats[last_name] += 1
     return [match for _, match in sorted(final.values(), key=lambda pair: -pair[0])]
+
+
+def _scored(database: sqlite3.Connection, words: list[str]) -> Iterator[tuple[float, Match]]:
+    question = _Question(database, words)
+    rows = database.execute(_CANDIDATE_QUERY, (question.expression, _CANDIDATES)).fetchall()
+    best = max((row[-1] for row in rows), default=1)
+    for number, name, aliases, signature, summary, standing, relevance in rows:
+        naming = max(map(question.share_of, aliases.split()))
+        score = question.answered_by(number) * (1 + 0.4 * naming)
+        score += 0.2 * question.phrases_in(number) + 0.3 * relevance / best + 0.6 * standing
+        yield score, Match(name=name, signature=signature, summary=summary)
 
 
 def _words(text: str) -> list[str]:

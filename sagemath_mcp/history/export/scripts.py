@@ -62,6 +62,7 @@ def script(journal: Journal) -> str:
     helpers = {"_show": _SHOW, "_show_as(": _NUMBERED, "_fails_with(": _FAILS_WITH}
     parts = [
         f"# The session {journal.session!a}. Run it with `sage FILE`, or with load().\n",
+        "from sage.calculus.predefined import x  # Not every Sage gives a script this.\n",
         *(text for name, text in helpers.items() if name in steps),
         setting_up(journal) + "\n",
         f"# Its steps.\n\n{steps}\n",

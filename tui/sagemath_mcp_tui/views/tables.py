@@ -102,7 +102,7 @@ class SessionTable(Table[Session]):
             [label(self.activity.owner_of(row))],
             [label(view.forked_from, MUTED)],
             [span(str(view.step_count))],
-            [span(memory(view.memory_bytes) if view.memory_bytes else "–")],
+            [span(memory(view.memory_bytes))],
         ]
 
     def placeholder(self) -> list[Line]:
