@@ -45,7 +45,8 @@ CASES = {
         "os.system('for n in $(seq 12); do sleep 600 & done; wait')", {"error.limit": "processes"}
     ),
     "disk cap": Case(
-        "open('big', 'wb').write(bytes(9 << 20))\nsleep(600)", {"error.limit": "disk"}
+        "open('big', 'wb').write(bytes(9 << 20)); sleep(600)",
+        {"error.limit": "disk", "error.line": 1},
     ),
     "code cap": Case("1" * 301, {"error.kind": "invalid"}),
     "empty": Case("", {"error.kind": "invalid"}),
@@ -94,7 +95,8 @@ def but_for_times_and_paths(result):
     error = result.get("error", {})
     if error.get("kind") == "timeout":  # These tell how much of the time went to Sage's start.
         error["message"] = error["message"].removesuffix(" Its code never ran.")
-        del error["hint"]
+        for key in ("hint", "line", "traceback"):
+            error.pop(key, None)
     return result
 
 

@@ -52,6 +52,7 @@ class Help(SageTest):
             "petersen graph": "graphs.PetersenGraph",
             "chinese remainder theorem": "crt",
             "eigenvalues": "eigenvalues",
+            "highest common factor": "gcd",
         }
         for query, expected in cases.items():
             with self.subTest(query=query):

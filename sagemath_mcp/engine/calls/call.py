@@ -140,7 +140,7 @@ class Call:
             workspace = self._workspace = await self._host.acquire()
             sources = {_filename(n): code for n, code in enumerate(self._host.inputs)}
             filename = _filename(len(sources))
-            workspace.process.send(self.message(filename))
+            workspace.process.send(message := self.message(filename))
             self._follow_output(workspace)
             try:
                 await workspace.process.receive(m.Begun)
@@ -150,9 +150,8 @@ class Call:
                     raise
         self._start_seconds = job.elapsed_seconds
         self._monitor = Monitor(workspace, self._settings, job.stop, self._report)
-        filename = getattr(self._request, "path", "") or filename
-        sources[filename] = self._request.code
-        self._whereabouts = Whereabouts(workspace, filename, sources, self._host.cwd)
+        sources[message.filename] = self._request.code
+        self._whereabouts = Whereabouts(workspace, message.filename, sources, self._host.cwd)
         job.locate = self._locate
         self._looking = asyncio.create_task(self._keep_looking())
         self._report(0, 0)
