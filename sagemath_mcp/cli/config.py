@@ -82,6 +82,6 @@ def _environment(settings: Settings, **advised: str) -> dict[str, str]:
         environment[PREFIX + "HOME"] = str(settings.home)
     if PREFIX + "PYTHON" in environment:
         environment[PREFIX + "PYTHON"] = sys.executable
-    with contextlib.suppress(SageNotFound):
+    with contextlib.suppress(SageNotFound):  # The server will look for itself.
         environment["SAGE_EXECUTABLE"] = find_sage(settings)
     return environment

@@ -151,7 +151,7 @@ class Publisher:
         """Serve a watcher until it goes, or until it turns out to be a peer: return its greeting."""
         line, is_looking = b"\n", False
         try:
-            with contextlib.suppress(TimeoutError):
+            with contextlib.suppress(TimeoutError):  # A mere watcher sends no greeting.
                 async with asyncio.timeout(_GREETING_SECONDS):
                     line = await reader.readline()
             while line and not is_greeting(line):

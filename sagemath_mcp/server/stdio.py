@@ -89,7 +89,7 @@ class Wire:
 
     async def write(self, text: str) -> None:
         if self._writer is None:
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError):  # The client has gone.
                 self._outgoing.write(text.encode())
                 self._outgoing.flush()
         elif not self._writer.is_closing():
@@ -99,7 +99,7 @@ class Wire:
         pass
 
     async def drain(self, seconds: float) -> None:
-        with contextlib.suppress(TimeoutError):
+        with contextlib.suppress(TimeoutError):  # It has stopped reading.
             async with asyncio.timeout(seconds):
                 while self.unread_bytes:
                     await asyncio.sleep(0.01)

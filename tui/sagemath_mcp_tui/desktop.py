@@ -27,7 +27,7 @@ def export(record: CallFinished) -> Path:
     try:
         while True:
             path = Path(next(names)).absolute()
-            with contextlib.suppress(FileExistsError):
+            with contextlib.suppress(FileExistsError):  # Try the next name.
                 descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
                 break
         with open(descriptor, "w", encoding="utf-8") as file:
@@ -55,6 +55,6 @@ def open_picture(path: str) -> None:
         )
     except OSError as error:
         raise Declined(f"{name} can't be started: {error}. The picture is {path}") from None
-    with contextlib.suppress(subprocess.TimeoutExpired):
+    with contextlib.suppress(subprocess.TimeoutExpired):  # The viewer is open.
         if viewer.wait(_VIEWER_SECONDS):
             raise Declined(f"{name} found no viewer. The picture is {path}")

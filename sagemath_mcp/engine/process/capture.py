@@ -83,7 +83,7 @@ class Stream:
             self._loop.call_later(_GATHER_SECONDS, self._listen)
 
     def _read(self) -> int:
-        with contextlib.suppress(BlockingIOError):
+        with contextlib.suppress(BlockingIOError):  # Nothing is waiting.
             if data := os.read(self._descriptor, _CHUNK):
                 self.capture.feed(data)
                 return len(data)

@@ -89,17 +89,18 @@ def disk_bytes(folder: str, pids: list[int], without: Container[str] = ()) -> in
     blocks: dict[int, int] = {}
     unvisited = [folder]
     while unvisited:
-        with contextlib.suppress(OSError), os.scandir(unvisited.pop()) as entries:
+        with contextlib.suppress(OSError), os.scandir(unvisited.pop()) as entries:  # Just deleted.
             for entry in entries:
-                with contextlib.suppress(OSError):
+                with contextlib.suppress(OSError):  # Likewise.
                     status = entry.stat(follow_symlinks=False)
                     blocks[status.st_ino] = max(status.st_blocks, 8)  # Empty files use room too.
                     if stat.S_ISDIR(status.st_mode) and entry.path not in without:
                         unvisited.append(entry.path)
     for pid in pids:
+        # It has ended.
         with contextlib.suppress(OSError), os.scandir(f"/proc/{pid}/fd") as entries:
             for entry in entries:
-                with contextlib.suppress(OSError):
+                with contextlib.suppress(OSError):  # Just closed.
                     if os.readlink(entry.path).startswith(folder + os.sep):
                         status = os.stat(entry.path)
                         blocks[status.st_ino] = status.st_blocks

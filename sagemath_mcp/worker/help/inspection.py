@@ -85,7 +85,7 @@ def signature(value: Any) -> str:
     if not is_function and (not callable(value) or hasattr(value, "parent")):
         return ""
     if inspect.isfunction(value) or inspect.ismethod(value):
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(Exception):  # Sage's own inspection is tried next.
             if not hasattr(value, "_sage_argspec_"):
                 return str(inspect.signature(value))
     try:
@@ -105,7 +105,7 @@ def describe(name: str, value: Any, *, source: bool = False) -> str:
         except Exception:
             parts.append("Its source is not available.")
     if not _is_function(value):
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(Exception):  # The text is then given alone.
             if members := [member for member in dir(value) if not member.startswith("_")]:
                 parts.append("Methods and attributes: " + ", ".join(members))
     try:
@@ -152,7 +152,7 @@ def complete(text: str, namespace: dict[str, Any]) -> list[Name]:
     for name in sorted(visible, key=lambda n: (n != start, n.lower()))[:_MAX_COMPLETIONS]:
         match = Name(name, "")
         if time.monotonic() < deadline:
-            with contextlib.suppress(Exception):
+            with contextlib.suppress(Exception):  # The name is then given alone.
                 dotted = f"{owner_name}.{name}" if owner_name else name
                 match.detail = signature(resolve(dotted, namespace))[:200]
         matches.append(match)

@@ -90,6 +90,7 @@ class Display(BackendBase):  # type: ignore[misc]
         manager = get_display_manager()
         if options:
             return value._rich_repr_(manager, **options)
+        # No picture.
         with self._gallery.noting_failure(), contextlib.suppress(NotImplementedError):
             return value._rich_repr_(manager)
 
