@@ -22,14 +22,12 @@ from sagemath_mcp.engine.sage.locate import find_sage  # noqa: E402
 from sagemath_mcp.settings import Settings  # noqa: E402
 from sagemath_mcp_tui.app import SageApp  # noqa: E402
 
-SIZE = (132, 38)
+SIZE = (140, 32)
 FONTS = '"DejaVu Sans Mono", Menlo, Consolas, monospace'
 
-SHOWN = """E = EllipticCurve("389a")
-print("rank", E.rank())
-for P in E.gens():
-    print(P, P.height())
-E.q_expansion(6)"""
+SHOWN = """f = sqrt(x^2 + x^4)
+print("slope", f.diff(x).simplify_full())
+integrate(f, x, -2, 2)"""
 FINISHED = [
     ("assistant", "1/3 + 1/6"),
     ("assistant", "factor(2^128 + 1)"),
@@ -37,12 +35,10 @@ FINISHED = [
     ("assistant", "integrate(exp(-x^2), x, -oo, oo)"),
     ("prover", "graphs.PetersenGraph().chromatic_number()"),
     ("assistant", "matrix(QQ, [[1, 2], [2, 4]])^-1"),
-    ("assistant", "matrix(QQ, [[1, 2], [3, 4]])^-1"),
     ("prover", "QuadraticField(-23).class_number()"),
     ("prover", "print(list(primes(10^6)))"),
     ("assistant", "factor(2^1277 - 1)"),
     ("assistant", "plot(sin(x)/x, (x, -20, 20))"),
-    ("prover", "Partitions(200).cardinality()"),
     ("assistant", SHOWN),
 ]
 
@@ -75,7 +71,8 @@ async def photograph(settings: Settings, servers: dict[str, RawServer]) -> str:
         await pilot.press("f")
         prover = servers["prover"]
         prover.send(code="ecm.factor(2^1061 - 1)", background=True, timeout_seconds=600)
-        prover.send(code="n = next_prime(10^2000)", session="primes", timeout_seconds=15)
+        search = "start = 10^3000\nn = next_prime(start)"
+        prover.send(code=search, session="primes", timeout_seconds=30)
         prover.send(code="(n - 1).factor(limit=10^6)", session="primes")
         prover.send(code="bernoulli(1000).denominator()")
         await pilot.pause(6)

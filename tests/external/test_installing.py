@@ -47,7 +47,7 @@ class Installing(unittest.TestCase):
 
             self.assertIn(": 7 * 13", text("sage_execute", code="factor(91)"))
             self.assertIn("Check agrees", text("sage_execute", code="integrate(x^2, x)"))
-            self.assertIn("Verdict: refuted", text("sage_check", claim="sqrt(2) == 1.414"))
+            self.assertIn("Verdict: refuted", text("sage_check", claim="sqrt(2) == 7/5"))
             rows = text("sage_map", function="euler_phi", inputs="[9, 35]", wait_seconds=50)
             self.assertIn("9 -> 6\n35 -> 24", rows)
         self.assertTuiShows(program, environment, b"factor")
