@@ -38,6 +38,8 @@ class FakeRuntime:
         STAGES.append(stage)
 
     def become_worker(self, request):
+        if "FAKE_WORKERS_FAIL" in os.environ:
+            raise OverflowError("no worker")
         self.folder, self.max_chars, self.has_begun = (
             request.folder,
             request.max_chars + 1,

@@ -4,7 +4,8 @@ import asyncio
 import os
 from pathlib import Path
 
-from support import ExecutorTest, is_alive, write_fake_sage
+import psutil
+from support import ExecutorTest, eventually, is_alive, write_fake_sage
 
 from sagemath_mcp.protocol import stages
 
@@ -28,6 +29,14 @@ class Stages(ExecutorTest):
         sage = await self.open()
         await sage.wait_until_warm()
         self.assertEqual(await self.value(sage, STAGES), [stages.EVERYTHING_ELSE])
+
+    async def test_workers_that_fail_to_start_give_the_cause_and_are_reaped(self):
+        write_fake_sage(Path(self.sage), "export FAKE_WORKERS_FAIL=1")
+        sage = await self.open()
+        await sage.wait_until_warm()
+        self.assertFails(await sage.execute("1"), "unavailable", "no worker")
+        template = psutil.Process(sage._engine.template._process.sage_pid)
+        await eventually(lambda: not template.children(), "no zombie is left")
 
     async def test_a_sage_that_was_let_go_starts_for_the_next_call(self):
         sage = await self.open()

@@ -85,6 +85,7 @@ class Hello(Message):
 class Failed(Message):
     reason: str
     is_misconfigured: bool = False
+    pid: int = 0  # Of a fork that now exits, and must be reaped.
 
 
 @dataclass

@@ -93,6 +93,8 @@ class Process:
             await self._changed.wait()
         message = self._inbox.popleft()
         if isinstance(message, m.Failed):
+            if message.pid and self._parent and not self.pid:
+                self._parent.send(m.Reap(message.pid))
             raise (Misconfigured if message.is_misconfigured else ProcessLost)(
                 message.reason[:1000]
             )

@@ -32,7 +32,7 @@ class _Seeds(NamedTuple):
 
     sage: int
     pari: int
-    gap: int
+    gap: int  # Sage 9.5 can pass GAP only a small one.
     ntl: int
     python: int
     sympy: int
@@ -44,7 +44,7 @@ class _Seeds(NamedTuple):
     @classmethod
     def derive(cls, seed: int) -> _Seeds:
         draw = random.Random(seed).randrange
-        return cls(*(draw(1, 2**bits) for bits in (128, 63, 128, 128, 128, 128, 32, 32, 30, 29)))
+        return cls(*(draw(1, 2**bits) for bits in (128, 63, 31, 128, 128, 128, 32, 32, 30, 29)))
 
 
 _SCRIPT = """\
