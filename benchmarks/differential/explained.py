@@ -20,6 +20,18 @@ CAUSES = (
         "settings of warnings",
         "SymPyDeprecationWarning",
     ),
+    (
+        "a module that is loaded ahead is an attribute of its package without an import",
+        ".*",
+        r"^AttributeError: module 'sage[\w.]*' has no attribute",
+    ),
+    (
+        "an import makes Python repeat a warning, and a module that is loaded ahead doesn't",
+        "mean|moving_average|std|variance",
+        r"^DeprecationWarning: sage.stats|^See https",
+    ),
+    ("the preparser can't be turned off", "preparser", ""),
+    ("Python's own names of a module are no variables", "save_session", r"^Saving __\w+__$"),
 )
 
 

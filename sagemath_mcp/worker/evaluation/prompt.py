@@ -76,7 +76,7 @@ def install_commands(namespace: Namespace, prompt_names: Namespace, evaluator: E
     def show_identifiers(hidden: bool = False) -> list[str]:
         """Return the names that were defined here; with `hidden`, those like _name too."""
         names = inspection.users_names(namespace, prompt_names)
-        shown = [name for name in names if hidden or not name.startswith("_")]
+        shown = [name for name in names if not name.startswith("__" if hidden else "_")]
         return [name for name in shown if not literals.is_own_name(name)]
 
     def describe(name: str, source: bool) -> None:

@@ -125,7 +125,7 @@ _WIDER_REHEARSAL = (
     "(QQ['wt'].0^2 - 49).factor()",
     "matrix(QQ, [[7, 1], [1, 9]]).det()",
     "diff(cos(7*SR.var('ws')), SR.var('ws'))",
-    "libgap.eval('7')",
+    "sage.libs.gap.libgap.libgap.eval('7')",  # By its lazy name, save_session would see a change.
 )
 
 
