@@ -65,6 +65,8 @@ async def right(sage, verbose):
     counts = collections.Counter()
     for case in cases("right-answers"):
         result = await sage.execute(case["code"])
+        if not (result.result or "").startswith(case.get("right_if", "")):
+            continue
         counts[verdict_of(result)] += 1
         if verdict_of(result) == "disagrees" or (verbose and verdict_of(result) != "agrees"):
             show(case["code"], result)

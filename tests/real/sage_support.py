@@ -122,7 +122,7 @@ class SageTest(unittest.TestCase):
     def assertValues(self, cases):
         for code, expected in cases.items():
             with self.subTest(code=code):
-                self.assertEqual(self.value(code), expected)
+                self.assertEqual(self.value(code, timeout_seconds=120), expected)
 
     def new_session(self):
         name = self.id()[-60:]

@@ -16,12 +16,11 @@ class HeavyModules(SageTest):
         for name in ("sympy", "mine"):
             (folder / f"{name}.py").write_text("owner = 'caller'")
         own = "import sympy, mine; sympy.owner"
-        before = self.value(LOADED)
-        self.assertTrue(before.startswith("[False"))
+        others = self.value(LOADED).partition(",")[2]  # Sage 9.5's warm-up loads SymPy anyway.
         self.assertEqual(self.value(own, cwd=str(folder)), "'caller'")
         self.value("import sympy, wave; sympy.trace_of_a_call = 1; 1")
         wait_until_warm(self.client.environment)
-        self.assertEqual(self.value(LOADED), before.replace("False", "True", 1))
+        self.assertEqual(self.value(LOADED), "[True," + others)
         traces = "import sympy; hasattr(sympy, 'owner'), hasattr(sympy, 'trace_of_a_call')"
         self.assertEqual(self.value(traces), "(False, False)")
         self.assertEqual(self.value(own, cwd=str(folder)), "'caller'")

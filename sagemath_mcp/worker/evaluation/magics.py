@@ -8,13 +8,13 @@ from ...syntax.ipython import INTERFACES
 
 # These set up a notebook's page or its kernel.
 WITHOUT_EFFECT = frozenset(
-    "autoreload aimport autosave colors config gui load_ext reload_ext pdb xmode".split()
+    "autoreload aimport autosave config gui load_ext reload_ext pdb xmode".split()
 )
 MARKUP = frozenset("html latex markdown md".split())
 PROGRAMS = frozenset("bash sh python python3".split())
 
 LINE = frozenset(
-    "attach cd display env load lsmagic matplotlib pdoc pinfo pinfo2 prun psearch psource pwd reset "
+    "attach cd colors display env load lsmagic matplotlib pdoc pinfo pinfo2 prun psearch psource pwd reset "
     "run runfile set_env time timeit who who_ls whos".split()
 ).union(WITHOUT_EFFECT, INTERFACES)
 CELL = frozenset("capture cython fortran prun sage time timeit writefile".split()).union(

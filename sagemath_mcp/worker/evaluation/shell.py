@@ -89,6 +89,9 @@ class Shell(InteractiveShell):  # type: ignore[misc]
     def _magic_matplotlib(self, line: str) -> None:
         """Pictures come back by themselves."""
 
+    def _magic_colors(self, line: str) -> None:
+        """Output has none. An older IPython runs this as it starts."""
+
     def _magic_display(self, line: str) -> None:
         # A result has its LaTeX in any case, beside the plain text.
         mode = "plain" if line.removeprefix("text ") in ("latex", "typeset") else line
