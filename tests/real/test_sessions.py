@@ -116,8 +116,8 @@ class Cleaner(SageTest):
         self.addCleanup(client.close)
         work = client.run("a = 2; os.getcwd()", session="s")["result"]
         shutil.rmtree(Path(work.strip("'")).parents[1], ignore_errors=True)
-        code = "plot(x).show(); open('f', 'w').close(); integrate(x, x), gap('1+1'), matrix(SR, [[0]]).exp()"
+        code = "plot(x).show(); open('f', 'w').close(); integrate(x, x), gap('1+1'), matrix(SR, 2).exp()[0]"
         for session in ("", "s"):
             result = client.run(code, session=session)
-            self.assertEqual((result["result"], len(result["images"])), ("(1/2*x^2, 2, [1])", 1))
+            self.assertEqual((result["result"], len(result["images"])), ("(1/2*x^2, 2, (1, 0))", 1))
         self.assertEqual(client.run("a", session="s")["result"], "2")

@@ -17,6 +17,22 @@ _CAMERA = (2.3, 2.4, 2.0)  # Sage's default.
 def draw_with_tachyon(module: Any) -> None:
     module.SHOW_DEFAULTS["viewer"] = "tachyon"
     wrap_method(module.Graphics3d, "_rich_repr_tachyon", _with_text)
+    wrap_method(module.Graphics3d, "_save_image_png", _saved_as_shown)
+
+
+def _saved_as_shown(save: Callable[..., None]) -> Callable[..., None]:
+    """passagemath saves by a way of its own, which would leave out the text."""
+
+    def save_as_shown(scene: Any, filename: str, **keywords: Any) -> None:
+        from sage.repl.rich_output.output_catalog import OutputImagePng
+
+        options = scene._process_viewing_options(keywords)
+        if options["viewer"] == "tachyon":
+            scene._rich_repr_tachyon(OutputImagePng, **options).png.save_as(filename)
+        else:
+            save(scene, filename, **keywords)
+
+    return save_as_shown
 
 
 def _with_text(render: Callable[..., Any]) -> Callable[..., Any]:
