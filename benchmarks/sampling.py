@@ -41,6 +41,7 @@ async def main(samples):
         await begun.wait()
         taken = answered = 0
         while taken < samples:
+            await asyncio.sleep(0.001)  # Or the worker would do nothing but answer.
             state = (await sage.wait_job(job.id, wait_seconds=0)).job
             if state.state == "finished":
                 break
@@ -50,7 +51,11 @@ async def main(samples):
     print(f"{taken:,} samples, {answered:,} answered; the worker did {result.result} right rounds")
     if result.error:
         print(result.error)
-    return 0 if result.ok and taken == samples and answered >= 0.99 * taken else 1
+    return (
+        0
+        if result.ok and int(result.result) and taken == samples and answered >= 0.99 * taken
+        else 1
+    )
 
 
 if __name__ == "__main__":

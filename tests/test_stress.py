@@ -155,6 +155,14 @@ class Folders(InSession):
         await self.executor.__aexit__()
         self.assertEqual(os.listdir(run_folder.parent), [])
 
+    async def test_sage_restarts_after_its_folder_was_deleted(self):
+        run_folder = Path(await self.value("os.getcwd()")).parents[1]
+        await self.executor.wait_until_warm()
+        shutil.rmtree(run_folder, ignore_errors=True)
+        await self.executor._engine.template.let_go()
+        place = "os.readlink(f'/proc/{os.getppid()}/cwd')"
+        self.assertEqual((await self.executor.execute(place)).result, repr(str(run_folder)))
+
     async def test_a_cwd_that_goes_while_the_call_waits_is_named(self):
         (cwd := self.folder / "project").mkdir()
         blockers = [asyncio.create_task(self.executor.execute(HANG)) for _ in range(2)]

@@ -13,6 +13,7 @@ class Spawn(Message):
 
     argv: list[str]
     environment: dict[str, str]
+    folder: str
 
 
 @dataclass

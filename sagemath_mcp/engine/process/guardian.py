@@ -54,11 +54,13 @@ class Guardian:
             case Drop(pid):
                 self._kept.discard(pid)
                 self._dropped.append(pid)
-            case Spawn(argv, environment):
-                self._channel.send(self._spawn(argv, environment, descriptors))
+            case Spawn():
+                self._channel.send(self._spawn(request, descriptors))
 
-    def _spawn(self, argv: list[str], variables: dict[str, str], descriptors: list[int]) -> Message:
+    def _spawn(self, request: Spawn, descriptors: list[int]) -> Message:
+        argv, variables = request.argv, request.environment
         try:
+            os.chdir(request.folder)  # The one that we are in may have been deleted and made again.
             channel, log = descriptors
             actions = [(os.POSIX_SPAWN_DUP2, *pair) for pair in ((channel, 0), (log, 1), (log, 2))]
             pid = os.posix_spawn(argv[0], argv, variables, file_actions=actions, setpgroup=0)

@@ -37,7 +37,7 @@ class Tree:
             os.close(log)
             raise
         self._spawning.append(process)
-        channel.send(Spawn(argv, environment), [process.channel.far_end, log])
+        channel.send(Spawn(argv, environment, folder), [process.channel.far_end, log])
         return process
 
     def _start_guardian(self, folder: str) -> Channel:
