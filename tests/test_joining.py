@@ -162,9 +162,9 @@ class Confinement(unittest.TestCase):
         def strict(**values):
             return wire.unpack_settings({"sandbox": "strict", **values}, Path("/home"))
 
-        ours = strict(sandbox_read=["/data"], sandbox_write=["/work"], pass_environment=["A"])
+        ours = strict(sandbox_read=["/data"], sandbox_write=["/notes"], pass_environment=["A"])
         for theirs, expected in (
-            (strict(sandbox_read=["/data/a", "/work"], sandbox_write=["/work/b"]), None),
+            (strict(sandbox_read=["/data/a", "/notes"], sandbox_write=["/notes/b"]), None),
             (strict(sandbox_write=["/data"]), "write /data"),
             (strict(sandbox_read=["/database"]), "read /database"),
             (strict(pass_environment=["A", "B"]), "read the variable B"),
