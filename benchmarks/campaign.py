@@ -162,7 +162,7 @@ class Campaign:
             result = reply["result"]["structuredContent"]
             result["kind"] = result.get("error", {}).get("kind")
             if any(result.get(name) != value for name, value in fields.items()):
-                self.faults.append(f"{code!r} should give {fields}, but gave {str(result)[:700]}")
+                self.faults.append(f"{code!r} should give {fields}, but gave {str(result)[:3000]}")
 
     def kill_template(self):
         (guardian,) = psutil.Process(self.server.process.pid).children()

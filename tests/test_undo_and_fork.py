@@ -24,6 +24,20 @@ class SessionTest(ExecutorTest):
 
 
 class Undo(SessionTest):
+    async def test_a_checkpoint_collects_no_garbage_until_it_takes_over(self):
+        log = self.folder / "collections"
+        watch = (
+            "import gc; me = os.getpid(); gc.set_threshold(1)\n"
+            f"gc.callbacks.append(lambda *_: os.getpid() != me and open({str(log)!r}, 'w').close())"
+        )
+        await self.begin(watch, "gc.callbacks.clear()", "a = 1")
+        self.assertFalse(log.exists())
+        self.assertTrue(await self.value("a", "gc.isenabled()"))
+        await self.executor.undo("a")
+        await self.executor.fork("a", "b")
+        for name in "ab":
+            self.assertTrue(await self.value(name, "gc.isenabled()"))
+
     async def test_it_takes_back_the_last_calls_and_names_them(self):
         await self.begin("n = iter(range(9)); a = 0", *(f"a = {k}; next(n)" for k in range(1, 6)))
         (note,) = (await self.executor.undo("a", steps=2)).notes

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
 import random
 import sys
@@ -64,6 +65,7 @@ class _Loop:
         self._children = Children()
         self._handles: Handles | None = None  # Only a checkpoint has them.
         self._stack_pipe = -1
+        self._was_collecting = False
         signals.hide_from_pause()
 
     def run(self) -> NoReturn:
@@ -128,6 +130,9 @@ class _Loop:
         channel = Channel(descriptors.pop(0), self._channel.max_bytes)
         if isinstance(request, m.ForkCheckpoint):
             self._children.collect(request.zombies)
+            # In a paused copy, a finalizer would flush or close files that the worker still uses.
+            self._was_collecting = gc.isenabled()
+            gc.disable()
         python_random = random.getstate()
         try:
             with warnings.catch_warnings():
@@ -138,6 +143,8 @@ class _Loop:
             with contextlib.suppress(OSError):  # The Executor may have given up on this fork.
                 channel.send(m.Failed(f"fork failed: {error}"))
         if pid != 0:
+            if isinstance(request, m.ForkCheckpoint):
+                self._resume_collecting()
             self._children.forks.add(pid)
             channel.close()
             for descriptor in descriptors:
@@ -200,7 +207,13 @@ class _Loop:
         self._runtime.drop_child_programs()
         if confine.is_active():
             confine.regain_memory_map()
-        return self._handles.revive(is_shared=is_shared)
+        notes = self._handles.revive(is_shared=is_shared)
+        self._resume_collecting()
+        return notes
+
+    def _resume_collecting(self) -> None:
+        if self._was_collecting:
+            gc.enable()
 
     def _rehearse(self) -> None:
         """Take the page faults that follow a fork now, but give way to any request."""
