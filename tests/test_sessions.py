@@ -79,6 +79,7 @@ class Sessions(ExecutorTest):
 
     async def test_a_death_between_calls_is_told(self):
         worker = int((await self.here("a = 1; os.getpid()")).result)
+        await self.executor.list_sessions()  # The checkpoint is made after the reply.
         os.kill(worker, signal.SIGKILL)
         await eventually(lambda: not is_alive(worker), "the worker has gone")
         result = await self.here("a")
