@@ -7,18 +7,18 @@ CAUSES = (
     (
         "a worker has no display, and only the variables that it is given",
         "settings of (environment|matplotlib)",
-        r"^(backend|BROWSER|CYSIGNALS_CRASH_LOGS|MPLBACKEND|PAGER|TERM|SAGE_EXECUTABLE|SAGEMATH_MCP_\w+"
+        r"^(backend|BROWSER|CYSIGNALS_CRASH_LOGS|MPLBACKEND|PAGER|TERM|SAGE_(EXECUTABLE|ORIG_PATH)|SAGEMATH_MCP_\w+"
         r"|PYTHON(DONTWRITEBYTECODE|IOENCODING|UTF8)) = ",
     ),
     (
         "Maxima's lists of what it has loaded and used are longer",
         "settings of Maxima",
-        r'^"\$(MYOPTIONS|PROPS|RULES|VALUES|PIECE|BESTLENGTH|TRYLENGTH|SAGE\d+|_TMP_) = ',
+        r'^"\$(FUNCTIONS|MYOPTIONS|PROPS|RULES|VALUES|PIECE|BESTLENGTH|TRYLENGTH|SAGE\d+|_TMP_) = ',
     ),
     (
         "a library that is loaded ahead has added the filter for its own warnings",
         "settings of warnings",
-        "SymPyDeprecationWarning",
+        "SymPyDeprecationWarning|ProvisionalCompleterWarning",
     ),
     (
         "a module that is loaded ahead is an attribute of its package without an import",
@@ -27,9 +27,10 @@ CAUSES = (
     ),
     (
         "an import makes Python repeat a warning, and a module that is loaded ahead doesn't",
-        "mean|moving_average|std|variance",
-        r"^DeprecationWarning: sage.stats|^See https",
+        "mean|median|moving_average|std|variance|is_integrally_closed",
+        r"^DeprecationWarning: |^See https",
     ),
+    ("names are listed in the order in which they were made", "show_identifiers", r"^\['"),
     ("the preparser can't be turned off", "preparser", ""),
     ("Python's own names of a module are no variables", "save_session", r"^Saving __\w+__$"),
 )

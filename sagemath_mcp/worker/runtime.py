@@ -65,6 +65,7 @@ class SageRuntime:
         self._working_folder = self._seeding = ""
         self._value: object = None
         gc.freeze()  # A collection in a fork would otherwise copy every page that holds an object.
+        memory.thaw_for_searches()
         memory.join_mappings()
 
     def warm_up(self, stage: str) -> None:

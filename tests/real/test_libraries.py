@@ -95,3 +95,17 @@ class Strict(SageTest):
 
     def test_a_worker_can_be_given_new_folders(self):
         self.assertEqual(self.value("strict = True" + MOVE), "((2000, True), True, True, True)")
+
+
+class Frozen(SageTest):
+    def test_referrers_are_found_so_a_deprecated_alias_knows_its_name(self):
+        code = """
+            from sage.misc.superseded import deprecated_function_alias
+            import gc
+            holders = [x for x in gc.get_referrers(ZZ) if x is vars(sage.all)]
+            class Old:
+                def new(self): return 7
+                old = deprecated_function_alias(1, new)
+            gc.freeze()
+            len(holders), Old().old()"""
+        self.assertEqual(self.value(code), "(1, 7)")

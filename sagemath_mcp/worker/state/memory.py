@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import gc
 import mmap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...system import kernel
 from . import gap, maxima
@@ -28,6 +29,18 @@ def prepare_for_forks(*, thoroughly: bool) -> None:
     join_mappings()
     if thoroughly:  # It takes half a second.
         kernel.use_huge_pages()
+
+
+def thaw_for_searches() -> None:
+    """Frozen objects are hidden from `gc.get_referrers`, by which a deprecated alias finds its name."""
+    find = gc.get_referrers
+
+    @functools.wraps(find)
+    def get_referrers(*objects: object) -> list[Any]:
+        gc.unfreeze()
+        return [found for found in find(*objects) if found is not objects]
+
+    gc.get_referrers = get_referrers
 
 
 def join_mappings() -> None:

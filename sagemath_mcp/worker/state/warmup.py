@@ -130,6 +130,7 @@ _WIDER_REHEARSAL = (
 
 
 def run(stage: str, prompt_names: dict[str, Any], screen: display.Display) -> None:
+    recursion_limit = sys.getrecursionlimit()  # Some libraries raise it as they load.
     if stage == stages.INTEGRALS:
         _exercise(_INTEGRALS, prompt_names, screen)
         with optional("checks"), _settings_kept():
@@ -144,6 +145,7 @@ def run(stage: str, prompt_names: dict[str, Any], screen: display.Display) -> No
     else:
         with optional(stage):
             importlib.import_module(stage)
+    sys.setrecursionlimit(recursion_limit)
     expect_quitall()  # Forks must not share a child program.
 
 
