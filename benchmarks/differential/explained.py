@@ -7,7 +7,7 @@ CAUSES = (
     (
         "a worker has no display, and only the variables that it is given",
         "settings of (environment|matplotlib)",
-        r"^(backend|BROWSER|CYSIGNALS_CRASH_LOGS|MPLBACKEND|PAGER|TERM|SAGE_(EXECUTABLE|ORIG_PATH)|SAGEMATH_MCP_\w+"
+        r"^(backend|BROWSER|CYSIGNALS_CRASH_LOGS|MPLBACKEND|PAGER|R_\w+|TERM|SAGE_(EXECUTABLE|ORIG_PATH)|SAGEMATH_MCP_\w+"
         r"|PYTHON(DONTWRITEBYTECODE|IOENCODING|UTF8)) = ",
     ),
     (

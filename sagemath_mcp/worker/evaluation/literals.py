@@ -10,10 +10,10 @@ from __future__ import annotations
 
 import ast
 import builtins
-import gc
 import os
 import warnings
 from collections.abc import Callable
+from gc import get_referrers  # Python's own: the caller's objects are never frozen.
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -72,7 +72,7 @@ class Literals:
         """Give functions their plain code back, if their literals may now mean something else."""
         if self._relied_on <= self._dependable().keys():
             return
-        for holder in gc.get_referrers(self._namespace):
+        for holder in get_referrers(self._namespace):
             if type(holder) is FunctionType and id(holder.__code__) in self._reserve:
                 holder.__code__ = self._reserve[id(holder.__code__)][1]
         self._reserve.clear()
