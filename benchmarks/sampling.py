@@ -25,8 +25,8 @@ while not os.path.exists({stop!r}):
     assert R.ideal(a^2 + b, a*b - 1).groebner_basis() == [a^2 + b, a*b - 1, b^2 + a]
     assert str(integrate(x*sin(x), x)) == '-x*cos(x) + sin(x)'
     assert libgap.SymmetricGroup(7).DerivedSubgroup().Size() == 2520
-    try: fib(None)
-    except TypeError: rounds += 1
+    try: 1/fib(0)
+    except ZeroDivisionError: rounds += 1
 rounds
 """
 

@@ -7,7 +7,7 @@ CAUSES = (
     (
         "a worker has no display, and only the variables that it is given",
         "settings of (environment|matplotlib)",
-        r"^(backend|BROWSER|CYSIGNALS_CRASH_LOGS|MPLBACKEND|PAGER|R_\w+|TERM|SAGE_(EXECUTABLE|ORIG_PATH)|SAGEMATH_MCP_\w+"
+        r"^(backend|BROWSER|CYSIGNALS_CRASH_LOGS|MPLBACKEND|PAGER|PATH|R_\w+|TERM|SAGE_(EXECUTABLE|ORIG_PATH)|SAGEMATH_MCP_\w+"
         r"|PYTHON(DONTWRITEBYTECODE|IOENCODING|UTF8)) = ",
     ),
     (
@@ -31,6 +31,7 @@ CAUSES = (
         r"^DeprecationWarning: |^See https",
     ),
     ("names are listed in the order in which they were made", "show_identifiers", r"^\['"),
+    ("categories are joined in the order in which they were loaded", "RealSet", "^Join of "),
     ("the preparser can't be turned off", "preparser", ""),
     ("Python's own names of a module are no variables", "save_session", r"^Saving __\w+__$"),
 )
