@@ -71,9 +71,31 @@ async def measure(server, launches):
             [await connection.timed(*TRIVIAL) for _ in range(300)]
         )
         if server is OURS:
+            figures.update(await bounds(connection))
             await asyncio.sleep(2)
             figures.update(await idle())
     return figures
+
+
+async def bounds(connection):
+    """What a process for each call costs: pages copied during a call, and the kernel's time."""
+    counted = (
+        "import resource; faults = lambda: resource.getrusage(0r).ru_minflt; before = faults()"
+    )
+    faults = []
+    for code in EVERYDAY:
+        await asyncio.sleep(PAUSE_SECONDS)
+        reply = await connection.call(f"{counted}\n{code}\nfaults() - before")
+        faults.append(int(reply.structured_content["result"]))
+    before = psutil.cpu_times()
+    for _ in range(200):
+        await connection.timed(*TRIVIAL)
+    after = psutil.cpu_times()
+    return {
+        "page faults in an everyday call, median": median(faults),
+        "back to back, kernel ms a call": 5 * (after.system - before.system),
+        "back to back, other CPU ms a call": 5 * (after.user - before.user),
+    }
 
 
 async def idle():
