@@ -18,11 +18,11 @@ BUSY = ("sum(k^2 for k in range(10^6))", "333332833333500000")
 PAUSE_SECONDS = 0.1
 TIME_THE_NOTES = """
 import ast, time
-from sagemath_mcp_worker.cautions import Cautions
+from sagemath_mcp_worker.worker.advice.cautions import Cautions
 code = 'A = matrix([[1, 2], [3, 4]])\\nsum(k/n for n in range(2, 5) for k in range(1, n)) + A.det()'
 tree, cautions = ast.parse(preparse(code)), Cautions({})
 began = time.perf_counter()
-_ = cautions.watch(tree, code, 2)
+_ = cautions.watch(tree, code, 2, False)
 round(1000r * (time.perf_counter() - began), 2r)
 """
 
@@ -80,6 +80,8 @@ async def features():
 async def notes(connection):
     """They are a part of every call, so they are timed from inside one."""
     reply = await connection.call(TIME_THE_NOTES)
+    if reply.is_error:
+        raise SystemExit(f"The notes could not be timed: {reply}")
     print(f"Placing the notes' watchers in a small call: {reply.structured_content['result']} ms")
 
 
@@ -131,7 +133,7 @@ async def growth(connection):
 
     async def each_megabyte(count):
         return (
-            await connection.timed(f"for _ in range({count}): os.write(1r, bytes(10r**6r));", None)
+            await connection.timed(f"for _ in range({count}): os.write(1r, b'x' * 10r**6r);", None)
             / count
         )
 
