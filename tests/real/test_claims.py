@@ -25,6 +25,40 @@ RULES = (
 )
 PARTS = ("N*x", "x + N", "N*y - x", "x*y/N", "x^2 - N", "sqrt(N)", "pi/N", "N/7")
 REALS = "var('y t'); assume(x, y, 'real')"
+INTEGERS = "var('n a b'); assume(n, a, b, 'integer')"
+# Sage answers these for a general value of a variable, by a value's spelling, or in sorting order.
+BY_FORM = (
+    (INTEGERS, "gcd(n, n + 2) == 1", "false"),
+    (INTEGERS + "; assume(n, 'even')", "gcd(n, 2) == 2", "true"),
+    (INTEGERS, "lcm(a, b) == a*b", "false"),
+    (INTEGERS, "(n/2).denominator() == 2", "false"),
+    ("", "matrix([[x, 1], [1, x]]).rank() == 2", "false"),
+    ("", "matrix([[x, 1], [1, x]]).kernel().dimension() == 0", "false"),
+    ("var('a b')", "(a*x^2 + x).degree(x) == 2", "false"),
+    (INTEGERS + "\ndef g(n): return gcd(n, n + 2)", "g(n) == 1", "false"),
+    (INTEGERS, "list(map(gcd, [n], [n + 2])) == [1]", "false"),
+    (INTEGERS, "gcd(k for k in [n, n + 2]) == 1", "false"),
+    ("def f(t): return 0 if t == 2 else 1", "f(x) == 1", "false"),
+    ("var('a b')", "all(t == 7 for t in [a, b] if t == 0)", "false"),
+    ("var('a b')", "a not in [b]", "false"),
+    ("var('a b')", "{a} != {b}", "false"),
+    ("G = SymmetricGroup(3)", "G.subgroup([(1, 2)]) <= G.subgroup([(1, 2, 3)])", "false"),
+    ("", "len({sqrt(5 + 2*sqrt(6)), sqrt(2) + sqrt(3)}) == 1", "true"),
+    ("", "{sqrt(3 + 2*sqrt(2))} & {1 + sqrt(2)} == set()", "false"),
+    ("a = integrate(tan(x), x, 0, pi)", "a == I*pi", "false"),
+)
+BY_VALUE = (
+    ("def f(t): return t^2 + cos(t)/2", "f(x) == f(-x)", "proved"),
+    ("", "NumberField(x^2 + 23, 'a').class_number() == 3", "proved"),
+    ("M = matrix([[x, 1], [2, x]])", "M^2 - M.trace()*M + M.det() == 0", "proved"),
+    ("", "Set([1, 2]) <= Set([3, 4])", "refuted"),
+    ("", "Set([1]) < Set([1, 2])", "proved"),
+    ("", "{1, 2} < {1, 2}", "refuted"),
+    ("", "{sqrt(3 + 2*sqrt(2))} == {1 + sqrt(2)}", "proved"),
+    ("", "{sqrt(2), pi} == {pi, sqrt(3)}", "refuted"),
+    ("", "QQbar(2) in {2}", "proved"),
+    (INTEGERS, "integrate(cos((n - 37)*x), x, 0, 2*pi) == 0", "refuted"),
+)
 
 
 def identities(count):
@@ -53,6 +87,16 @@ class Claims(SageTest):
                 found.append(self.check(case["claim"], setup=case.get("setup", ""))["verdict"])
                 self.assertIn(found[-1], ALLOWED[case["verdict"]])
         self.assertGreater(found.count("proved") + found.count("refuted"), 0.85 * len(found))
+
+    def test_what_sage_answers_by_form_settles_nothing(self):
+        for setup, claim, truth in BY_FORM:
+            with self.subTest(claim=claim):
+                self.assertIn(self.check(claim, setup=setup)["verdict"], ALLOWED[truth])
+
+    def test_formulas_structures_and_sets_are_still_decided(self):
+        for setup, claim, verdict in BY_VALUE:
+            with self.subTest(claim=claim):
+                self.assertEqual(self.check(claim, setup=setup)["verdict"], verdict)
 
     def test_identities_are_proved_and_slightly_wrong_ones_refuted(self):
         for claim, error in identities(33):

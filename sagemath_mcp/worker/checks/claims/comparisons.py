@@ -8,10 +8,12 @@ from decimal import Decimal
 from typing import Any
 
 from sage.all import AA, QQ, SR, ZZ, QQbar, latex, parent, sage_input
+from sage.modules.free_module import FreeModule_generic
 from sage.rings.infinity import AnInfinity
 from sage.rings.qqbar import AlgebraicReal
 from sage.structure.element import Element, Matrix, Vector, coercion_model
 from sage.structure.factorization import Factorization
+from sage.structure.sage_object import SageObject
 from sage.symbolic.assumptions import assumptions
 from sage.symbolic.expression import Expression
 
@@ -23,8 +25,9 @@ from ..numeric.domain import SYMBOLS, Domain, Relation
 from ..numeric.operations import Calculator
 from ..numeric.terms import Term, Unknown
 from . import relations
+from .forms import FINITE_SETS, is_symbolic
 from .outcomes import Outcome, sentence, settled, undecided, weakest
-from .scope import Scope, exact, is_symbolic
+from .scope import Scope, exact
 
 _OPERATORS = {symbol: operator for operator, symbol in SYMBOLS.items()}
 _LATEX = {"==": "=", "!=": r"\neq", "<=": r"\leq", ">=": r"\geq", "<": "<", ">": ">"}
@@ -98,13 +101,19 @@ class Comparison:
             if any(isinstance(x, (list, tuple, Matrix, Vector)) for x in (left, right)):
                 return self._by_entries(left, right)
             return self._symbolic(left, right)
-        if is_order and any(
-            isinstance(x, Element) and not _is_real_number(x) for x in (left, right)
-        ):
+        if isinstance(left, FINITE_SETS) and isinstance(right, FINITE_SETS):
+            seconds = self._deadline - time.monotonic()
+            found: Outcome = within(
+                seconds, self._scope.watch, lambda: self._by_members(left, right)
+            )
+            return found
+        if is_order and not (_has_an_order(left) and _has_an_order(right)):
             if all(_is_over_rationals(x) or parent(x) is QQbar for x in (left, right)):
                 return self._symbolic(left, right)  # Sage's own order of these is just for sorting.
             if not self._scope.doubt:
-                return undecided(f"Sage's order on {_brief(parent(left))} may be only for sorting.")
+                return undecided(
+                    f"Sage's order on the likes of {_brief(left)} may be only for sorting."
+                )
         truth = within(
             self._deadline - time.monotonic(),
             self._scope.watch,
@@ -119,6 +128,26 @@ class Comparison:
             evidence = f"Both sides are {_brief(left)}."
         outcome = settled(truth, "exact computation", evidence)
         return outcome._replace(counterexample=_point_apart(left, right)) if not truth else outcome
+
+    def _by_members(self, left: Any, right: Any) -> Outcome:
+        """An order means inclusion. Sage's own order of sets is just for sorting."""
+        extra, lacking = (
+            list(itertools.islice((x for x in one if not self._scope.contains(other, x)), 1))
+            for one, other in ((left, right), (right, left))
+        )
+        if extra and lacking:
+            truth = self._symbol == "!="
+        else:
+            truth = _OPERATORS[self._symbol](len(extra), len(lacking))
+        parts = [
+            f"{_brief(member)} is only on the {side}."
+            for side, members in (("left", extra), ("right", lacking))
+            for member in members
+        ]
+        for member, others in (*((x, right) for x in extra), *((x, left) for x in lacking)):
+            if not all(_are_comparable(exact(member), exact(other)) for other in others):
+                return undecided(f"Sage can't compare {_brief(member)} with all the other side.")
+        return settled(truth, "exact computation", " ".join(parts) or "The members are the same.")
 
     def _by_entries(self, left: Any, right: Any) -> Outcome:
         if self._symbol != "==":
@@ -229,6 +258,15 @@ def confirms_bool(expression: Any, value: bool) -> bool:
         return any(equation.at(point).truth() is False for point in domain.points(tries=4))
     except Unknown:
         return False
+
+
+def _has_an_order(value: Any) -> bool:
+    """Sage orders sets, groups and the like only so that they can be sorted."""
+    if isinstance(value, (list, tuple)):
+        return all(map(_has_an_order, value))
+    if isinstance(value, Element):
+        return _is_real_number(value)
+    return not isinstance(value, SageObject) or isinstance(value, FreeModule_generic)
 
 
 def _is_real_number(value: Any) -> bool:

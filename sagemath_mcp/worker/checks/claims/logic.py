@@ -17,8 +17,9 @@ from ..numeric.domain import SYMBOLS
 from ..numeric.terms import Term, Unknown
 from . import comparisons, literal, membership
 from .comparisons import Comparison
+from .forms import FINITE_SETS, is_symbolic
 from .outcomes import Outcome, settled, undecided, weakest
-from .scope import MAY_BE_UNKNOWN, Scope, decimal_in, exact, is_symbolic
+from .scope import NO_EVIDENCE, Scope, decimal_in, exact
 
 _SYMBOLS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
@@ -140,13 +141,12 @@ class Claim:
         op = type(node.ops[0])
         if op in (ast.In, ast.NotIn):
             is_negated ^= op is ast.NotIn
-            if isinstance(left, Expression) and not isinstance(right, (list, tuple)):
+            if isinstance(left, Expression) and not isinstance(right, (list, tuple, *FINITE_SETS)):
                 return within(
                     self._deadline - time.monotonic(), membership.decide, left, right, is_negated
                 )
-            is_in = within(
-                self._deadline - time.monotonic(), self._scope.watch, lambda: left in right
-            )
+            search = functools.partial(self._scope.contains, right, left)
+            is_in = within(self._deadline - time.monotonic(), self._scope.watch, search)
             return _of_truth(is_in, is_negated)
         is_same = left is right
         if not is_same and not any(x is None or type(x) is bool for x in (left, right)):
@@ -172,6 +172,7 @@ class Claim:
         assignment = ast.Module([ast.Assign([target], ast.Name("__next__", ast.Load()))], [])
         assign = compile(ast.fix_missing_locations(assignment), "<claim>", "exec")
         targets = [x.id for x in ast.walk(target) if isinstance(x, ast.Name)]
+        tests = [ast.IfExp(test, ast.Constant(True), ast.Constant(False)) for test in loops[0].ifs]
         hidden = {name: names[name] for name in targets if name in names}
         try:
             items = iter(self._value(loops[0].iter))
@@ -180,8 +181,7 @@ class Claim:
                     raise OutOfTime
                 names["__next__"] = exact(item)
                 exec(assign, names)
-                tests = (self._value(test) for test in loops[0].ifs)
-                if all(self._scope.watch(functools.partial(bool, test)) for test in tests):
+                if all(map(self._value, tests)):
                     yield from self._loop(
                         body, loops[1:], {**bound, **{x: names[x] for x in targets}}
                     )
@@ -256,7 +256,7 @@ def _for_case(outcome: Outcome, bound: dict[str, Any]) -> Outcome:
 def _weakened(outcome: Outcome, doubt: str) -> Outcome:
     if not doubt or outcome.verdict == "undecided":
         return outcome
-    if outcome.verdict == "refuted" or doubt.endswith(MAY_BE_UNKNOWN):
+    if outcome.verdict == "refuted" or doubt.endswith(NO_EVIDENCE):
         seems = "false" if outcome.verdict == "refuted" else "true"
         return undecided(f"It seems {seems}, but that rests on {doubt}. {outcome.evidence}")
     return Outcome("supported", outcome.method, f"It rests on {doubt}. {outcome.evidence}")

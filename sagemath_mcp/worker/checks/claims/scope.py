@@ -11,6 +11,8 @@ import ast
 import builtins
 import copy
 import inspect
+import operator
+import sys
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, TypeVar
@@ -28,19 +30,15 @@ from ..numeric import terms
 from ..numeric.balls import sharp
 from ..numeric.functions import exact_integer
 from ..numeric.operations import Calculator
-from . import rewrites
+from . import forms, rewrites
+from .forms import is_symbolic
 
 T = TypeVar("T")
 MAY_BE_UNKNOWN = "where False may mean unknown"
-_KEEP_THE_VALUE = (
-    "factor",
-    "partial_fraction",
-    "trig_reduce",
-    "reduce_trig",
-    "trig_expand",
-    "expand_trig",
-)
+_BY_FORM = "which goes by how a symbolic value is written, not by what it may equal"
+NO_EVIDENCE = (MAY_BE_UNKNOWN, _BY_FORM)  # A claim with such a doubt is not even supported.
 _HEURISTIC = ("random", "pseudoprime", "probab", "analytic_rank", "conjectur", "algdep")
+_OF_SETS = {ast.Sub: "sub", ast.BitAnd: "and_", ast.BitXor: "xor"}
 _RUN_AGAIN = (ast.Lambda, ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
 _UNVERIFIED_METHODS = ("_maxima_", "_sympy_", "_giac_", "_fricas_", "series", "numerical_approx")
 
@@ -89,6 +87,9 @@ class _Rewriter(ast.NodeTransformer):
             return ast.Call(ast.Name("__power__", ast.Load()), [node.left, node.right], [])
         if isinstance(node.op, ast.Div):
             node.left = _call("__exact__", node.left)
+        if name := _OF_SETS.get(type(node.op)):
+            operands = [ast.Constant(name), node.left, node.right]
+            return ast.Call(ast.Name("__of_sets__", ast.Load()), operands, [])
         return node
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
@@ -107,12 +108,6 @@ def exact(value: Any) -> Any:
     return ZZ(value) if type(value) is int else value
 
 
-def is_symbolic(value: Any) -> bool:
-    if isinstance(value, (list, tuple)):
-        return any(map(is_symbolic, value))
-    return isinstance(value, Expression) or (isinstance(value, Element) and value.base_ring() is SR)
-
-
 class Scope:
     def __init__(self, namespace: dict[str, Any], confirm: Callable[[Any, bool], bool]) -> None:
         """`confirm` says whether Sage's `bool` of a relation is shown to be right."""
@@ -121,6 +116,7 @@ class Scope:
             "__call__": self._call,
             "__decimal__": self._decimal,
             "__exact__": exact,
+            "__of_sets__": self._of_sets,
             "__once__": self._once,
             "__power__": self._power,
             "__seen__": self._seen,
@@ -130,6 +126,7 @@ class Scope:
         self.has_met_symbols = False
         self._confirm = confirm
         self._is_watching = self._is_holding = self._has_held = False
+        self._plain: object = None
         self._compiled: dict[ast.AST, Any] = {}
         self._results: dict[tuple[str, bool], tuple[Any, str, bool]] = {}
         proof.all(True)
@@ -173,6 +170,20 @@ class Scope:
         finally:
             self._is_watching = self._is_holding = False
 
+    def contains(self, members: Any, value: Any) -> bool:
+        """Python's `in`, but by value where hashes or forms could mislead."""
+        if not isinstance(members, (list, tuple, *forms.FINITE_SETS)):
+            return value in members
+        if self._plain is members or forms.are_plain(members):
+            self._plain = members  # A loop may ask about it many times.
+            if forms.are_plain([value]):
+                return value in members
+        if value in list(members):
+            return True
+        if forms.has_variables([value, *members]):
+            self._note(f"a search for a formula, {_BY_FORM}")
+        return False
+
     def _once(self, place: str, call: Callable[[], Any]) -> Any:
         """A call may be slow, or give another value the next time, as `next(g)` does."""
         key = place, self._is_holding
@@ -188,8 +199,8 @@ class Scope:
         return value
 
     def _note(self, doubt: str) -> None:
-        if self._is_watching:
-            self.doubt = self.doubt or doubt
+        if self._is_watching and (not self.doubt or doubt.endswith(NO_EVIDENCE)):
+            self.doubt = doubt
 
     def _held_by(self, hold: Callable[..., Any]) -> hooks.Wrap:
         def wrap(operation: Callable[..., Any]) -> Callable[..., Any]:
@@ -219,6 +230,15 @@ class Scope:
             relation = expression if expression.is_relational() else expression != 0
             if not self.doubt and not self._unwatched(self._confirm, relation, value):
                 self._note(f"bool() of a symbolic relation, {MAY_BE_UNKNOWN}")
+            # Sage's algorithms ask whether a formula is always 0, but the caller's `if` asks
+            # about each value.
+            is_callers = sys._getframe(1).f_globals.get("__name__") == "__main__"
+            if (
+                is_callers
+                and relation.variables()
+                and value != (relation.operator() is operator.eq)
+            ):
+                self._note(f"a test of a formula, {_BY_FORM}")
             return value
 
         return truth
@@ -235,6 +255,11 @@ class Scope:
         elif _is_inexact(value):
             self._note("floating-point or truncated arithmetic")
         return value
+
+    def _of_sets(self, name: str, left: Any, right: Any) -> Any:
+        if forms.may_hold_twins((left, right)):
+            self._note(f"an operation on sets, {_BY_FORM}")
+        return getattr(operator, name)(left, right)
 
     def _power(self, base: Any, exponent: Any) -> Any:
         value = exact(base) ** exact(exponent)
@@ -261,7 +286,7 @@ class Scope:
         subject: Any = owner if isinstance(owner, Element) else arguments[0] if arguments else None
         if isinstance(subject, Expression):
             is_sages = getattr(callee, "__module__", None) != "__main__"
-            if is_sages and (name in _KEEP_THE_VALUE or "simplify" in name.split("_")):
+            if is_sages and forms.keeps_the_value(name):
                 return subject
             if is_sages and name in ("floor", "ceil", "round") and not subject.variables():
                 if (whole := _rounded(name, subject)) is not None and len(arguments) < 2:
@@ -279,6 +304,8 @@ class Scope:
         if type(value) is bool and is_symbolic([owner, *arguments]):
             if name not in ("bool", "is_zero", "is_symmetric", "all", "any"):
                 self._note(f"{name}() of a symbolic value, {MAY_BE_UNKNOWN}")
+        elif forms.goes_by_form(name, callee, [owner, *arguments, *keywords.values()], value):
+            self._note(f"{name or 'a function'}(), {_BY_FORM}")
         return self._seen(value)
 
 

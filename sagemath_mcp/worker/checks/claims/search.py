@@ -45,9 +45,13 @@ def sample_points(relation: Relation, domain: Domain) -> Iterator[Point]:
     plain = list(filter(domain.allows, plain))
     yield from plain[:6]
     yield from generic[:6]
+    constants = list(dict.fromkeys(abs(p.data) for p in terms.parts_of(excess) if p.op == "number"))
+    # Integrals get few points, and are apt to be special where a parameter meets a written number.
+    written = [number(sign * c) for c in sorted(constants)[::-1] if c > 2 for sign in (1, -1)]
+    special = ({**point, name: x} for point in plain[:1] for x in written for name in names)
+    yield from itertools.islice(filter(domain.allows, special), 6)
     yield from plain[6:]
     yield from generic[6:]
-    constants = list(dict.fromkeys(abs(p.data) for p in terms.parts_of(excess) if p.op == "number"))
     near = [c + shift for c in constants[:20] for shift in (0, QQ((1, 3)), -QQ((1, 3)), 1)]
     far = [x for scale in _SCALES for x in (scale, 1 / scale)]
     values = [number(sign * x) for x in near + far for sign in (1, -1)]

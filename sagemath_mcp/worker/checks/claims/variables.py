@@ -44,7 +44,7 @@ class Variables:
 
     def _by_samples(self) -> Outcome:
         is_slow = terms.contains(self._excess, "integrate", "limit", "infinity")
-        most = 14 if is_slow else 40 if self._has_operations else None
+        most = 18 if is_slow else 40 if self._has_operations else None
         for point in itertools.islice(search.sample_points(self._relation, self._domain), most):
             if outcome := self._refuted_at(point):
                 return outcome
