@@ -77,6 +77,17 @@ class Checks(SageTest):
                 self.assertNotIn("disagrees", verdicts(result), result.get("checks"))
         self.assertGreater(found.count("agrees"), 0.75 * len(found))
 
+    def test_a_fault_that_a_convention_may_excuse_is_named_and_others_raise_an_alarm(self):
+        for code, verdict, evidence in (
+            ("solve((x^2 - 1)/(x - 1) == 2, x)", "disagrees", "undefined"),
+            ("solve(x*log(x) == 0, x)", "unchecked", "undefined"),
+            ("taylor(sqrt(1 - cos(x)), x, 0, 3)", "unchecked", "only above"),
+        ):
+            with self.subTest(code=code):
+                (check,) = self.client.run(code)["checks"]
+                self.assertEqual(check["verdict"], verdict)
+                self.assertIn(evidence, check["evidence"])
+
     def test_a_call_without_such_an_answer_has_no_checks(self):
         for code in (
             "1/3 + 1/6",

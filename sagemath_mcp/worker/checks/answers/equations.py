@@ -142,7 +142,7 @@ def _substitute(equations: list[Relation], point: Point, sample: Point) -> Verdi
         is_rough = terms.contains(closed, "float")
         residual = sharp(closed, {}, evaluator, good_bits=10, most_bits=128 if is_rough else 600)
         if not is_finite(residual):
-            if is_rough or not _is_singular(excess, point):
+            if is_rough or not (_is_rational(excess) or _is_singular(excess, point)):
                 return Verdict("unchecked", f"{shown} makes an equation undefined")
             return disagrees(f"{shown} is no solution: an equation is undefined there", _ADVICE)
         if size(residual) <= 10 * error(residual) + (1e-6 if is_rough else 0):
@@ -159,6 +159,15 @@ def _has_odd_root(term: Term) -> bool:
     exponents = (part.args[1] for part in terms.parts_of(term) if part.op == "pow")
     return any(
         x.op != "number" or x.data.denominator() % 2 for x in exponents if not terms.is_integer(x)
+    )
+
+
+def _is_rational(term: Term) -> bool:
+    """Where such an equation is undefined it divides by 0, which no convention allows."""
+    return all(
+        part.op in ("number", "variable", "add", "mul")
+        or (part.op == "pow" and terms.is_integer(part.args[1]))
+        for part in terms.parts_of(term)
     )
 
 

@@ -71,8 +71,7 @@ def _check_expansion(
 
     def at(sample: Point) -> Verdict:
         sample = {name: value for name, value in sample.items() if name not in centres}
-        first = Verdict("unchecked", "it can't be evaluated near the point")
-        # An expansion at a branch point or a kink may be meant for one side only.
+        outcomes = []
         for side in (1, -1):
             path = {}
             for index, (name, centre) in enumerate(centres.items()):
@@ -82,11 +81,14 @@ def _check_expansion(
                     centre = terms.ZERO
                 path[name] = terms.add(terms.substitute(centre, sample), step)
             along = terms.substitute(excess, {**sample, **path})
-            outcome = _check_error(along, order, is_inclusive, describe(sample))
-            if outcome.verdict == "agrees":
-                return outcome
-            first = outcome if side == 1 else first
-        return first
+            outcomes.append(_check_error(along, order, is_inclusive, describe(sample)))
+        above, below = (outcome.verdict for outcome in outcomes)
+        is_finite_point = all(centre.op != "infinity" for centre in centres.values())
+        # An expansion at a branch point or a kink may be meant for one side only.
+        if {above, below} == {"agrees", "disagrees"} and is_finite_point:
+            way = "above" if above == "agrees" else "below"
+            return Verdict("unchecked", f"it holds only {way} the point, and is wrong beyond it")
+        return outcomes[below == "agrees"]
 
     return verdicts.overall(map(at, itertools.islice(domain.points(), 3)), enough=1)
 

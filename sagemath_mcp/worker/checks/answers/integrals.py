@@ -64,7 +64,9 @@ def _check_definite(whole: Term, expression: Any, point: Point) -> Verdict:
     except Diverges as divergence:
         if is_infinite and divergence.sign == value.data:
             return agrees(str(divergence))
-        if is_infinite or point or not divergence.sign:
+        # Where the sides of a pole cancel, a principal value may be meant, but that is real.
+        may_be_principal = not divergence.sign and (not is_real or claimed.imag().contains_zero())
+        if is_infinite or point or may_be_principal:
             return Verdict("unchecked", f"{describe(point)}{divergence}")
         return disagrees(f"{divergence}, so it is not {show(claimed)}")
     except Unknown:
