@@ -98,6 +98,17 @@ class Sweeps(SageTest):
         reply = self.client.call("sage_map", function="f", inputs="[2]", **arguments)
         self.assertIn("defined differently", reply["error"]["message"])
 
+    def test_a_function_mended_in_setup_runs_only_the_failed_rows_again(self):
+        path = new_folder() / "rows.jsonl"
+        arguments = {"function": "f", "inputs": "[0, 1]", "output": str(path)}
+        self.client.call("sage_map", setup="def f(n): return 1/n", **arguments)
+        arguments["setup"] = "def f(n): return 1/(n + 5)"
+        refusal = self.client.call("sage_map", **arguments)["error"]
+        self.assertIn("defined differently", refusal["message"])
+        self.client.call("sage_map", retry=True, **arguments)
+        rows = map(json.loads, path.read_text().splitlines())
+        self.assertEqual({row["input"]: row["result"] for row in rows}, {"0": "1/5", "1": "1"})
+
     def test_child_programs_work_in_strict_mode(self):
         client = Client(warm=False, SAGEMATH_MCP_SANDBOX="strict")
         self.addCleanup(client.close)

@@ -49,7 +49,7 @@ def real_path(request: Map, settings: Settings) -> Path:
 
 class OutputFile:
     def __init__(self, path: Path, sweep: str, retries: bool) -> None:
-        """`sweep` is a digest of the request."""
+        """`sweep` is a digest of the texts of the function and the inputs."""
         self.path = path
         self._sweep, self._retries = sweep, retries
         self._format = _FORMATS[path.suffix.lower()]()
@@ -81,9 +81,7 @@ class OutputFile:
                     f"has version {label['version']!r}; this release reads {VERSION}"
                 )
             if label["sweep"] != self._sweep:
-                raise self._refusal(
-                    "is another sweep's, with a different function, inputs or setup"
-                )
+                raise self._refusal("is another sweep's, with a different function or inputs")
             self._old_definitions = label["definitions"]
             with self._open(self.path.name) as file:
                 for record in self._format.read(file):
@@ -101,7 +99,9 @@ class OutputFile:
         self._definitions = digest
         if self._old_definitions in (None, digest):
             return []
-        problem = "was begun when the function, or something that it uses, was defined differently"
+        problem = (
+            "was begun when setup, or something that the function uses, was defined differently"
+        )
         if not self._retries:
             hint = f"retry=true keeps its good rows all the same. Or start anew: {_ANOTHER_NAME}"
             raise invalid(f"{self.path} {problem}.", hint)

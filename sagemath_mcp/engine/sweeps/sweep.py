@@ -49,7 +49,8 @@ class Sweep:
         """`fork` gives the source. A lane holds one of the `cores` while it runs a batch."""
         self._job, self._request, self._settings = job, request, settings
         self._fork, self._cores = fork, cores
-        file = OutputFile(output, _digest(request), request.retry) if output else None
+        identity = _digest(request.function, request.inputs)
+        file = OutputFile(output, identity, request.retry) if output else None
         self._table = Table(file, self._pass_on)
         self._source: Workspace | None = None
         self._supply: Supply | None = None
@@ -132,9 +133,7 @@ class Sweep:
         assert isinstance(prepared, s.Prepared)
         self._table.total = prepared.total
         if file := self._table.file:
-            self._notes += file.check_definitions(
-                hashlib.sha256(prepared.digest.encode()).hexdigest()
-            )
+            self._notes += file.check_definitions(_digest(self._request.setup, prepared.digest))
 
     async def _end_processes(self) -> None:
         await asyncio.gather(*(lane.close() for lane in self._lanes))
@@ -217,8 +216,7 @@ class Sweep:
         return dataclasses.replace(result, progress=progress, rows=rows, notes=tuple(notes))
 
 
-def _digest(request: Map) -> str:
-    texts = (request.function, request.inputs, request.setup)
+def _digest(*texts: str) -> str:
     lines = [text.lstrip("\ufeff").strip().splitlines() for text in texts]
     return hashlib.sha256(json.dumps(lines).encode()).hexdigest()
 
