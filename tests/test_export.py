@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import re
 import sqlite3
 import unittest
 
@@ -14,7 +15,7 @@ from sagemath_mcp.events import JournalMark
 from sagemath_mcp.history import export
 from sagemath_mcp.history.journal import Journal, Step
 from sagemath_mcp.history.store import database_path
-from sagemath_mcp.results import Failure, Image, Result
+from sagemath_mcp.results import Failure, Image, Result, SessionState
 from sagemath_mcp.settings import Settings
 
 
@@ -129,6 +130,20 @@ class FromHistory(Scratch, unittest.TestCase):
         self.assertIn("no session named 'other'", refusal("other"))
         self.assertIn("Wrote 1 step", self.launch("export", "work", "out.sage").stdout)
         self.assertIn("f(1)", (self.folder / "out.sage").read_text())
+
+    def test_a_session_whose_name_was_used_again_can_still_be_exported(self):
+        def first(number):
+            state = SessionState(name="work", state="new")
+            return dataclasses.replace(marked(number), result=Result(session=state))
+
+        store(self.home, first(1), marked(2, previous="e-1"), first(3), marked(4, previous="e-3"))
+        self.assertEqual(self.codes("work"), ["f(3)", "f(4)"])
+        self.launch("export", "work", "out.sage", "--earlier", "1")
+        self.assertEqual(
+            re.findall(r"f\(\d\)", (self.folder / "out.sage").read_text()), ["f(1)", "f(2)"]
+        )
+        done = self.launch("export", "work", "out.sage", "--earlier", "2")
+        self.assertIn("has 1 earlier session", done.stderr)
 
     def test_a_session_of_the_first_release_has_no_journal(self):
         store(self.home, marked(1))

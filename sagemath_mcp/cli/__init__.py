@@ -69,6 +69,9 @@ def _parser() -> argparse.ArgumentParser:
     export = command("export", "write a session from the history as a notebook, script or Markdown")
     export.add_argument("session", help="the latest session of this name")
     export.add_argument("file", help="an .ipynb, .sage or .md file")
+    export.add_argument(
+        "--earlier", type=int, default=0, metavar="N", help="go back N sessions of that name"
+    )
     tools = command("tools", "list or call your own tools").add_subparsers(
         dest="action", required=True
     )

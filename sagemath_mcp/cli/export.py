@@ -13,7 +13,9 @@ from ..text import printable
 def main(arguments: argparse.Namespace) -> int:
     settings = Settings()
     try:
-        journal = export.from_history(settings.home, arguments.session, settings)
+        journal = export.from_history(
+            settings.home, arguments.session, settings, earlier=arguments.earlier
+        )
         notes = export.write(journal, os.path.abspath(arguments.file), settings)
     except Failure as failure:
         message = f"{failure} {failure.error.hint or ''}".strip()

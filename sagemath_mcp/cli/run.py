@@ -119,7 +119,14 @@ def _describe_error(error: Error) -> list[str]:
         place = error.traceback or (f"The code was at line {error.line}." if error.line else "")
         lines = [place] if place.rstrip().endswith(summary) else [place, summary]
     lines += [f"  {name} = {text}" for name, text in (error.variables or {}).items()]
-    return lines + ([f"Hint: {error.hint}"] if error.hint else [])
+    return lines + ([f"Hint: {_for_the_shell(error.hint)}"] if error.hint else [])
+
+
+def _for_the_shell(hint: str) -> str:
+    """A timeout's hint names a client's arguments."""
+    hint = hint.replace('background=true or on_timeout="background"', "--keep and --timeout")
+    hint = hint.replace(", and sage_job then fetches its result", "")
+    return hint.replace("timeout_seconds may", "--timeout may")
 
 
 def _describe_checks(checks: tuple[Check, ...]) -> list[str]:
@@ -137,6 +144,8 @@ def _print(result: Result) -> None:
     remarks += _describe_error(result.error) if result.error else []
     remarks += [f"No LaTeX: {result.latex_error}"] if result.latex_error else []
     remarks += ["Note: The LaTeX was cut."] if result.latex_truncated else []
+    if result.session and result.session.state == "new":
+        remarks.append(f"Note: Session {result.session.name!r} is new.")
     remarks += [f"Note: {note}" for note in result.notes]
     remarks += [f"Picture: {image.path}" for image in result.images]
     remarks += _describe_checks(result.checks or ())

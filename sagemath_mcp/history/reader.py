@@ -75,19 +75,32 @@ class HistoryReader:
                 summaries.append(msgspec.convert(row[1:], Summary, strict=False))
         return summaries
 
-    def latest_of_session(self, name: str, executor_id: str = "") -> CallFinished | None:
-        """Return the last request that marked the session's journal, or that 0.1.0 ran in it."""
+    def ends_of_sessions(self, name: str, executor_id: str = "") -> list[str]:
+        """For each session of that name, newest first, return the id of its last request.
+
+        That is the last to mark its journal, or that 0.1.0 ran in it.
+        """
         rows = self._query(
-            """SELECT id FROM calls WHERE CASE WHEN json_valid(record) THEN
+            """SELECT id, CASE WHEN json_valid(record) THEN
+                json_extract(record, '$.result.session.state') = 'new'
+            END FROM calls WHERE CASE WHEN json_valid(record) THEN
                 json_extract(record, '$.journal.session') = ?1 OR session = ?1
                 AND json_extract(record, '$.call.tool') IS NULL
                 AND json_extract(record, '$.result.session') IS NOT NULL
             ELSE session = ?1 END AND substr(id, 1, length(?2)) = ?2
-            ORDER BY number DESC LIMIT 1""",
+            ORDER BY number DESC""",
             name,
             executor_id,
         )
-        return self.record(rows[0][0]) if rows else None
+        ends, is_open = [], set()  # By Executor, since two may use one name at a time.
+        for call_id, is_first in rows:
+            executor = str(call_id).rpartition("-")[0]
+            if executor not in is_open:
+                ends.append(call_id)
+                is_open.add(executor)
+            if is_first:
+                is_open.remove(executor)
+        return ends
 
     def record(self, call_id: str) -> CallFinished | None:
         rows = self._query("SELECT record FROM calls WHERE id = ?", call_id)

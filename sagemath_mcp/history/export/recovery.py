@@ -11,9 +11,9 @@ from ..store import HistoryError, database_path
 
 
 def from_history(
-    home: Path, name: str, settings: Settings | None = None, executor_id: str = ""
+    home: Path, name: str, settings: Settings | None = None, executor_id: str = "", earlier: int = 0
 ) -> Journal:
-    """Return the whole journal of the latest session of that name, or raise a Failure."""
+    """Return the whole journal of the latest session of that name, or of one so many `earlier`."""
     is_off = settings is not None and not settings.history
     if is_off or not database_path(home).exists():
         state = "is off" if is_off else f"in {home} is empty: it is off, or nothing has run"
@@ -22,7 +22,10 @@ def from_history(
         )
     try:
         reader = HistoryReader(home)
-        latest = reader.latest_of_session(name, executor_id)
+        ends = reader.ends_of_sessions(name, executor_id)
+        if ends and not 0 <= earlier < len(ends):
+            raise invalid(f"The history has {len(ends) - 1} earlier session(s) named {name!r}.")
+        latest = reader.record(ends[earlier]) if ends else None
         if latest is None:
             raise invalid(f"The history has no session named {name!r}.")
         if settings and settings.sandbox == "strict":
