@@ -165,7 +165,7 @@ class Calls:
             self._news.announce(
                 event.call.id, f"Job {number} ended ({outcome}); :wait {number} shows it."
             )
-        run.is_finished = True
+        run.is_finished, run.progress = True, event.result.progress or run.progress
 
     def _on_event(self, event: events.Event) -> None:
         if isinstance(event, events.ExecutorChanged):

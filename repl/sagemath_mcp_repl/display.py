@@ -162,9 +162,11 @@ class Display:
 
     def _checks(self, checks: Sequence[Check]) -> None:
         """A disagreement comes last, next to the prompt."""
-        for verdict, label in (("agrees", "Checked"), ("unchecked", "Unchecked")):
-            if names := dict.fromkeys(each.operation for each in checks if each.verdict == verdict):
-                self.remark(", ".join(names), label=label)
+        if names := dict.fromkeys(each.operation for each in checks if each.verdict == "agrees"):
+            self.remark(", ".join(names), label="Checked")
+        reasons = {each.operation: each.evidence for each in checks if each.verdict == "unchecked"}
+        for operation, reason in reasons.items():
+            self.remark(f"{operation}: {reason}", label="Unchecked")
         for each in checks:
             if each.verdict == "disagrees":
                 finding = f"{each.operation} on line {each.line}. {reworded(each.evidence)}"

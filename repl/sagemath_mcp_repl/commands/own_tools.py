@@ -42,6 +42,7 @@ async def list_or_call(shell: Shell, typed: str) -> None:
         raise CommandError(f"{name} is built in; :help lists the commands that stand for it.")
     request = tools.resolve(ToolCall(name, given), settings)
     assert isinstance(request, RunFunction)
+    request = structs.replace(request, include_latex=shell.request("").include_latex)
     shell.display.result(
         result := await shell.calls.execute(request, request.code, is_entry=False), request.code
     )

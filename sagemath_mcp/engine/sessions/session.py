@@ -228,9 +228,11 @@ class Session:
         steps = len(self.log.steps)
         if not (checkpoint := self.checkpoints.at(steps - count)):
             possible = sorted({steps - each.steps for each in self.checkpoints.living} - {0})
+            reach = f"{' or '.join(map(str, possible))} step(s)"
+            if possible == list(range(1, len(possible) + 1)):
+                reach = f"{len(possible)} step(s) at most"
             raise invalid(
-                f"Session {self.name!r} can go back {', '.join(map(str, possible)) or 0} step(s), "
-                f"not {count}. Nothing was undone.",
+                f"Session {self.name!r} can go back {reach}, not {count}. Nothing was undone.",
                 f"{variable_of('undo_steps')} sets how many are kept. The oldest go when memory is "
                 "short, and a fork has none from before it was made.",
             )
