@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+CLAIM_FILE = "<claim>"
+
 
 class Answer(NamedTuple):
     """One use of an operation by the caller's code."""

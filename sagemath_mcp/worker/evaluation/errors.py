@@ -11,6 +11,7 @@ from types import FrameType
 
 from ...protocol.messages import Done, Evaluate
 from ..advice import hints
+from ..checks.records import CLAIM_FILE
 from . import variables
 from .evaluate import Namespace, user_files
 from .source import RefusedInput
@@ -33,7 +34,7 @@ def describe(error: BaseException, request: Evaluate, namespace: Namespace) -> D
         traceback=_traceback(error),
         is_corrupt=follows_a_fatal_signal(error),
     )
-    typed = [frame for frame in frames if frame[0] in user_files]
+    typed = [frame for frame in frames if frame[0] in user_files or frame[0] == CLAIM_FILE]
     mistake = hints.Mistake(
         error,
         done.message,

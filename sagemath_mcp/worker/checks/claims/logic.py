@@ -15,6 +15,7 @@ from sage.symbolic.expression import Expression
 from ..clock import OutOfTime, within
 from ..numeric.domain import SYMBOLS
 from ..numeric.terms import Term, Unknown
+from ..records import CLAIM_FILE
 from . import comparisons, literal, membership
 from .comparisons import Comparison
 from .forms import FINITE_SETS, is_symbolic
@@ -170,7 +171,7 @@ class Claim:
             return
         names, target = self._scope.names, loops[0].target
         assignment = ast.Module([ast.Assign([target], ast.Name("__next__", ast.Load()))], [])
-        assign = compile(ast.fix_missing_locations(assignment), "<claim>", "exec")
+        assign = compile(ast.fix_missing_locations(assignment), CLAIM_FILE, "exec")
         targets = [x.id for x in ast.walk(target) if isinstance(x, ast.Name)]
         tests = [ast.IfExp(test, ast.Constant(True), ast.Constant(False)) for test in loops[0].ifs]
         hidden = {name: names[name] for name in targets if name in names}
@@ -228,7 +229,7 @@ class Claim:
 
 def _parse(text: str) -> ast.expr:
     try:
-        return ast.parse(f"({preparse(text)}\n)", "<claim>", "eval").body
+        return ast.parse(f"({preparse(text)}\n)", CLAIM_FILE, "eval").body
     except SyntaxError as error:
         hint = " (write == for an equation)" if re.search(r"(?<![=!<>])=(?!=)", text) else ""
         raise SyntaxError(f"a claim is one Sage expression{hint}: {error.msg}") from None

@@ -30,6 +30,7 @@ from ..numeric import terms
 from ..numeric.balls import sharp
 from ..numeric.functions import exact_integer
 from ..numeric.operations import Calculator
+from ..records import CLAIM_FILE
 from . import forms, rewrites
 from .forms import is_symbolic
 
@@ -149,7 +150,7 @@ class Scope:
         if node not in self._compiled:
             own = copy.deepcopy(node)
             tree = ast.Expression(_Rewriter(own).visit(own))
-            self._compiled[node] = compile(ast.fix_missing_locations(tree), "<claim>", "eval")
+            self._compiled[node] = compile(ast.fix_missing_locations(tree), CLAIM_FILE, "eval")
         return self.watch(lambda: eval(self._compiled[node], self.names))
 
     def is_sages(self, name: str) -> bool:
