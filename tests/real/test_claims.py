@@ -26,7 +26,7 @@ RULES = (
 PARTS = ("N*x", "x + N", "N*y - x", "x*y/N", "x^2 - N", "sqrt(N)", "pi/N", "N/7")
 REALS = "var('y t'); assume(x, y, 'real')"
 INTEGERS = "var('n a b'); assume(n, a, b, 'integer')"
-# Sage answers these for a general value of a variable, by a value's spelling, or in sorting order.
+# Sage answers these for a general value of a variable, by a value's spelling or class, or in sorting order.
 BY_FORM = (
     (INTEGERS, "gcd(n, n + 2) == 1", "false"),
     (INTEGERS + "; assume(n, 'even')", "gcd(n, 2) == 2", "true"),
@@ -46,8 +46,27 @@ BY_FORM = (
     ("", "len({sqrt(5 + 2*sqrt(6)), sqrt(2) + sqrt(3)}) == 1", "true"),
     ("", "{sqrt(3 + 2*sqrt(2))} & {1 + sqrt(2)} == set()", "false"),
     ("a = integrate(tan(x), x, 0, pi)", "a == I*pi", "false"),
+    ("R.<t> = QQ[]", "not (t^2 > 4) or t > 2", "false"),
+    ("", "gcd(2 + I, 5) == 1", "false"),
+    ("", "7.5 // 2 == 3", "true"),
+    ("", "matrix([[1, 1], [0, 1]]) in GL(2, QQ)", "true"),
+    ("", "AlternatingGroup(4) in SymmetricGroup(4).normal_subgroups()", "true"),
+    ("", "(1, 2) in matrix([[1, 2], [3, 4]]).rows()", "true"),
+    ("", "(0, 1) in graphs.PathGraph(3).edges(sort=True)", "true"),
+    ("C.<z> = CyclotomicField(5)", "z + z^4 in AA", "true"),
+    ("", "oo in RR", "false"),
+    ("d = {'p': 0.1, 'q': 0.2}", "d['p'] + d['q'] == 0.3", "true"),
+    ("L.<z> = LazyLaurentSeriesRing(QQ)", "(1 - z)*L(lambda n: 1, valuation=0) != 1", "false"),
+    ("", "Mod(1, 10) == Mod(7, 12)", "false"),
 )
 BY_VALUE = (
+    ("R.<t> = QQ[]", "not (t^2 < 1)", "refuted"),
+    ("R.<t> = QQ[]", "not (t^2 < 0)", "proved"),
+    ("", "all(is_prime((p - 1)/2) for p in [5, 7, 11, 23])", "proved"),
+    ("", "(10/2) // 2 == 2", "proved"),
+    ("", "4 in Primes()", "refuted"),
+    ("", "SymmetricGroup(4)((1, 2)) in AlternatingGroup(4)", "refuted"),
+    ("", "integrate(1/x, x) == log(abs(x))", "proved"),
     ("def f(t): return t^2 + cos(t)/2", "f(x) == f(-x)", "proved"),
     ("", "NumberField(x^2 + 23, 'a').class_number() == 3", "proved"),
     ("M = matrix([[x, 1], [2, x]])", "M^2 - M.trace()*M + M.det() == 0", "proved"),
@@ -91,7 +110,11 @@ class Claims(SageTest):
     def test_what_sage_answers_by_form_settles_nothing(self):
         for setup, claim, truth in BY_FORM:
             with self.subTest(claim=claim):
-                self.assertIn(self.check(claim, setup=setup)["verdict"], ALLOWED[truth])
+                found = self.client.call("sage_check", claim=claim, setup=setup)
+                if found["ok"]:
+                    self.assertIn(found["verdict"], ALLOWED[truth])
+                else:  # Some builds refuse to answer.
+                    self.assertRegex(found["error"]["message"], "undecidable|divergent")
 
     def test_formulas_structures_and_sets_are_still_decided(self):
         for setup, claim, verdict in BY_VALUE:
@@ -129,6 +152,11 @@ class Claims(SageTest):
             found = self.check(claim)
             self.assertEqual(found["verdict"], verdict)
             self.assertIn(words, found["reading"])
+
+    def test_the_reading_says_when_a_matrix_is_over_the_integers(self):
+        for ring, is_said in (("ZZ", True), ("QQ", False)):
+            found = self.check(f"matrix({ring}, [[1, 2], [3, 4]]).is_invertible()")
+            self.assertEqual("over the integers" in found["reading"], is_said)
 
     def test_latex_is_a_formula_or_the_text_as_typed(self):
         self.assertEqual(self.check("sqrt(x)^4 <= x^4 + 1")["latex"], r"x^{2} \leq x^{4} + 1")

@@ -25,9 +25,11 @@ from ..numeric.domain import SYMBOLS, Domain, Relation
 from ..numeric.operations import Calculator
 from ..numeric.terms import Term, Unknown
 from . import relations
+from .conventions import are_comparable, differ_in_modulus, exact
 from .forms import FINITE_SETS, is_symbolic
+from .membership import Searches
 from .outcomes import Outcome, sentence, settled, undecided, weakest
-from .scope import Scope, exact
+from .scope import Scope
 
 _OPERATORS = {symbol: operator for operator, symbol in SYMBOLS.items()}
 _LATEX = {"==": "=", "!=": r"\neq", "<=": r"\leq", ">=": r"\geq", "<": "<", ">": ">"}
@@ -43,7 +45,7 @@ class Comparison:
         self._left, self._right = sides
         self._symbol, self._scope, self._deadline = symbol, scope, deadline
         self.notes: list[str] = []  # How it was read.
-        self.has_variables = False
+        self.has_variables = self._is_antiderivative = False
         self.typed: tuple[Term, Term] | None = None  # The sides, without Sage's rewriting.
         self.is_as_built = True  # Whether that rewriting is known to have kept the meaning.
 
@@ -108,19 +110,21 @@ class Comparison:
             )
             return found
         if is_order and not (_has_an_order(left) and _has_an_order(right)):
-            if all(_is_over_rationals(x) or parent(x) is QQbar for x in (left, right)):
+            if are_ordered_by_value(left, right):
                 return self._symbolic(left, right)  # Sage's own order of these is just for sorting.
             if not self._scope.doubt:
                 return undecided(
                     f"Sage's order on the likes of {_brief(left)} may be only for sorting."
                 )
+        if differ_in_modulus(left, right):
+            return undecided("The sides are residues of different moduli: convert one.")
         truth = within(
             self._deadline - time.monotonic(),
             self._scope.watch,
             lambda: bool(_OPERATORS[self._symbol](left, right)),
         )
         are_unequal = not is_order and truth == (self._symbol == "!=")
-        if are_unequal and not _are_comparable(left, right):
+        if are_unequal and not are_comparable(left, right):
             kinds = " with ".join(_brief(parent(x)) for x in (left, right))
             return undecided(f"Sage can't compare {kinds}: convert one side.")
         evidence = f"The left side is {_brief(left)} and the right is {_brief(right)}."
@@ -131,8 +135,9 @@ class Comparison:
 
     def _by_members(self, left: Any, right: Any) -> Outcome:
         """An order means inclusion. Sage's own order of sets is just for sorting."""
+        contains = Searches(self._scope).contains
         extra, lacking = (
-            list(itertools.islice((x for x in one if not self._scope.contains(other, x)), 1))
+            list(itertools.islice((x for x in one if not contains(other, x)), 1))
             for one, other in ((left, right), (right, left))
         )
         if extra and lacking:
@@ -144,9 +149,6 @@ class Comparison:
             for side, members in (("left", extra), ("right", lacking))
             for member in members
         ]
-        for member, others in (*((x, right) for x in extra), *((x, left) for x in lacking)):
-            if not all(_are_comparable(exact(member), exact(other)) for other in others):
-                return undecided(f"Sage can't compare {_brief(member)} with all the other side.")
         return settled(truth, "exact computation", " ".join(parts) or "The members are the same.")
 
     def _by_entries(self, left: Any, right: Any) -> Outcome:
@@ -158,7 +160,7 @@ class Comparison:
                 return settled(
                     False, "exact computation", f"The shapes are {shapes[0]} and {shapes[1]}."
                 )
-            if not _are_comparable(left, right):
+            if not are_comparable(left, right):
                 return undecided("Sage can't compare the two sides: convert one of them.")
             left, right = (x.list() for x in coercion_model.canonical_coercion(left, right))
         if len(left) != len(right):
@@ -196,6 +198,7 @@ class Comparison:
                 if self._symbol == "==":
                     body, v = side.operands()
                     self.notes.append("up to a constant")
+                    self._is_antiderivative = True
                     held = self.typed and self.typed[side is right]
                     integrand = (
                         held.args[0] if held and held.op == "integrate" else terms.read(body)
@@ -216,7 +219,8 @@ class Comparison:
             if used and used <= names and not terms.contains(terms.add(*part.args[2:]), "infinity"):
                 domain.require(Relation(part.args[3], ">=", part.args[2]))
                 self.notes.append("where no range of summation is empty")
-        is_real = relation.is_order or terms.contains(excess, *_OF_REALS_ONLY)
+        is_real = relation.is_order or self._is_antiderivative
+        is_real |= terms.contains(excess, *_OF_REALS_ONLY)
         groups: dict[str, list[str]] = {}
         for name in sorted(names):
             if is_real and "imaginary" not in domain.kinds[name]:
@@ -260,6 +264,13 @@ def confirms_bool(expression: Any, value: bool) -> bool:
         return False
 
 
+def are_ordered_by_value(left: Any, right: Any) -> bool:
+    """Say whether an inequality of these is read as one of formulas, as for polynomials."""
+    sides = (exact(left), exact(right))
+    are_formulas = all(_is_over_rationals(x) or parent(x) is QQbar for x in sides)
+    return are_formulas and not all(map(_has_an_order, sides))
+
+
 def _has_an_order(value: Any) -> bool:
     """Sage orders sets, groups and the like only so that they can be sorted."""
     if isinstance(value, (list, tuple)):
@@ -283,23 +294,6 @@ def _is_over_rationals(value: Any) -> bool:
         "FractionField"
     )
     return parent(value) in (ZZ, QQ) or (is_polynomial and value.base_ring() in (ZZ, QQ))
-
-
-def _are_comparable(left: Any, right: Any) -> bool:
-    """Sage calls two things unequal whenever it has no common ring for them."""
-    if isinstance(left, Element) and isinstance(right, Element):
-        if isinstance(left, Matrix) and isinstance(right, Matrix):
-            if left.dimensions() != right.dimensions():
-                return True
-        try:
-            coercion_model.canonical_coercion(left, right)
-        except TypeError:
-            return False
-        return True
-    for kind in (list, tuple):
-        if isinstance(left, kind) and isinstance(right, kind):
-            return all(_are_comparable(exact(a), exact(b)) for a, b in zip(left, right))
-    return isinstance(left, type(right)) or isinstance(right, type(left))
 
 
 def _point_apart(left: Any, right: Any) -> dict[str, str] | None:

@@ -16,8 +16,9 @@ from sage.symbolic.expression import Expression
 
 from ..numeric import terms
 from ..numeric.terms import BINDERS, Term, Unknown
+from .conventions import exact
 from .rewrites import as_typed, is_elementary
-from .scope import Scope, exact
+from .scope import Scope
 
 _ARITHMETIC: dict[type, Callable[[Term, Term], Term]] = {
     ast.Add: terms.add,

@@ -18,9 +18,10 @@ from ..numeric.terms import Term, Unknown
 from ..records import CLAIM_FILE
 from . import comparisons, literal, membership
 from .comparisons import Comparison
+from .conventions import exact
 from .forms import FINITE_SETS, is_symbolic
 from .outcomes import Outcome, settled, undecided, weakest
-from .scope import NO_EVIDENCE, Scope, decimal_in, exact
+from .scope import NO_EVIDENCE, Scope, decimal_in
 
 _SYMBOLS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
@@ -41,6 +42,7 @@ class Claim:
         self._tree = _parse(text.strip())
         self._deadline = deadline
         self._scope = Scope(namespace, comparisons.confirms_bool)
+        self._searches = membership.Searches(self._scope)
         self._comparisons: list[Comparison] = []  # The first few.
         self._has_variables = False
 
@@ -52,6 +54,7 @@ class Claim:
         """A lone comparison is shown as Sage built it, and anything else as it was typed."""
         shown = self._comparisons[0].text if self._is_one_relation else ""
         notes = [note for comparison in self._comparisons for note in comparison.notes]
+        notes += self._scope.notes
         if self._scope.has_decimals and not any("decimal" in note for note in notes):
             notes.append("with each decimal as the exact fraction that it spells")
         return ", ".join([shown or self._text, *dict.fromkeys(notes)])
@@ -115,6 +118,7 @@ class Claim:
                 return _of_truth(value, is_negated)
             left, symbol, right = value.lhs(), SYMBOLS[value.operator()], value.rhs()
         is_formula = bool(typed) or is_symbolic([left, right])
+        is_formula |= symbol not in ("==", "!=") and comparisons.are_ordered_by_value(left, right)
         symbol = _OPPOSITES[symbol] if is_negated and is_formula else symbol
         comparison = Comparison(left, symbol, right, self._scope, self._deadline)
         comparison.typed, comparison.is_as_built = typed, is_as_built
@@ -146,7 +150,7 @@ class Claim:
                 return within(
                     self._deadline - time.monotonic(), membership.decide, left, right, is_negated
                 )
-            search = functools.partial(self._scope.contains, right, left)
+            search = functools.partial(self._searches.contains, right, left)
             is_in = within(self._deadline - time.monotonic(), self._scope.watch, search)
             return _of_truth(is_in, is_negated)
         is_same = left is right

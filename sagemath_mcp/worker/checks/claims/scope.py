@@ -11,6 +11,7 @@ import ast
 import builtins
 import copy
 import inspect
+import itertools
 import operator
 import sys
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from typing import Any, TypeVar
 
 import sage.all
 from sage.all import QQ, SR, ZZ, latex, parent, proof
-from sage.structure.element import Element
+from sage.structure.element import Element, Matrix
 from sage.symbolic.expression import Expression
 from sage.symbolic.function_factory import function
 
@@ -31,15 +32,25 @@ from ..numeric.balls import sharp
 from ..numeric.functions import exact_integer
 from ..numeric.operations import Calculator
 from ..records import CLAIM_FILE
-from . import forms, rewrites
+from . import conventions, forms, rewrites
+from .conventions import as_meant, exact
 from .forms import is_symbolic
 
 T = TypeVar("T")
 MAY_BE_UNKNOWN = "where False may mean unknown"
-_BY_FORM = "which goes by how a symbolic value is written, not by what it may equal"
-NO_EVIDENCE = (MAY_BE_UNKNOWN, _BY_FORM)  # A claim with such a doubt is not even supported.
+BY_FORM = "which goes by how a symbolic value is written, not by what it may equal"
+_IN_A_FIELD = "which has another meaning in a field: convert to a ring of integers, or use floor"
+# A claim with such a doubt is not even supported.
+NO_EVIDENCE = (MAY_BE_UNKNOWN, BY_FORM, _IN_A_FIELD)
+OVER_INTEGERS = "over the integers (give QQ as the ring if the rationals are meant)"
 _HEURISTIC = ("random", "pseudoprime", "probab", "analytic_rank", "conjectur", "algdep")
-_OF_SETS = {ast.Sub: "sub", ast.BitAnd: "and_", ast.BitXor: "xor"}
+_WATCHED_OPERATORS = {
+    ast.Sub: "sub",
+    ast.BitAnd: "and_",
+    ast.BitXor: "xor",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+}
 _RUN_AGAIN = (ast.Lambda, ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
 _UNVERIFIED_METHODS = ("_maxima_", "_sympy_", "_giac_", "_fricas_", "series", "numerical_approx")
 
@@ -88,10 +99,14 @@ class _Rewriter(ast.NodeTransformer):
             return ast.Call(ast.Name("__power__", ast.Load()), [node.left, node.right], [])
         if isinstance(node.op, ast.Div):
             node.left = _call("__exact__", node.left)
-        if name := _OF_SETS.get(type(node.op)):
+        if name := _WATCHED_OPERATORS.get(type(node.op)):
             operands = [ast.Constant(name), node.left, node.right]
-            return ast.Call(ast.Name("__of_sets__", ast.Load()), operands, [])
+            return ast.Call(ast.Name("__operate__", ast.Load()), operands, [])
         return node
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        self.generic_visit(node)
+        return _call("__seen__", node) if isinstance(node.ctx, ast.Load) else node
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         return _call("__seen__", node) if isinstance(node.ctx, ast.Load) else node
@@ -104,11 +119,6 @@ def _call(name: str, argument: ast.expr) -> ast.Call:
     return ast.Call(ast.Name(name, ast.Load()), [argument], [])
 
 
-def exact(value: Any) -> Any:
-    """Python's own integers, as from range(), would divide into floats."""
-    return ZZ(value) if type(value) is int else value
-
-
 class Scope:
     def __init__(self, namespace: dict[str, Any], confirm: Callable[[Any, bool], bool]) -> None:
         """`confirm` says whether Sage's `bool` of a relation is shown to be right."""
@@ -117,17 +127,17 @@ class Scope:
             "__call__": self._call,
             "__decimal__": self._decimal,
             "__exact__": exact,
-            "__of_sets__": self._of_sets,
+            "__operate__": self._operate,
             "__once__": self._once,
             "__power__": self._power,
             "__seen__": self._seen,
         }
         self.doubt = ""
+        self.notes: list[str] = []  # How it was read.
         self.has_decimals = False
         self.has_met_symbols = False
         self._confirm = confirm
         self._is_watching = self._is_holding = self._has_held = False
-        self._plain: object = None
         self._compiled: dict[ast.AST, Any] = {}
         self._results: dict[tuple[str, bool], tuple[Any, str, bool]] = {}
         proof.all(True)
@@ -171,20 +181,6 @@ class Scope:
         finally:
             self._is_watching = self._is_holding = False
 
-    def contains(self, members: Any, value: Any) -> bool:
-        """Python's `in`, but by value where hashes or forms could mislead."""
-        if not isinstance(members, (list, tuple, *forms.FINITE_SETS)):
-            return value in members
-        if self._plain is members or forms.are_plain(members):
-            self._plain = members  # A loop may ask about it many times.
-            if forms.are_plain([value]):
-                return value in members
-        if value in list(members):
-            return True
-        if forms.has_variables([value, *members]):
-            self._note(f"a search for a formula, {_BY_FORM}")
-        return False
-
     def _once(self, place: str, call: Callable[[], Any]) -> Any:
         """A call may be slow, or give another value the next time, as `next(g)` does."""
         key = place, self._is_holding
@@ -195,11 +191,11 @@ class Scope:
             finally:
                 self.doubt = before or self.doubt
         value, doubt, has_held = self._results[key]
-        self._note(doubt)
+        self.note(doubt)
         self._has_held |= has_held
         return value
 
-    def _note(self, doubt: str) -> None:
+    def note(self, doubt: str) -> None:
         if self._is_watching and (not self.doubt or doubt.endswith(NO_EVIDENCE)):
             self.doubt = doubt
 
@@ -209,7 +205,7 @@ class Scope:
                 if self._is_holding:
                     self._has_held = True
                     return hold(*arguments, **keywords)
-                self._note("Sage's own integral, sum or limit")
+                self.note("Sage's own integral, sum or limit")
                 return operation(*arguments, **keywords)
 
             return held
@@ -218,7 +214,7 @@ class Scope:
 
     def _doubted(self, method: Callable[..., Any]) -> Callable[..., Any]:
         def doubted(*arguments: Any, **keywords: Any) -> Any:
-            self._note("an answer of Sage's that is not verified")
+            self.note("an answer of Sage's that is not verified")
             return method(*arguments, **keywords)
 
         return doubted
@@ -230,7 +226,7 @@ class Scope:
             value = self._unwatched(method, expression)
             relation = expression if expression.is_relational() else expression != 0
             if not self.doubt and not self._unwatched(self._confirm, relation, value):
-                self._note(f"bool() of a symbolic relation, {MAY_BE_UNKNOWN}")
+                self.note(f"bool() of a symbolic relation, {MAY_BE_UNKNOWN}")
             # Sage's algorithms ask whether a formula is always 0, but the caller's `if` asks
             # about each value.
             is_callers = sys._getframe(1).f_globals.get("__name__") == "__main__"
@@ -239,7 +235,7 @@ class Scope:
                 and relation.variables()
                 and value != (relation.operator() is operator.eq)
             ):
-                self._note(f"a test of a formula, {_BY_FORM}")
+                self.note(f"a test of a formula, {BY_FORM}")
             return value
 
         return truth
@@ -254,12 +250,15 @@ class Scope:
         if isinstance(value, Expression):
             self.has_met_symbols = True
         elif _is_inexact(value):
-            self._note("floating-point or truncated arithmetic")
+            self.note("floating-point or truncated arithmetic")
         return value
 
-    def _of_sets(self, name: str, left: Any, right: Any) -> Any:
+    def _operate(self, name: str, left: Any, right: Any) -> Any:
         if forms.may_hold_twins((left, right)):
-            self._note(f"an operation on sets, {_BY_FORM}")
+            self.note(f"an operation on sets, {BY_FORM}")
+        left, right = as_meant(name, left), as_meant(name, right)
+        if conventions.divides_in_a_field(name, [left, right]):
+            self.note(f"// or %, {_IN_A_FIELD}")
         return getattr(operator, name)(left, right)
 
     def _power(self, base: Any, exponent: Any) -> Any:
@@ -272,7 +271,7 @@ class Scope:
 
     def _require_faithful(self, name: str, arguments: Any, value: Any) -> None:
         if not self.doubt and not self._unwatched(rewrites.is_faithful, name, arguments, value):
-            self._note(f"Sage's own rewriting of {'a power' if name == 'pow' else name + '()'}")
+            self.note(f"Sage's own rewriting of {'a power' if name == 'pow' else name + '()'}")
 
     def _unwatched(self, action: Callable[..., T], *arguments: Any) -> T:
         state = self._is_watching, self._is_holding
@@ -292,21 +291,28 @@ class Scope:
             if is_sages and name in ("floor", "ceil", "round") and not subject.variables():
                 if (whole := _rounded(name, subject)) is not None and len(arguments) < 2:
                     return whole
-                self._note("Sage's rounding of a symbolic number")
+                self.note("Sage's rounding of a symbolic number")
         if any(word in name for word in _HEURISTIC) or keywords.get("proof") is False:
-            self._note(f"{name}(), which is not a proof")
+            self.note(f"{name}(), which is not a proof")
+        arguments = tuple(as_meant(name, x) for x in arguments)
+        if (whole := as_meant(name, owner)) is not owner and hasattr(whole, name):
+            owner, callee = whole, getattr(whole, name)
+        if conventions.divides_in_a_field(name, [owner, *arguments]):
+            self.note(f"{name}(), {_IN_A_FIELD}")
+        if name == "is_invertible" and isinstance(owner, Matrix) and owner.base_ring() is ZZ:
+            self.notes.append(OVER_INTEGERS)
         value = callee(*arguments, **keywords)
         operands = (owner, *arguments) if isinstance(owner, Expression) else arguments
         if rewrites.is_elementary(name, len(operands)) and isinstance(subject, Expression):
             if not keywords and (owner is subject or self.is_sages(name)):
                 self._require_faithful(name, operands, value)
         if name == "round" and parent(subject) is QQ and subject.denominator() == 2:
-            self._note("a convention for rounding halves")
+            self.note("a convention for rounding halves")
         if type(value) is bool and is_symbolic([owner, *arguments]):
             if name not in ("bool", "is_zero", "is_symmetric", "all", "any"):
-                self._note(f"{name}() of a symbolic value, {MAY_BE_UNKNOWN}")
+                self.note(f"{name}() of a symbolic value, {MAY_BE_UNKNOWN}")
         elif forms.goes_by_form(name, callee, [owner, *arguments, *keywords.values()], value):
-            self._note(f"{name or 'a function'}(), {_BY_FORM}")
+            self.note(f"{name or 'a function'}(), {BY_FORM}")
         return self._seen(value)
 
 
@@ -326,8 +332,9 @@ def _rounded(name: str, value: Any) -> Any:
 
 
 def _is_inexact(value: Any) -> bool:
-    if isinstance(value, (list, tuple)):
-        return any(map(_is_inexact, value[:100]))
+    if isinstance(value, (list, tuple, set, frozenset, dict)):
+        members = value.values() if isinstance(value, dict) else value
+        return any(map(_is_inexact, itertools.islice(members, 100)))
     if isinstance(value, (float, complex)) or type(value).__module__.startswith(
         ("numpy", "mpmath")
     ):
