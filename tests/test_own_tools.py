@@ -116,7 +116,8 @@ class OwnToolsTest(Scratch, unittest.IsolatedAsyncioTestCase):
             noticed = asyncio.ensure_future(anext(changes))
             await asyncio.sleep(0)
             change()
-            await asyncio.wait_for(noticed, PATIENCE)
+            async with asyncio.timeout(PATIENCE):
+                await noticed
             self.assertEqual(list(self.listed()), names)
 
     def test_sages_own_syntax_is_no_error(self):

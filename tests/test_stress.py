@@ -14,6 +14,7 @@ from unittest import mock
 import psutil
 from support import HANG, ExecutorTest, RawServer, Scratch, eventually, is_alive, wait_until
 
+from sagemath_mcp.engine.process.process import wait_for
 from sagemath_mcp.engine.sessions import session
 from sagemath_mcp.system import confine
 
@@ -222,3 +223,19 @@ class StoppedServer(Scratch, unittest.TestCase):
                 server.call("sage_job", action="wait", id=job["id"])["result_chars"], 19002
             )
             self.assertEqual(server.call(code="a", session="s")["result"], "1")
+
+
+class Cancellation(unittest.IsolatedAsyncioTestCase):
+    async def test_one_that_arrives_with_the_awaited_event_is_not_lost(self):
+        """A sweep's lane that missed it would run on for ever."""
+        for turns in range(4):
+            event = asyncio.Event()
+            waiting = asyncio.create_task(wait_for(event, 60))
+            for _ in range(3):
+                await asyncio.sleep(0)
+            event.set()
+            for _ in range(turns):
+                await asyncio.sleep(0)
+            was_running = waiting.cancel()
+            await asyncio.wait([waiting])
+            self.assertEqual(waiting.cancelled(), was_running, turns)

@@ -38,7 +38,8 @@ async def _run(command: list[str], text: str | None = None) -> int:
         for stop in (process.terminate, process.kill):
             with contextlib.suppress(ProcessLookupError, TimeoutError):  # Gone, or to be killed.
                 stop()
-                await asyncio.wait_for(process.wait(), _GRACE_SECONDS)
+                async with asyncio.timeout(_GRACE_SECONDS):
+                    await process.wait()
         raise
     return await process.wait()
 

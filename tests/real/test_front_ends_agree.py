@@ -45,7 +45,7 @@ CASES = {
         "os.system('for n in $(seq 12); do sleep 600 & done; wait')", {"error.limit": "processes"}
     ),
     "disk cap": Case(
-        "open('big', 'wb').write(bytes(9 << 20)); sleep(600)",
+        "size = open('big', 'wb').write(bytes(9 << 20)); sleep(600)",
         {"error.limit": "disk", "error.line": 1},
     ),
     "code cap": Case("1" * 301, {"error.kind": "invalid"}),

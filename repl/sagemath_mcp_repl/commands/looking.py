@@ -75,9 +75,8 @@ async def variables(shell: Shell, _: str) -> None:
     values = {each.name: each.value or "" for each in session.variables}
     if not all(values.values()):
         with contextlib.suppress(TimeoutError):  # The plain values will then do.
-            shown = await asyncio.wait_for(
-                shell.executor.ask(ShowVariables(name)), _PRINTING_SECONDS
-            )
+            async with asyncio.timeout(_PRINTING_SECONDS):
+                shown = await shell.executor.ask(ShowVariables(name))
             values |= {each.name: each.summary for each in shown.matches or () if each.summary}
     rows = [
         (each.name, _short(_class_of(each.type), 18), _short(values[each.name], 64))

@@ -61,7 +61,8 @@ class Inspector:
 
 async def _ask(process: Process, question: m.Question, seconds: float) -> m.Answer:
     try:
-        answer = await asyncio.wait_for(process.ask(question, m.Answer), seconds)
+        async with asyncio.timeout(seconds):
+            answer = await process.ask(question, m.Answer)
     except TimeoutError:
         raise Failure("timeout", f"Sage gave no answer within {seconds:g} s.") from None
     except ProcessLost as lost:
@@ -74,7 +75,8 @@ async def _ask(process: Process, question: m.Question, seconds: float) -> m.Answ
 async def _fork_checkpoint(session: Session) -> Process:
     """The newest checkpoint is idle and holds the latest state, even while the session runs a call."""
     for _ in range(3):
-        await asyncio.wait_for(session.settled(), _SECONDS)
+        async with asyncio.timeout(_SECONDS):
+            await session.settled()
         if standby := session.checkpoints.newest:
             with contextlib.suppress(ProcessLost):  # It was replaced just now.
                 return await standby.process.fork(m.ForkThrowaway())

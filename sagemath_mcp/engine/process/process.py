@@ -30,7 +30,8 @@ class Misconfigured(ProcessLost):
 
 async def wait_for(event: asyncio.Event, seconds: float) -> bool:
     with contextlib.suppress(TimeoutError):  # The answer says so.
-        await asyncio.wait_for(event.wait(), seconds)
+        async with asyncio.timeout(seconds):
+            await event.wait()
     return event.is_set()
 
 
@@ -83,7 +84,8 @@ class Process:
         except TimeoutError:
             if not self.is_answering():
                 raise
-        return await asyncio.wait_for(self.receive(kind), seconds)
+        async with asyncio.timeout(seconds):
+            return await self.receive(kind)
 
     async def receive(self, *kinds: type[_M]) -> _M:
         while not self._inbox:

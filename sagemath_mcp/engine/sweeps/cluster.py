@@ -73,7 +73,8 @@ class Cluster:
     async def __aexit__(self, *exception: object) -> None:
         """Leaving cancels this client's tasks."""
         with contextlib.suppress(OSError):  # The scheduler has gone.
-            await asyncio.wait_for(self._client.close(), _CONNECT_SECONDS)
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                await self._client.close()
 
     async def run(self, supply: Supply) -> None:
         """Keep two batches out for each worker, as workers come and go."""
