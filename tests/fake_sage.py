@@ -7,6 +7,7 @@ import ast
 import os
 import sys
 import traceback
+import types
 
 sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 del sys.path[1]
@@ -111,4 +112,7 @@ def fork_unless_blocked(fork=os.fork):
 
 if __name__ == "__main__":
     os.fork = fork_unless_blocked
+    # An exported script imports this.
+    predefined = sys.modules["sage.calculus.predefined"] = types.ModuleType("predefined")
+    predefined.x = "x"
     loop.serve(FakeRuntime)
