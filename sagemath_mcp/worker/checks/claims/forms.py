@@ -12,8 +12,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import sage.all
-from sage.all import AA, SR, QQbar, parent
-from sage.rings.qqbar import AlgebraicNumber_base
+from sage.all import QQ, SR, Integer
 from sage.sets.set import Set_object_enumerated
 from sage.structure.element import Element
 from sage.structure.parent import Parent
@@ -32,7 +31,7 @@ _BY_VALUE = frozenset(
     Integer RealNumber int var function symbolic_expression lhs rhs left right
     sum prod product add mul pow max min sorted norm round is_zero is_symmetric
     expand collect combine normalize horner subs substitute function substitute_function
-    diff derivative differentiate gradient hessian jacobian wronskian
+    diff derivative differentiate gradient hessian jacobian wronskian curl div normalized
     integrate integral limit lim taylor series truncate residue laplace inverse_laplace solve desolve
     n N numerical_approx polynomial minpoly continued_fraction
     matrix Matrix vector diagonal_matrix block_matrix block_diagonal_matrix column_matrix vandermonde
@@ -63,6 +62,9 @@ def goes_by_form(name: str, callee: Any, operands: list[Any], value: Any) -> boo
         return False
     if isinstance(value, Parent) and value.base_ring() not in (SR, None):
         return False  # As in NumberField(x^2 + 1, 'a'), where x is meant as an indeterminate.
+    if name == "coefficient" and isinstance(formula := operands[0], Expression):
+        is_polynomial = all(map(formula.is_polynomial, formula.variables()))
+        return not (is_polynomial and formula.expand().is_trivially_equal(formula))
     functions = (x for x in operands if callable(x) and not isinstance(x, (SageObject, ModuleType)))
     passed = [(getattr(x, "__name__", ""), x) for x in functions]
     return not all(_goes_by_value(*each, set()) for each in [(name, callee), *passed])
@@ -76,17 +78,25 @@ def has_variables(values: Iterable[Any]) -> bool:
 
 
 def are_plain(values: Iterable[Any]) -> bool:
-    """Say whether Python's `in` can be believed about them."""
-    return not any(is_symbolic(x) or isinstance(x, AlgebraicNumber_base) for x in values)
+    """Say whether equal ones have equal hashes: not if they are symbolic, or of several rings."""
+    rings = {id(ring): ring for ring in _rings_in(values)}
+    return len(rings) < 2 and id(SR) not in rings
 
 
 def may_hold_twins(values: Iterable[Any]) -> bool:
-    """Of the sets among these: equal numbers hash apart if symbolic, or if just one is algebraic."""
+    """Say whether the sets among these may count one value as two."""
     sets = [x for x in values if isinstance(x, FINITE_SETS)]
-    if sum(map(len, sets)) < 2:
-        return False
-    rings = {parent(member) for members in sets for member in members}
-    return SR in rings or (len(rings) > 1 and (QQbar in rings or AA in rings))
+    return sum(map(len, sets)) > 1 and not are_plain(sets)
+
+
+def _rings_in(values: Iterable[Any]) -> Iterator[Any]:
+    for value in values:
+        if isinstance(value, (list, tuple, *FINITE_SETS)):
+            yield from _rings_in(value)
+        elif isinstance(value, (int, Integer)):
+            yield QQ
+        elif isinstance(value, Element):
+            yield SR if is_symbolic(value) else value.parent()
 
 
 def _has_a_form(value: Any) -> bool:

@@ -21,7 +21,7 @@ from .comparisons import Comparison
 from .conventions import exact
 from .forms import FINITE_SETS, is_symbolic
 from .outcomes import Outcome, settled, undecided, weakest
-from .scope import NO_EVIDENCE, Scope, decimal_in
+from .scope import NO_EVIDENCE, SEARCH, Scope, decimal_in
 
 _SYMBOLS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
@@ -43,6 +43,7 @@ class Claim:
         self._deadline = deadline
         self._scope = Scope(namespace, comparisons.confirms_bool)
         self._searches = membership.Searches(self._scope)
+        self._scope.names[SEARCH] = self._searches.contains
         self._comparisons: list[Comparison] = []  # The first few.
         self._has_variables = False
 

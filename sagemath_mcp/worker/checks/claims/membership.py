@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from sage.all import AA, NN, QQ, RR, ZZ, QQbar, parent
@@ -16,7 +16,7 @@ from ..numeric.balls import Evaluator, is_finite, sharp, show
 from ..numeric.domain import Domain
 from ..numeric.terms import Unknown
 from . import forms
-from .conventions import are_comparable, exact
+from .conventions import are_comparable, as_meant, exact
 from .evidence import ALGEBRA, BALLS
 from .outcomes import Outcome, sentence, settled, undecided
 from .scope import BY_FORM, MAY_BE_UNKNOWN, OVER_INTEGERS, Scope
@@ -34,8 +34,15 @@ class Searches:
     def contains(self, members: Any, value: Any) -> bool:
         if isinstance(members, Parent) and not isinstance(members, forms.FINITE_SETS):
             return self._in_structure(members, exact(value))
+        if isinstance(members, Iterator):
+            seen = []
+            for member in members:  # It may have no end.
+                if member == value:
+                    return True
+                seen.append(member)
+            members = seen
         if isinstance(members, (Element, str, range)) or not isinstance(members, Collection):
-            return value in members
+            return as_meant("divides", value) in members  # As in an ideal.
         kinds = self._one_of_each_kind(members)
         if value in (members if forms.are_plain([value, *kinds]) else list(members)):
             return True
@@ -69,6 +76,8 @@ def _kind(value: Any) -> object:
 
 def _is_truly_outside(value: Any, structure: Any) -> bool:
     """It is of the members' kind, and still can't be made one of them."""
+    if forms.is_symbolic(value):
+        return False
     if structure is AA or not structure.is_exact():
         if parent(value) not in (ZZ, QQ, QQbar):
             return False

@@ -39,10 +39,11 @@ from .forms import is_symbolic
 T = TypeVar("T")
 MAY_BE_UNKNOWN = "where False may mean unknown"
 BY_FORM = "which goes by how a symbolic value is written, not by what it may equal"
-_IN_A_FIELD = "which has another meaning in a field: convert to a ring of integers, or use floor"
+_IN_A_FIELD = "which has another meaning in a field: use ZZ, a polynomial ring, ideals or floor"
 # A claim with such a doubt is not even supported.
 NO_EVIDENCE = (MAY_BE_UNKNOWN, BY_FORM, _IN_A_FIELD)
 OVER_INTEGERS = "over the integers (give QQ as the ring if the rationals are meant)"
+SEARCH = "__search__"  # The claim binds this to what stands in for `in`.
 _HEURISTIC = ("random", "pseudoprime", "probab", "analytic_rank", "conjectur", "algdep")
 _WATCHED_OPERATORS = {
     ast.Sub: "sub",
@@ -104,6 +105,13 @@ class _Rewriter(ast.NodeTransformer):
             return ast.Call(ast.Name("__operate__", ast.Load()), operands, [])
         return node
 
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        self.generic_visit(node)
+        if len(node.ops) > 1 or not isinstance(node.ops[0], (ast.In, ast.NotIn)):
+            return node
+        search = ast.Call(ast.Name(SEARCH, ast.Load()), [node.comparators[0], node.left], [])
+        return search if isinstance(node.ops[0], ast.In) else ast.UnaryOp(ast.Not(), search)
+
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         self.generic_visit(node)
         return _call("__seen__", node) if isinstance(node.ctx, ast.Load) else node
@@ -141,6 +149,7 @@ class Scope:
         self._compiled: dict[ast.AST, Any] = {}
         self._results: dict[tuple[str, bool], tuple[Any, str, bool]] = {}
         proof.all(True)
+        conventions.read_whole_fractions_as_integers()
         for module, name, hold in (
             ("sage.symbolic.integration.integral", "integral", _hold_integral),
             ("sage.calculus.calculus", "symbolic_sum", _holder("sum")),
@@ -301,6 +310,12 @@ class Scope:
             self.note(f"{name}(), {_IN_A_FIELD}")
         if name == "is_invertible" and isinstance(owner, Matrix) and owner.base_ring() is ZZ:
             self.notes.append(OVER_INTEGERS)
+        if (
+            name == "is_diagonalizable"
+            and isinstance(owner, Matrix)
+            and not (arguments or keywords)
+        ):
+            self.notes.append(f"over {owner.base_ring()}")
         value = callee(*arguments, **keywords)
         operands = (owner, *arguments) if isinstance(owner, Expression) else arguments
         if rewrites.is_elementary(name, len(operands)) and isinstance(subject, Expression):
