@@ -277,6 +277,7 @@ class Faults(ExecutorTest):
     async def test_without_pidfds(self):
         self.enterContext(mock.patch.object(handle, "LINUX", False))
         sage = await self.open()
+        await sage.wait_until_warm()  # A status is lost if its template is just being replaced.
         self.assertFails(await sage.execute("os._exit(4)"), "crash", "code 4")
         await sage.execute("a = 1", session="s")
         result = await sage.execute(HANG, session="s", timeout_seconds=0.5)

@@ -16,6 +16,9 @@ def child_pids(pid):
 class Sessions(ExecutorTest):
     async def asyncSetUp(self):
         self.executor = await self.open(max_sessions=2)
+        await (
+            self.executor.wait_until_warm()
+        )  # A status is lost if its template is just being replaced.
 
     def here(self, code, **arguments):
         return self.executor.execute(code, session="s", **arguments)

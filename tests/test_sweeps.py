@@ -106,6 +106,7 @@ def start(n):
 
     async def test_the_rows_before_a_generators_end_are_kept(self):
         sage = await self.open()
+        await sage.wait_until_warm()  # A status is lost if its template is just being replaced.
         result = await sage.map("abs", "(1 // (5 - n) for n in range(9))")
         self.assertFails(result, "code", "at index 5")
         self.assertEqual(counts(result), (None, 5, 0, 0))
