@@ -16,9 +16,8 @@ def child_pids(pid):
 class Sessions(ExecutorTest):
     async def asyncSetUp(self):
         self.executor = await self.open(max_sessions=2)
-        await (
-            self.executor.wait_until_warm()
-        )  # A status is lost if its template is just being replaced.
+        # A status is lost if its template is just being replaced.
+        await self.executor.wait_until_warm()
 
     def here(self, code, **arguments):
         return self.executor.execute(code, session="s", **arguments)
