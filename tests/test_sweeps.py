@@ -198,7 +198,8 @@ class Output(ExecutorTest):
         again = await sage.map(**arguments)
         self.assertEqual((counts(again), again.stdout), ((7, 4, 3, 0), ""))
         again = await sage.map(**arguments, retry=True)
-        self.assertEqual((counts(again), sorted(again.stdout.split())), ((7, 7, 0, 0), list("036")))
+        printed = sorted(again.stdout.replace("\n", ""))  # Two lanes may print into one line.
+        self.assertEqual((counts(again), printed), ((7, 7, 0, 0), list("036")))
         self.assertEqual([row["status"] for row in rows_in(path)], ["ok"] * 7)
 
     async def test_another_sweeps_file_is_left_alone(self):
