@@ -16,8 +16,6 @@ def child_pids(pid):
 class Sessions(ExecutorTest):
     async def asyncSetUp(self):
         self.executor = await self.open(max_sessions=2)
-        # A status is lost if its template is just being replaced.
-        await self.executor.wait_until_warm()
 
     def here(self, code, **arguments):
         return self.executor.execute(code, session="s", **arguments)
@@ -80,6 +78,8 @@ class Sessions(ExecutorTest):
         self.assertEqual((await self.here("1")).notes, ())
 
     async def test_a_death_between_calls_is_told(self):
+        # A status is lost if its template is just being replaced.
+        await self.executor.wait_until_warm()
         worker = int((await self.here("a = 1; os.getpid()")).result)
         await self.executor.list_sessions()  # The checkpoint is made after the reply.
         os.kill(worker, signal.SIGKILL)
