@@ -40,7 +40,7 @@ def cases(name):
 
 def verdict_of(result):
     found = {check.verdict for check in result.checks or ()}
-    return next((x for x in ("disagrees", "unchecked", "agrees") if x in found), "none")
+    return next((x for x in ("disagrees", "doubtful", "unchecked", "agrees") if x in found), "none")
 
 
 def show(code, result):
@@ -54,7 +54,7 @@ async def wrong(sage, verbose):
     for case in cases("wrong-answers"):
         result = await sage.execute(case["code"])
         if (result.result or "").startswith(case["sage_gives"]):  # Other builds err elsewhere.
-            counts[is_caught := verdict_of(result) == "disagrees"] += 1
+            counts[is_caught := verdict_of(result) in ("disagrees", "doubtful")] += 1
             if verbose or not is_caught:
                 show(case["code"], result)
     print(f"wrong answers: {counts[True]} of {counts.total()} caught")

@@ -128,7 +128,7 @@ class JobState:
 class Check:
     line: int
     operation: str
-    verdict: str  # agrees, disagrees or unchecked
+    verdict: str  # agrees, disagrees, doubtful or unchecked
     evidence: str
 
 

@@ -29,7 +29,8 @@ _ADDED_BY_CLIENTS = ("wait_for_previous", "task_progress", "toolCallId")
 _EXECUTE = """\
 Run SageMath code as at the `sage:` prompt. Returns the last expression's value and LaTeX, printed \
 output, plots as images, or an error with its line and a hint. Read `notes`, and `checks`: \
-integrals, limits, sums and the like are tested independently, and `disagrees` means that Sage is wrong.
+integrals, limits, sums and the like are tested independently. `disagrees` means that Sage is wrong, \
+`doubtful` that it may be.
 
 Sage is Python with exact numbers: 2^10 is a power and 1/3 a fraction. All of Sage is imported. Only \
 x is a symbolic variable: declare others with var('y z'). R.<t> = QQ[] makes a polynomial ring, \

@@ -167,10 +167,14 @@ class Display:
         reasons = {each.operation: each.evidence for each in checks if each.verdict == "unchecked"}
         for operation, reason in reasons.items():
             self.remark(f"{operation}: {reason}", label="Unchecked")
-        for each in checks:
-            if each.verdict == "disagrees":
-                finding = f"{each.operation} on line {each.line}. {reworded(each.evidence)}"
-                self.remark(finding, "bold white on red", label="CHECK DISAGREES")
+        for verdict, label, style in (
+            ("doubtful", "Doubtful", "bold yellow"),
+            ("disagrees", "CHECK DISAGREES", "bold white on red"),
+        ):
+            for each in checks:
+                if each.verdict == verdict:
+                    finding = f"{each.operation} on line {each.line}. {reworded(each.evidence)}"
+                    self.remark(finding, style, label=label)
 
     def verdict(self, answer: Verdict) -> None:
         style = _VERDICT_STYLES.get(answer.verdict or "", "bold yellow")

@@ -131,7 +131,11 @@ def _for_the_shell(hint: str) -> str:
 
 def _describe_checks(checks: tuple[Check, ...]) -> list[str]:
     """A disagreement comes last, where a reader's eye is."""
-    labels = {"agrees": "Checked", "disagrees": "!!! CHECK FAILED, DO NOT TRUST THIS ANSWER"}
+    labels = {
+        "agrees": "Checked",
+        "doubtful": "Doubtful",
+        "disagrees": "!!! CHECK FAILED, DO NOT TRUST THIS ANSWER",
+    }
     return [
         f"{labels.get(check.verdict, 'Not checked')}: {check.operation} on line {check.line}: "
         + check.evidence

@@ -72,6 +72,10 @@ class Compact:
             "WARNING: DO NOT TRUST THIS RESULT. An independent check disagrees with Sage",
             "\n".join(_check(check) for check in checks if check.verdict == "disagrees"),
         )
+        yield Part(
+            "Caution: a numerical estimate, which may itself be wrong, differs from Sage's answer",
+            "\n".join(_check(check) for check in checks if check.verdict == "doubtful"),
+        )
         sent = self._jobs.advance(result)
         streams = [
             _stream(result, sent, "stdout", "Output"),

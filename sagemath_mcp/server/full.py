@@ -53,4 +53,4 @@ def _cut(value: Any, cap: int) -> Any:
 
 
 def _disagrees(item: object) -> bool:
-    return isinstance(item, dict) and item.get("verdict") == "disagrees"
+    return isinstance(item, dict) and item.get("verdict") in ("disagrees", "doubtful")

@@ -6,6 +6,7 @@ from pathlib import Path
 from sage_support import Client, SageTest
 
 WRONG = "integrate(sqrt(x^2 + x^4), x, -2, 2)"
+ALARMS = {"disagrees", "doubtful"}
 STATE = (
     "sorted(n for n in globals() if not n.startswith('_')), assumptions(), "
     "str(maxima_calculus('facts()')), ZZ.random_element(10^20), len(SR.symbols)"
@@ -63,7 +64,7 @@ class Checks(SageTest):
             if (result["result"] or "").startswith(case["sage_gives"]):
                 tried += 1
                 with self.subTest(code=case["code"]):
-                    self.assertIn("disagrees", verdicts(result), result["checks"])
+                    self.assertTrue(ALARMS & set(verdicts(result)), result["checks"])
         self.assertGreater(tried, 15)
 
     def test_hard_right_answers_raise_no_alarm(self):

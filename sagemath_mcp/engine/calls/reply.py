@@ -11,6 +11,7 @@ from ..job import Job
 from ..process.process import Process
 
 MAX_CHECKS = 50
+_FINDINGS = ("agrees", "disagrees", "doubtful")
 _DECIDED = ("proved", "refuted", "supported")
 _MAX_NOTES = 20
 _MAX_NOTE_CHARS = 1000
@@ -24,7 +25,7 @@ def check(found: Finding) -> Check:
     return Check(
         line=found.line,
         operation=found.operation[:100],
-        verdict=found.verdict if found.verdict in ("agrees", "disagrees") else "unchecked",
+        verdict=found.verdict if found.verdict in _FINDINGS else "unchecked",
         evidence=found.evidence[:_MAX_NOTE_CHARS],
     )
 

@@ -98,10 +98,11 @@ def _outputs(result: Result, number: int) -> tuple[list[_Part], set[str]]:
     if result.stdout_truncated or result.stderr_truncated or result.result_truncated:
         lacks.add("The output was cut")
     # What the client was warned of, the reader is too.
+    verbs = {"disagrees": "disagrees with", "doubtful": "doubts"}
     warnings = [f"Note: {note}\n" for note in result.notes] + [
-        f"A check disagrees with {check.operation} on line {check.line}: {check.evidence}\n"
+        f"A check {verbs[check.verdict]} {check.operation} on line {check.line}: {check.evidence}\n"
         for check in result.checks or ()
-        if check.verdict == "disagrees"
+        if check.verdict in verbs
     ]
     for name, text in (
         ("stdout", _whole(result.stdout, result.stdout_truncated, result.stdout_tail)),

@@ -36,7 +36,9 @@ def judge(
     deadline, fault = time.monotonic() + seconds, ""
     if setup and setup.end():
         wrong = (
-            found for found in setup.check(min(seconds / 4, 3)) if found.verdict == "disagrees"
+            found
+            for found in setup.check(min(seconds / 4, 3))
+            if found.verdict in ("disagrees", "doubtful")
         )
         fault = next((f"Line {x.line}, {x.operation}: {x.evidence}" for x in wrong), "")
         setup.begin("")

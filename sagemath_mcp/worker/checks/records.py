@@ -22,7 +22,7 @@ class Answer(NamedTuple):
 class Finding(NamedTuple):
     line: int
     operation: str
-    verdict: str  # agrees, disagrees or unchecked
+    verdict: str  # agrees, disagrees, doubtful or unchecked
     evidence: str
 
 

@@ -197,7 +197,8 @@ def _error(error: Error, width: int) -> list[Line]:
 
 
 def _check(check: Check, width: int) -> list[Line]:
-    sign, style = ("✓", "green") if check.verdict == "agrees" else ("?", MUTED)
+    marks = {"agrees": ("✓", "green"), "doubtful": ("!", "bold yellow")}
+    sign, style = marks.get(check.verdict, ("?", MUTED))
     said = f"{sign} {check.operation}, line {check.line}: {check.verdict}. {check.evidence}"
     return prose(said, width, style)
 

@@ -25,7 +25,7 @@ from ..numeric.operations import Calculator
 from ..numeric.terms import Term, Unknown
 from ..records import Answer
 from . import verdicts
-from .verdicts import Verdict, agrees, compare, disagrees, evaluate
+from .verdicts import Verdict, agrees, compare, doubtful, evaluate
 
 _STEP = terms.variable("a step")  # No variable of Sage's has such a name.
 
@@ -85,7 +85,7 @@ def _check_expansion(
         above, below = (outcome.verdict for outcome in outcomes)
         is_finite_point = all(centre.op != "infinity" for centre in centres.values())
         # An expansion at a branch point or a kink may be meant for one side only.
-        if {above, below} == {"agrees", "disagrees"} and is_finite_point:
+        if {above, below} == {"agrees", "doubtful"} and is_finite_point:
             way = "above" if above == "agrees" else "below"
             return Verdict("unchecked", f"it holds only {way} the point, and is wrong beyond it")
         return outcomes[below == "agrees"]
@@ -118,7 +118,7 @@ def _check_error(excess: Term, order: Any, is_inclusive: bool, place: str) -> Ve
     if abs(slopes[0] - slopes[1]) < 1e-6:
         missing = scaled[-1] * evaluator.field(step) ** (order - exponent)
         wrong = f"the coefficient of order {exponent} should be greater by {show(missing)}"
-    return disagrees(place + wrong, "Expand each part by itself, to a higher order, and compare")
+    return doubtful(place + wrong, "Expand each part by itself, to a higher order, and compare")
 
 
 def check_residue(answer: Answer) -> Verdict:
@@ -143,7 +143,7 @@ def check_residue(answer: Answer) -> Verdict:
         if same is None:
             raise Unknown("the contour integral did not converge")
         texts = show_apart(found, claimed)
-        return disagrees(
+        return doubtful(
             f"{describe(sample)}the integral round the point gives {texts[0]}, not {texts[1]}",
             "Read the coefficient from a series of each factor",
         )

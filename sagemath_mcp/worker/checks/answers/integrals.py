@@ -21,7 +21,7 @@ from ..numeric.quadrature import Integral, estimate
 from ..numeric.terms import Term, Unknown
 from ..records import Answer
 from . import verdicts
-from .verdicts import Verdict, agrees, compare, disagrees, evaluate
+from .verdicts import Verdict, agrees, compare, disagrees, doubtful, evaluate
 
 _ADVICE = "Try algorithm='sympy' or 'giac', or split the range where the integrand changes form"
 
@@ -68,7 +68,7 @@ def _check_definite(whole: Term, expression: Any, point: Point) -> Verdict:
         may_be_principal = not divergence.sign and (not is_real or claimed.imag().contains_zero())
         if is_infinite or point or may_be_principal:
             return Verdict("unchecked", f"{describe(point)}{divergence}")
-        return disagrees(f"{divergence}, so it is not {show(claimed)}")
+        return doubtful(f"{divergence}, so it is not {show(claimed)}")
     except Unknown:
         ball = evaluator.undefined()
     is_loose = error(ball) > max(size(ball), scale) / 100
@@ -97,7 +97,8 @@ def _check_definite(whole: Term, expression: Any, point: Point) -> Verdict:
         return Verdict("unchecked", f"it depends on a branch; the principal one gives {show(ball)}")
     found, told = show_apart(ball, claimed)
     told = "infinite" if is_infinite else told
-    return disagrees(f"{describe(point)}numerically {found}, not {told}", _ADVICE)
+    alarm = doubtful if evaluator.doubts.is_estimate else disagrees
+    return alarm(f"{describe(point)}numerically {found}, not {told}", _ADVICE)
 
 
 def _by_other_rules(integral: Integral, evaluator: Evaluator) -> Ball:
@@ -132,7 +133,7 @@ def _check_antiderivative(body: Term, name: str, value: Term, answer: Answer) ->
         if same is None or doubts.is_by_convention:
             return Verdict("unchecked", "the answer can't be evaluated")
         found, needed = show_apart(slope, wanted)
-        return disagrees(
+        return doubtful(
             f"{describe(point)}the answer's derivative is {found}, but the integrand is {needed}",
             f"It may hold on part of the line only: assume() a range for {name}, or try "
             "algorithm='sympy' or 'giac'",
@@ -179,7 +180,7 @@ def check_numerical_integral(answer: Answer) -> Verdict:
         ball = enclose(integral, evaluator, allowed / 1e4)
     except Diverges as divergence:
         if divergence.sign:
-            return disagrees(f"{divergence}, so it is not {show(claimed)}")
+            return doubtful(f"{divergence}, so it is not {show(claimed)}")
         raise
     except Unknown:
         if rough.has_converged and size(rough.value - claimed) < allowed < rough.mass:
@@ -195,7 +196,7 @@ def check_numerical_integral(answer: Answer) -> Verdict:
     ):
         raise Unknown("quadrature did not converge")
     found, told = show_apart(ball, claimed)
-    return disagrees(
+    return (doubtful if evaluator.doubts.is_estimate else disagrees)(
         f"Arb's integrator gives {found}, not {told}",
         "Split the range around the integrand's peaks, or use CBF.integral",
     )

@@ -16,7 +16,7 @@ from ..numeric.operations import Calculator
 from ..numeric.terms import Term, Unknown
 from ..records import Answer
 from . import verdicts
-from .verdicts import Verdict, agrees, compare, disagrees, evaluate
+from .verdicts import Verdict, agrees, compare, doubtful, evaluate
 
 _NO_LIMIT = (terms.variable("ind"), terms.variable("und"))
 _ADVICE = "Try dir='+' and dir='-', taylor=True, or algorithm='sympy'"
@@ -41,7 +41,7 @@ def check_limit(answer: Answer) -> Verdict:
         raise Unknown(f"{name} is assumed to be imaginary")
 
     if value in _NO_LIMIT and answer.is_operand:
-        return disagrees(
+        return doubtful(
             f"Sage found no limit, but this line computes with its word {value.data} as if that "
             "were a number",
             "Take the limit of the whole expression",
@@ -92,14 +92,14 @@ def _check(ways: list[Approach], value: Term, place: str, has_floats: bool) -> V
             and not is_doubtful
             and _keeps_wandering(way)
         ):
-            return disagrees(f"{place}there is no limit: the values keep oscillating", _ADVICE)
+            return doubtful(f"{place}there is no limit: the values keep oscillating", _ADVICE)
         if fit is False and trend.is_sure and not is_doubtful and lasts(way, trend, evaluator):
             side = "" if len(seen) == 1 else "from above " if way.side > 0 else "from below "
             if claimed is None:
                 told = {1: "+Infinity", -1: "-Infinity", 0: "Infinity"}[value.data]
             else:
                 told = show_apart(trend.values[-1], claimed)[1]
-            return disagrees(f"{place}{side}the values {_words(trend)}, not to {told}", _ADVICE)
+            return doubtful(f"{place}{side}the values {_words(trend)}, not to {told}", _ADVICE)
     return _UNCLEAR
 
 
@@ -157,4 +157,4 @@ def _check_absence(
         return agrees("the two sides differ")
     if not all(lasts(*item) for item in seen):
         return _UNCLEAR
-    return disagrees(f"{place}the limit exists: the values {_words(trends[0])}", _ADVICE)
+    return doubtful(f"{place}the limit exists: the values {_words(trends[0])}", _ADVICE)

@@ -15,7 +15,7 @@ from ..numeric.operations import Calculator
 from ..numeric.terms import Term, Unknown
 from ..records import Answer
 from . import verdicts
-from .verdicts import Verdict, agrees, compare, disagrees, evaluate
+from .verdicts import Verdict, agrees, compare, doubtful, evaluate
 
 _ADVICE = "Try another solver (desolve, desolve_laplace, algorithm='fricas'), and substitute back"
 
@@ -57,7 +57,7 @@ def check_solution(answer: Answer) -> Verdict:
     problem = _Problem(excesses, functions, name, conditions, answer)
     values = value if isinstance(value, list) else [value]
     outcomes = [problem.check(part) for part in ([values] if is_system else [[x] for x in values])]
-    return max(outcomes, key=lambda x: ("agrees", "unchecked", "disagrees").index(x.verdict))
+    return max(outcomes, key=lambda x: ("agrees", "unchecked", "doubtful").index(x.verdict))
 
 
 class _Problem:
@@ -138,7 +138,7 @@ class _Problem:
         if len(failures) < 3:
             return Verdict("unchecked", "the answer can't be evaluated at the sample points")
         point, residual = failures[0]
-        return disagrees(
+        return doubtful(
             f"{describe(point)}the equation's sides differ by {show(residual)}", _ADVICE
         )
 
@@ -192,9 +192,7 @@ class _Problem:
                 if not same:
                     texts = show_apart(found, needed)
                     label = _label(function, order)
-                    return disagrees(
-                        f"{describe(at)}{label} is {texts[0]}, not {texts[1]}", _ADVICE
-                    )
+                    return doubtful(f"{describe(at)}{label} is {texts[0]}, not {texts[1]}", _ADVICE)
         return agrees("by substitution")
 
     def _check_freedom(self, solution: dict[str, Term]) -> Verdict:
@@ -212,7 +210,7 @@ class _Problem:
             and all(orders)
             and count < sum(orders)
         ):
-            return disagrees(
+            return doubtful(
                 f"the general solution has {sum(orders)} free constants, but this has {count}",
                 "Initial values of an earlier call may have leaked: give ics, or rename the functions",
             )

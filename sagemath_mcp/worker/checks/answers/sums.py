@@ -13,7 +13,7 @@ from ..numeric.enclosure import Diverges
 from ..numeric.terms import Term, Unknown
 from ..records import Answer
 from . import verdicts
-from .verdicts import Verdict, agrees, compare, disagrees, evaluate
+from .verdicts import Verdict, agrees, compare, disagrees, doubtful, evaluate
 
 
 def check_sum(answer: Answer) -> Verdict:
@@ -46,7 +46,7 @@ def _check(whole: Term, value: Term, point: Point) -> Verdict:
             return agrees("it diverges")
         if is_infinite or point or not divergence.sign or not is_finite(claimed):
             return Verdict("unchecked", f"{describe(point)}it diverges")
-        return disagrees(f"the series diverges, so its sum is not {show(claimed)}")
+        return doubtful(f"the series diverges, so its sum is not {show(claimed)}")
     except Unknown as reason:
         return Verdict("unchecked", str(reason))
     same = compare(found, found if is_infinite else claimed, tolerance)
@@ -57,6 +57,6 @@ def _check(whole: Term, value: Term, point: Point) -> Verdict:
     if same and not is_infinite:
         return agrees("by adding the terms")
     texts = (show(found), "infinity") if is_infinite else show_apart(found, claimed)
-    return disagrees(
+    return (doubtful if doubts.is_estimate else disagrees)(
         f"{describe(point)}the terms add up to {texts[0]}, not {texts[1]}", "Try algorithm='sympy'"
     )

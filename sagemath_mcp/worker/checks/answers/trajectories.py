@@ -14,7 +14,7 @@ from ..numeric.balls import Evaluator
 from ..numeric.terms import Term, Unknown
 from ..records import Answer
 from . import verdicts
-from .verdicts import Verdict, agrees, disagrees
+from .verdicts import Verdict, agrees, doubtful
 
 
 def check_steps(answer: Answer) -> Verdict:
@@ -38,7 +38,7 @@ def check_steps(answer: Answer) -> Verdict:
         scale = max(map(abs, state + found)) or 1.0
         gap = max(abs(a - b) for a, b in zip(found, told))
         if gap > scale / 4 + 1e-3:
-            return disagrees(
+            return doubtful(
                 f"the step from {start:.6g} to {stop:.6g} should reach {_shown(found)}, not {_shown(told)}",
                 "Take a smaller step",
             )

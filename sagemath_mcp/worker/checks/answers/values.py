@@ -42,7 +42,7 @@ def check_rewriting(answer: Answer) -> Verdict:
         same = compare(wanted, found, tolerance)
         if same:
             return agrees("at sample points" if point else "numerically")
-        if same is None or doubts.is_by_convention or doubts.is_unconfirmed:
+        if same is None or doubts.is_by_convention or doubts.is_estimate:
             return Verdict("unchecked", "it can't be evaluated at the sample points")
         if not is_real or before.is_relational():
             return Verdict("unchecked", "the value depends on a choice of branch")
@@ -76,7 +76,7 @@ def check_approximation(answer: Answer) -> Verdict:
     if ball.contains_zero() and gap + error(ball) <= half:
         return agrees("it is 0, but for rounding")
     doubts = evaluator.doubts
-    if doubts.is_by_convention or doubts.is_unconfirmed:
+    if doubts.is_by_convention or doubts.is_estimate:
         raise Unknown("the value depends on a choice of branch")
     if gap <= 4 * error(ball) + half * size(ball) or bits < 20:
         raise Unknown("too few digits are known")
@@ -102,7 +102,8 @@ def check_truth(answer: Answer) -> Verdict:
     for point in domain.points(domain.names, terms.counting_variables(relation.excess), tries=80):
         evaluator = Calculator(128)
         truth = relation.at(point).truth(evaluator)
-        if evaluator.doubts.left_the_reals or evaluator.doubts.is_by_convention:
+        doubts = evaluator.doubts
+        if doubts.left_the_reals or doubts.is_by_convention or doubts.is_estimate:
             continue
         if truth is False and not says_always:
             return agrees("it doesn't always hold")

@@ -30,6 +30,10 @@ def disagrees(evidence: str, advice: str = "") -> Verdict:
     return Verdict("disagrees", f"{evidence}. {advice}." if advice else evidence)
 
 
+def doubtful(evidence: str, advice: str = "") -> Verdict:
+    return disagrees(evidence, advice)._replace(verdict="doubtful")
+
+
 def named(answer: Answer, *names: str) -> dict[str, Any]:
     """Return the arguments by name, with None for those not given."""
     return {**dict.fromkeys(names), **dict(zip(names, answer.arguments)), **answer.keywords}
@@ -78,7 +82,7 @@ def overall(outcomes: Iterable[Verdict], enough: int) -> Verdict:
     """Combine the verdicts at sample points: one disagreement settles it."""
     agreeing, other = [], Verdict("unchecked", "no sample point meets the assumptions")
     for outcome in outcomes:
-        if outcome.verdict == "disagrees":
+        if outcome.verdict in ("disagrees", "doubtful"):
             return outcome
         if outcome.verdict == "agrees":
             agreeing.append(outcome)

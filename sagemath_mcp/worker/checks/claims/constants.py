@@ -38,10 +38,6 @@ class Constants:
         relation, evaluator = self._relation, Calculator(bits)
         try:
             gap = evaluator.value(self._excess, {})
-        except Diverges as divergence:
-            if divergence.sign and relation.symbol == "==" and self._is_one_side:
-                return settled(False, "numerical evidence", sentence(divergence))
-            raise
         except Unknown:
             self._is_defined |= terms.contains(self._excess, "function")
             raise
@@ -63,7 +59,7 @@ class Constants:
         evidence = sentence(sides_of(relation, gap))
         if doubts.is_estimate and is_true:
             return Outcome("supported", method_of(doubts), evidence)
-        if doubts.is_unconfirmed:
+        if doubts.is_estimate:
             return undecided(f"It seems false, but no enclosure confirms that. {evidence}")
         return settled(is_true, method_of(doubts), evidence)
 
@@ -168,11 +164,9 @@ class Constants:
             method_of(evaluator.doubts),
             f"One side is infinite, and the other is about {show(value)}.",
         )
-        return (
-            outcome._replace(verdict="supported")
-            if is_true and evaluator.doubts.is_estimate
-            else outcome
-        )
+        if not evaluator.doubts.is_estimate:
+            return outcome
+        return outcome._replace(verdict="supported" if is_true else "undecided")
 
     def _direction(self) -> int:
         return -1 if "<" in self._relation.symbol else 1

@@ -83,7 +83,7 @@ class Variables:
         if relation.holds_for(-1 if gap.real() < 0 else 1):
             self._held += 1
             return None
-        if doubts.is_unconfirmed:
+        if doubts.is_estimate:
             self._objection = sentence(
                 f"{describe(point)}it seems false, but no enclosure confirms that"
             )
