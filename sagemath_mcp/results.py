@@ -206,6 +206,9 @@ class Verdict(Outcome):
     method: str | None = None
     evidence: str | None = None
     counterexample: dict[str, str] | None = None
+    trusts: tuple[str, ...] | None = (
+        None  # What a proof or a refutation relies on beyond the kernel.
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

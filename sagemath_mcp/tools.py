@@ -77,7 +77,11 @@ TOOLS = {
         "(with a counterexample), supported (by samples only) or undecided. Unlike Sage's bool(), it "
         "doesn't guess. See that `reading` is what you meant.",
         {"": requests.Check},
-        {"string": "verdict reading latex method evidence", "object": "counterexample"},
+        {
+            "string": "verdict reading latex method evidence",
+            "object": "counterexample",
+            "array": "trusts",
+        },
     ),
     "sage_map": Tool(
         "Sweep",

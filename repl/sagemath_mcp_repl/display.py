@@ -181,7 +181,11 @@ class Display:
         self._line(self._out, (answer.verdict or "", style), (f": {answer.reading}", ""))
         if example := answer.counterexample:
             self.say("Counterexample: " + ", ".join(f"{k} = {v}" for k, v in example.items()))
-        for label, text in (("Method", answer.method), ("Evidence", answer.evidence)):
+        for label, text in (
+            ("Method", answer.method),
+            ("Evidence", answer.evidence),
+            ("Trusts", "; ".join(answer.trusts or ())),
+        ):
             if text:
                 self.remark(text, "cyan", label=label)
 

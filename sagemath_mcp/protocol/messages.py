@@ -187,6 +187,7 @@ class Judgement:
     method: str
     evidence: str
     counterexample: dict[str, str] | None
+    trusts: list[str] = field(default_factory=list)
 
 
 @dataclass

@@ -198,6 +198,7 @@ def _verdict(verdict: results.Verdict) -> Iterator[Part]:
     yield Part("Counterexample", _assignments(verdict.counterexample))
     yield Part("Method", verdict.method)
     yield Part("Evidence", verdict.evidence)
+    yield Part("Trusts", "; ".join(verdict.trusts or ()))
 
 
 def _help(found: results.Help, arguments: dict[str, Any]) -> Iterator[Part]:

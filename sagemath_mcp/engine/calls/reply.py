@@ -39,6 +39,7 @@ def verdict(judged: Judgement, cap: int) -> Verdict:
         method=judged.method[:_MAX_NOTE_CHARS],
         evidence=judged.evidence[:cap],
         counterexample={name[:100]: value[:cap] for name, value in values} or None,
+        trusts=tuple(notes(judged.trusts)) or None,
     )
 
 
