@@ -12,6 +12,7 @@ from sage.symbolic.function import Function
 
 from ...protocol.messages import Done, Evaluate
 from ...syntax import paste
+from ..checks import Recorder
 from ..evaluation import errors
 from ..evaluation.evaluate import Evaluator, Namespace
 from ..output.latex import as_it_is_now
@@ -20,9 +21,11 @@ from .items import Items
 
 
 class SageItems(Items):
-    def __init__(self, namespace: Namespace, evaluator: Evaluator) -> None:
+    def __init__(
+        self, namespace: Namespace, evaluator: Evaluator, recorder: Recorder | None = None
+    ) -> None:
         super().__init__(namespace)
-        self._evaluator = evaluator
+        self._evaluator, self._recorder = evaluator, recorder
         self._random_state: object = None
 
     def run_code(self, code: str, filename: str) -> Any:
