@@ -52,7 +52,7 @@ class SageRuntime:
         self._prompt_names: Namespace = {}
         self._cautions = Cautions(self._prompt_names)
         self._evaluator = Evaluator(self._namespace, self._cautions)
-        self.items: Items = SageItems(self._namespace, self._evaluator)
+        self.items: Items = SageItems(self._namespace, self._evaluator, self._recorder)
         self._gallery = Gallery()
         self._display = display.Display(self._gallery)
         prompt.install_commands(self._namespace, self._prompt_names, self._evaluator)

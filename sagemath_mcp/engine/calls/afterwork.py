@@ -13,14 +13,12 @@ from ...settings import Settings
 from ..job import Job
 from ..process.process import Process, ProcessLost
 from ..process.workspace import Workspace
-from . import reply
+from . import checking, reply
 from .hosts import Host
 from .limits import Monitor
 
 LATEX_SECONDS = 3
 NOTE_SECONDS = 1
-CHECK_SECONDS = 1.5
-_GRACE_SECONDS = 0.5  # A check stops itself in time, unless it is stuck in C.
 
 
 class Afterwork:
@@ -64,15 +62,9 @@ class Afterwork:
             self.fields.update(reply.latex(finished, self._settings.max_result_chars))
 
     async def _check(self, process: Process) -> None:
-        if not self._findings:
-            return
-        async with self._job.stoppable(CHECK_SECONDS + _GRACE_SECONDS):
-            process.send(m.CheckAnswers(CHECK_SECONDS))
-            index = 0
-            while isinstance(found := await process.receive(m.Finding, m.Ready), m.Finding):
-                if index < len(self._findings):
-                    self._findings[index] = found
-                index += 1
+        if self._findings:
+            async with self._job.stoppable(checking.CHECK_SECONDS + checking.GRACE_SECONDS):
+                await checking.check_answers(process, self._findings)
 
     async def _confirm_notes(self, process: Process) -> None:
         if self._done.has_slow_notes:

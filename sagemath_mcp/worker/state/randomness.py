@@ -95,10 +95,11 @@ def install() -> None:
         module.set_random_seed = set_random_seed
 
 
-def reseed() -> str:
+def reseed(seed: int | None = None) -> str:
     """Return the Sage text that puts a new, plain Sage into the same random state."""
     global _seeds, _caller_has_seeded
-    _seeds, _caller_has_seeded = _Seeds.derive(int.from_bytes(os.urandom(16), "big")), False
+    seed = int.from_bytes(os.urandom(16), "big") if seed is None else seed
+    _seeds, _caller_has_seeded = _Seeds.derive(seed), False
     rewind()
     for name in ("numpy.random", "sympy.core.random"):
         when_imported(name, _seed_module)
