@@ -85,7 +85,7 @@ class Campaign:
         elif kind == "list":
             self.expect({"ok": True}, "sage_session", action="list")
         elif kind == "database":
-            path = os.path.join(os.environ["HOME"], f"{self.sent[kind]}.db")
+            path = os.path.join(os.environ["TMPDIR"], f"{self.sent[kind]}.db")
             for code, fields in zip(
                 DATABASE, (unchanged, crashed, {"result": "[('ok', 9)]"}), strict=True
             ):

@@ -95,7 +95,9 @@ def main():
             "max_worker_json_bytes": 10**8,
         }
         asyncio.run(
-            replay(docstrings, Settings(sandbox="strict" if arguments.strict else "off", **caps))
+            replay(
+                docstrings, Settings(sandbox="strict" if arguments.strict else "guarded", **caps)
+            )
         )
         return 0 if report(in_plain_sage(sage, "replay_plain.judge", docstrings=docstrings)) else 1
 

@@ -32,7 +32,7 @@ rounds
 
 
 async def main(samples):
-    stop = os.path.join(os.environ["HOME"], "stop")
+    stop = os.path.join(os.environ["TMPDIR"], "stop")
     async with Executor() as sage:
         await sage.wait_until_warm()
         begun = asyncio.Event()

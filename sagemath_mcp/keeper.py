@@ -108,7 +108,9 @@ class Keeper(Executor):
                     self._history.flush()
         if isinstance(event, CallDetached) or (isinstance(event, CallQueued) and event.background):
             job = self._unfinished[event.id]
-            record.jobs[job.id] = records.Job(job.code[:200], job.session)
+            record.jobs[job.id] = records.Job(
+                job.code[:200] if self.settings.history else "", job.session
+            )
         if self._is_on_record and before != (record.sessions, list(record.jobs)):
             record.try_to_save(self._home)
 

@@ -17,6 +17,7 @@ PREFIX = "SAGEMATH_MCP_"
 CONFIG_VERSION = 1
 
 _Folders = Annotated[tuple[str, ...], Meta(title="folders")]
+_Paths = Annotated[tuple[str, ...], Meta(title="folders or files")]
 
 
 class ConfigurationError(ValueError):
@@ -75,9 +76,9 @@ class Settings:
     max_disk_mb: Annotated[int, Meta(ge=0, le=10**8)] = 2048
     max_queue: Annotated[int, Meta(ge=0, le=100_000)] = 256
     max_sessions: Annotated[int, Meta(ge=0, le=256)] = 8
-    sandbox: Literal["off", "strict"] = "off"
-    sandbox_read: _Folders = ()
-    sandbox_write: _Folders = ()
+    sandbox: Literal["off", "guarded", "strict"] = "guarded"
+    sandbox_read: _Paths = ()
+    sandbox_write: _Paths = ()
     history: bool = True
     reply: Literal["full", "compact"] = "full"
     max_queue_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 0  # No limit.
@@ -116,16 +117,17 @@ CONFINEMENT_KEYS = ("sandbox", "sandbox_read", "sandbox_write")
 
 def _read(key: str, source: str, value: Any, *, is_text: bool = False) -> object:
     hint: Any = _HINTS[key]
+    has_paths = hint is _Folders or hint is _Paths
     if isinstance(getattr(Settings, key), tuple) and isinstance(value, str):
-        value = [part for part in re.split(":" if hint is _Folders else "[:, ]", value) if part]
+        value = [part for part in re.split(":" if has_paths else "[:, ]", value) if part]
     try:
         value = declared.read(
             source, _without_paths(value), hint, may_be_text=is_text or hint is bool
         )
     except ValueError as error:
         raise ConfigurationError(str(error) + " 0 or 1 will do too." * (hint is bool)) from None
-    if hint is _Folders:
-        return tuple(_existing_folder(source, folder) for folder in value)
+    if has_paths:
+        return tuple(_existing(source, path, may_be_file=hint is _Paths) for path in value)
     if key == "sage_executable":
         return os.path.expanduser(value)
     return int(value) if isinstance(value, float) and value.is_integer() else value
@@ -137,13 +139,14 @@ def _without_paths(value: object) -> object:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _existing_folder(source: str, typed: str) -> str:
-    folder = os.path.expanduser(typed)
-    if not (os.path.isabs(folder) and os.path.isdir(folder)):
+def _existing(source: str, typed: str, *, may_be_file: bool) -> str:
+    path = os.path.expanduser(typed)
+    if not (os.path.isabs(path) and (os.path.exists if may_be_file else os.path.isdir)(path)):
+        kinds = "folders or files" if may_be_file else "folders"
         raise ConfigurationError(
-            f"{source} must list absolute paths of existing folders, which {typed!r} is not."
+            f"{source} must list absolute paths of existing {kinds}, which {typed!r} is not."
         )
-    return os.path.realpath(folder)
+    return os.path.realpath(path)
 
 
 def load_or_explain() -> tuple[Settings, str | None]:

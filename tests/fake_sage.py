@@ -13,6 +13,7 @@ sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 del sys.path[1]
 
 from sagemath_mcp.protocol import messages as m  # noqa: E402
+from sagemath_mcp.system import landlock  # noqa: E402
 from sagemath_mcp.worker import loop  # noqa: E402
 from sagemath_mcp.worker.sweeps.items import Items  # noqa: E402
 
@@ -22,7 +23,7 @@ STAGES = []
 
 
 class FakeRuntime:
-    version, library, installed_in = "fake", os.path.dirname(__file__), ()
+    version, library, installed_in, caches = "fake", os.path.dirname(__file__), (), ()
 
     def __init__(self):
         self.namespace = {"__name__": "__main__", "os": os, "sys": sys, "messages": m}
@@ -112,6 +113,8 @@ def fork_unless_blocked(fork=os.fork):
 
 if __name__ == "__main__":
     os.fork = fork_unless_blocked
+    if "FAKE_LANDLOCK_ABI" in os.environ:
+        landlock.abi = lambda: int(os.environ["FAKE_LANDLOCK_ABI"])
     # An exported script imports this.
     predefined = sys.modules["sage.calculus.predefined"] = types.ModuleType("predefined")
     predefined.x = "x"

@@ -38,7 +38,7 @@ class KeeperTest(ExecutorTest):
 
     def gate(self):
         """Return code that makes `gate.reached` and then waits, and the path that lets it go on."""
-        path = self.folder / "gate"
+        path = self.project / "gate"
         code = (
             f"import time; open('{path}.reached', 'w').close()\n"
             f"while not os.path.exists('{path}'): time.sleep(0.01)\n"
@@ -46,4 +46,4 @@ class KeeperTest(ExecutorTest):
         return code, path
 
     async def until_at_gate(self):
-        await eventually((self.folder / "gate.reached").exists, "the code is at the gate")
+        await eventually((self.project / "gate.reached").exists, "the code is at the gate")

@@ -85,6 +85,8 @@ class Scratch:
         super().setUp()
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
         self.home = self.folder / ".sagemath-mcp"
+        self.project = self.folder / "ordinary"  # Guarded code can make no file directly in HOME.
+        self.project.mkdir()
         self.sage = write_fake_sage(self.folder / "bin" / "sage")
         self.environment = bare_environment(self.folder, self.sage)
         self.enterContext(mock.patch.dict(os.environ, self.environment, clear=True))

@@ -14,7 +14,7 @@ from unittest import mock
 from support import HANG, ExecutorTest, eventually, is_alive, write_fake_sage
 
 from sagemath_mcp.engine.process import folders
-from sagemath_mcp.system import confine
+from sagemath_mcp.system import confine, landlock
 
 on_linux = unittest.skipUnless(sys.platform == "linux", "It needs subreapers and /proc.")
 
@@ -53,9 +53,9 @@ class Caps(ExecutorTest):
         sage = await self.open(max_disk_mb=1)
         code = f"open('big', 'wb').write(bytes(3 << 20))\n{HANG}"
         self.assertFails(
-            await sage.execute(code, cwd=str(self.folder), timeout_seconds=1), "timeout"
+            await sage.execute(code, cwd=str(self.project), timeout_seconds=1), "timeout"
         )
-        self.assertEqual((self.folder / "big").stat().st_size, 3 << 20)
+        self.assertEqual((self.project / "big").stat().st_size, 3 << 20)
 
     async def test_a_runaway_between_a_sessions_calls_is_stopped(self):
         sage = await self.open(max_memory_mb=60)
@@ -193,7 +193,7 @@ class Trouble(ExecutorTest):
 
 class Strict(ExecutorTest):
     async def test_an_old_kernel_is_refused_not_run_unconfined(self):
-        self.enterContext(mock.patch.object(confine, "landlock_abi", return_value=5))
+        self.enterContext(mock.patch.object(landlock, "abi", return_value=5))
         sage = await self.open(sandbox="strict")
         self.assertFails(await sage.execute("1"), "unavailable", "can't be given here")
 

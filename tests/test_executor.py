@@ -160,7 +160,7 @@ class Queue(ExecutorTest):
     async def test_cancelling_kills_a_running_call_and_never_runs_a_queued_one(self):
         sage = await self.open(workers=1)
         running = asyncio.create_task(sage.execute(HANG))
-        queued = asyncio.create_task(sage.execute(f"open('{self.folder}/ran', 'w')"))
+        queued = asyncio.create_task(sage.execute(f"open('{self.project}/ran', 'w')"))
         (pid,) = await self.seen.hanging()
         for task in (queued, running):
             task.cancel()
@@ -168,7 +168,7 @@ class Queue(ExecutorTest):
                 await task
         self.assertFalse(psutil.pid_exists(pid))
         await sage.execute("1")
-        self.assertFalse((self.folder / "ran").exists())
+        self.assertFalse((self.project / "ran").exists())
 
     async def test_closing_answers_every_call(self):
         sage = await self.open(workers=1)

@@ -76,7 +76,7 @@ class Joining(PeerTest):
         )
 
     async def test_a_strict_client_is_refused(self):
-        await self.assertNotJoined("s", "without a sandbox", sandbox="strict")
+        await self.assertNotJoined("s", "ordinary files and the network", sandbox="strict")
 
     async def test_onlookers_are_counted_while_they_stay(self):
         events = self.owner._engine.events

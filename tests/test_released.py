@@ -19,6 +19,8 @@ from sagemath_mcp.settings import Settings
 from sagemath_mcp_repl.history import StoredHistory
 
 FORMATS = ROOT / "tests" / "formats"
+# Each of these has its upgrade step in CHANGELOG.md.
+CHANGED = {"setting sandbox = 'off'": "setting sandbox = 'guarded'"}
 
 
 class Interface(Scratch, unittest.TestCase):
@@ -27,6 +29,7 @@ class Interface(Scratch, unittest.TestCase):
             [sys.executable, ROOT / "tests" / "interface.py", ROOT], text=True
         )
         released = (FORMATS / "interface-0.1.0.txt").read_text().splitlines()
+        released = [CHANGED.get(fact, fact) for fact in released]
         self.assertGreater(len(released), 300)
         now = listed.splitlines()
         gone = [fact for fact in released if fact not in now and not fact.startswith("requires")]

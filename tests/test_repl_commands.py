@@ -214,7 +214,7 @@ class SnippetTest(ShellTest):
         self.assertEqual((await self.executor.ask(ToolCall(**request["params"]))).result, "42")
 
     async def test_a_cancelled_check_gives_no_verdict(self):
-        await self.enter(":cd ~", f"if os.path.exists('seen'): {HANG}\nos.mkdir('seen')")
+        await self.enter(":cd ~/ordinary", f"if os.path.exists('seen'): {HANG}\nos.mkdir('seen')")
         checking = asyncio.create_task(self.enter(":check"))
         [pid] = await self.seen.hanging()
         self.shell.calls.cancel_current()

@@ -111,15 +111,15 @@ class Sessions(ExecutorTest):
 
     async def test_open_files_are_flushed_once_and_closed_at_the_end(self):
         await self.here(
-            f"import gzip; packed = gzip.open('{self.folder}/z', 'wt'); packed.write('z')"
+            f"import gzip; packed = gzip.open('{self.project}/z', 'wt'); packed.write('z')"
         )
-        await self.here(f"file = open('{self.folder}/a', 'w'); file.write('one')")
-        self.assertEqual((self.folder / "a").read_text(), "one")
+        await self.here(f"file = open('{self.project}/a', 'w'); file.write('one')")
+        self.assertEqual((self.project / "a").read_text(), "one")
         await self.here("os._exit(1)")
         await self.here("file.write(' two')")
         await self.executor.close_session("s")
-        self.assertEqual((self.folder / "a").read_text(), "one two")
-        self.assertEqual(gzip.decompress((self.folder / "z").read_bytes()), b"z")
+        self.assertEqual((self.project / "a").read_text(), "one two")
+        self.assertEqual(gzip.decompress((self.project / "z").read_bytes()), b"z")
 
     async def test_the_standby_does_not_hold_a_childs_input_open(self):
         await self.here("import subprocess; cat = subprocess.Popen('cat', stdin=-1, stdout=-1)")

@@ -41,7 +41,7 @@ class Sources(Scratch, unittest.TestCase):
             "workers = true": "whole number",
             "workers = '2'": "whole number",
             "max_timeout_seconds = nan": "from 0.1 to 86,400",
-            "sandbox = 'on'": "off or strict",
+            "sandbox = 'on'": "guarded",
             "sandbox_read = ['absent']": "existing folders",
             "history = 'no'": "0 or 1",
             "version = 2": "version 2",

@@ -44,7 +44,7 @@ class Handles(InSession):
     async def test_a_database_that_a_lost_call_was_writing_is_closed_and_whole(self):
         for mode in ("delete", "truncate", "wal"):
             with self.subTest(mode):
-                path = str(self.folder / f"{mode}.db")
+                path = str(self.project / f"{mode}.db")
                 await self.value(
                     f"import sqlite3; db = sqlite3.connect({path!r})\n"
                     f"db.executescript('PRAGMA journal_mode={mode}; PRAGMA cache_size=5;"
@@ -69,7 +69,7 @@ class Handles(InSession):
         self.assertEqual(await self.value("db.execute('SELECT count(*) FROM t').fetchone()"), (0,))
 
     async def test_a_file_that_a_lost_call_wrote_to_is_closed(self):
-        path = self.folder / "f"
+        path = self.project / "f"
         await self.value(f"file = open('{path}', 'w'); file.write('one')")
         self.assertIn(str(path), await self.lose("file.write(' two'); file.flush()"))
         self.assertIn("closed file", (await self.here("file.write('3')")).error.message)
@@ -161,11 +161,11 @@ class Folders(InSession):
         await self.executor.wait_until_warm()
         shutil.rmtree(run_folder, ignore_errors=True)
         await self.executor._engine.template.let_go()
-        place = "os.readlink(f'/proc/{os.getppid()}/cwd')"
-        self.assertEqual((await self.executor.execute(place)).result, repr(str(run_folder)))
+        template = int((await self.executor.execute("os.getppid()")).result)
+        self.assertEqual(os.readlink(f"/proc/{template}/cwd"), str(run_folder))
 
     async def test_a_cwd_that_goes_while_the_call_waits_is_named(self):
-        (cwd := self.folder / "project").mkdir()
+        cwd = self.project
         blockers = [asyncio.create_task(self.executor.execute(HANG)) for _ in range(2)]
         await self.seen.hanging(2)
         waiting = asyncio.gather(

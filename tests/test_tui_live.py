@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import sys
+from unittest import mock
 
 import psutil
 import support  # noqa: F401 (it puts the packages on the path)
@@ -160,7 +161,7 @@ class RunningTest(AppTest):
             await self.until(lambda: len(self.activity.executors) == 1, "the idle Sage to stop")
 
     async def test_running_again_stays_confined(self):
-        target = self.folder / "escaped"
+        target = self.project / "escaped"
         async with Executor(Settings(sandbox="strict"), history=True, client="first") as sage:
             first = await sage.execute(f"open({str(target)!r}, 'w')")
         async with self.tui():
@@ -170,6 +171,19 @@ class RunningTest(AppTest):
         self.assertEqual(again.call.settings["sandbox"], "strict")
         self.assertEqual(again.result.error.type, first.error.type)
         self.assertFalse(target.exists())
+
+    async def test_a_call_that_had_no_sandbox_is_run_again_under_the_guard(self):
+        async with Executor(Settings(sandbox="off"), history=True, client="first") as sage:
+            await sage.execute("1")
+        async with self.tui():
+            await self.sees("no sandbox", "detail")
+            await self.press("r")
+            self.assertEqual((await self.own_record()).call.settings["sandbox"], "guarded")
+
+    async def test_it_says_where_there_can_be_no_guard(self):
+        with mock.patch("sagemath_mcp.system.landlock.abi", return_value=0):
+            async with self.tui():
+                await self.sees("no guard")
 
     async def test_what_cannot_be_repeated_is_declined(self):
         gone = self.folder / "gone"

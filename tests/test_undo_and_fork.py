@@ -25,7 +25,7 @@ class SessionTest(ExecutorTest):
 
 class Undo(SessionTest):
     async def test_a_checkpoint_collects_no_garbage_until_it_takes_over(self):
-        log = self.folder / "collections"
+        log = self.project / "collections"
         watch = (
             "import gc; me = os.getpid(); gc.set_threshold(1)\n"
             f"gc.callbacks.append(lambda *_: os.getpid() != me and open({str(log)!r}, 'w').close())"
@@ -149,12 +149,12 @@ class Fork(SessionTest):
         self.assertFails(await self.executor.undo("b"), "invalid", "can go back 0")
 
     async def test_a_file_being_written_stays_the_originals(self):
-        await self.begin(f"file = open('{self.folder}/f', 'w'); file.write('one')")
-        self.assertIn(f"{self.folder}/f", (await self.executor.fork("a", "b")).notes[1])
+        await self.begin(f"file = open('{self.project}/f', 'w'); file.write('one')")
+        self.assertIn(f"{self.project}/f", (await self.executor.fork("a", "b")).notes[1])
         result = await self.executor.execute("file.write('copy')", session="b")
         self.assertEqual(result.error.type, "ValueError")
         await self.value("a", "file.write(' two')")
-        self.assertEqual((self.folder / "f").read_text(), "one two")
+        self.assertEqual((self.project / "f").read_text(), "one two")
 
     async def test_a_lost_session_is_not_forked(self):
         await self.begin()

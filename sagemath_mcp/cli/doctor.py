@@ -9,7 +9,8 @@ import tempfile
 
 from msgspec.structs import replace
 
-from .. import tools
+from .. import sandbox, tools
+from ..engine.calls import protections
 from ..executor import Executor
 from ..history.reader import HistoryReader
 from ..history.store import HistoryError
@@ -95,13 +96,17 @@ def _check_home(report: _Report, settings: Settings) -> None:
 
 
 def _check_sandbox(report: _Report, settings: Settings) -> None:
-    is_strict = settings.sandbox == "strict"
-    if obstacle := confine.obstacle():
-        remedy = "Use a newer Linux kernel, or leave SAGEMATH_MCP_SANDBOX off."
-        report.fault("Sandbox", f"strict mode can't work: {obstacle}", remedy, is_fatal=is_strict)
+    obstacle, finding = confine.obstacle(), "; ".join(protections.of_sandbox(settings))
+    if settings.sandbox == "strict" and obstacle:
+        remedy = "Use a newer Linux kernel, or unset SAGEMATH_MCP_SANDBOX."
+        report.fault("Sandbox", f"strict mode can't work: {obstacle}", remedy, is_fatal=True)
+    elif sandbox.in_force(settings) != settings.sandbox:
+        report.fault("Sandbox", finding, "Calls work. Run only code that you trust.")
+    elif settings.sandbox != "strict":
+        strict = f"can't work: {obstacle}" if obstacle else "is available"
+        report.ok("Sandbox", f"{finding}. Strict mode {strict}")
     else:
-        mode = "strict" if is_strict else "off; SAGEMATH_MCP_SANDBOX=strict is available"
-        report.ok("Sandbox", f"{mode} (Landlock ABI {confine.landlock_abi()})")
+        report.ok("Sandbox", finding)
 
 
 def _check_tool_files(report: _Report, settings: Settings) -> None:

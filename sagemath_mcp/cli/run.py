@@ -4,7 +4,6 @@ import argparse
 import dataclasses
 import json
 import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from ..requests import RunScript
 from ..results import Check, Error, Failure, Image, Result, encodable
 from ..settings import Settings, load_or_explain
 from ..syntax.scripts import decode_script
+from ..system import links
 from ..text import printable
 from . import kept
 from .usage import UsageError, run_until_signal
@@ -98,9 +98,11 @@ def _copy_images(result: Result, folder: Path) -> Result:
     copies, notes = [], list(result.notes)
     for image in result.images:
         try:
-            copies.append(
-                Image(mime_type=image.mime_type, path=str(shutil.copy(image.path, folder)))
-            )
+            copy = folder / Path(image.path).name
+            data = links.read_file(image.path)
+            with open(folder.resolve() / copy.name, "wb", opener=links.opener) as file:
+                file.write(data)
+            copies.append(Image(mime_type=image.mime_type, path=str(copy)))
         except OSError as error:
             copies.append(image)
             notes.append(f"A picture could not be copied to {folder}: {error}")

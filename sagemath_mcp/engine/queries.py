@@ -123,7 +123,9 @@ class Queries:
         settings, notes = self._settings, []
         journal = await self._sessions.journal(name)
         if journal is None:
-            journal = await asyncio.to_thread(export.from_history, settings.home, name, settings)
+            journal = await asyncio.to_thread(
+                export.from_history, settings.home, name, settings, callers_path=path
+            )
             notes = [f"No session {name!r} is open, so this is the history's latest of that name."]
         notes = await asyncio.to_thread(export.write, journal, path, settings) + notes
         sessions = tuple(map(self._sessions.summary, self._sessions.all()))

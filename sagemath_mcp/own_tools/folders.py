@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from .. import sandbox
 from ..settings import Settings, variable_of
 from ..syntax.scripts import decode_script
 from . import reading
@@ -23,7 +24,7 @@ class Catalogue:
 
 
 def of(settings: Settings) -> list[Path]:
-    return [*map(Path, dict.fromkeys(settings.tool_folders))] or [settings.home / "tools"]
+    return [*map(Path, sandbox.tool_folders(settings))]
 
 
 def catalogue(settings: Settings, built_in: Collection[str]) -> Catalogue:
@@ -54,9 +55,18 @@ def _in_folder(folder: Path, settings: Settings) -> Iterator[OwnTool | Problem]:
         if name.lower().endswith(".sage") and name[0] != ".":  # Editors' drafts begin with a dot.
             path = folder / name
             try:
+                _check_link(path, settings)
                 yield from reading.read(str(path), _text(path, settings.max_code_chars))
             except (OSError, ValueError) as error:
                 yield Problem(str(path), None, f"{getattr(error, 'strerror', error)}.")
+
+
+def _check_link(path: Path, settings: Settings) -> None:
+    """In a folder that guarded code can write, a link may be its way to have a hidden file read."""
+    if settings.sandbox == "guarded" and path.is_symlink():
+        may_be_planted = sandbox.allows(settings, os.path.realpath(path.parent), to_write=True)
+        if may_be_planted and not sandbox.allows(settings, os.path.realpath(path), to_write=False):
+            raise ValueError(f"the guard hides what it links to ({variable_of('sandbox_read')})")
 
 
 def _text(path: Path, longest: int) -> str:

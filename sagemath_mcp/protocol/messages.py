@@ -53,15 +53,16 @@ class ForkTemplate(Fork):
 
 @dataclass
 class ForkWorker(Fork):
-    """Also comes with stdout, stderr, a pipe for its stack and, if confined, a socket for errands."""
+    """Also comes with stdout, stderr, a pipe for its stack and, in strict mode, a socket for errands."""
 
     folder: str
     max_chars: int
     max_bytes: int
-    is_confined: bool
+    sandbox: str  # The one in force.
     readable: list[str]
     writable: list[str]
-    private: list[str]  # Folders that confinement must not expose.
+    shown: list[str]  # What the guard leaves readable for the sake of our own features.
+    private: list[str]  # Our home folder and the Executor's, which strict mode must not expose.
     source: str = ""  # For a copy of a session: that one's folder, within which `folder` lies.
 
 

@@ -32,6 +32,12 @@ class Keepers:
         theirs.sort(key=lambda pair: rights.excess(ours, pair[1]) is not None)
         return [record for record, settings in theirs if not rights.excess(settings, ours)]
 
+    def forbidden(self) -> list[tuple[Record, str]]:
+        """Each with what its code may do that ours may not. Strict mode hears nothing of them."""
+        ours = self._settings
+        found = [] if ours.sandbox == "strict" else records.read_all(self._home)
+        return [(r, why) for r in found if (why := rights.excess(r.in_force(self._home), ours))]
+
     async def reach(self, record: Record) -> Connection | Absence:
         """Raise a Failure for a keeper that is running, but can't be used."""
         async with self._connecting:

@@ -69,7 +69,9 @@ async def export(record: Record, request: ExportSession, settings: Settings) -> 
     from ..history import export  # As above.
 
     def write() -> list[str]:
-        journal = export.from_history(settings.home, request.name, settings, record.id)
+        journal = export.from_history(
+            settings.home, request.name, settings, record.id, callers_path=request.path
+        )
         return export.write(journal, request.path, settings)
 
     notes = await asyncio.to_thread(write)

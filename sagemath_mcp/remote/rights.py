@@ -1,23 +1,21 @@
 """Nobody gains a right by sending a request to another Executor."""
 
-from pathlib import Path
-
+from .. import sandbox
 from ..settings import Settings
 
 
 def excess(theirs: Settings, ours: Settings) -> str | None:
     """Name something that code may do under their settings, but not under ours."""
-    if ours.sandbox != "strict":
+    if sandbox.in_force(ours) == "off":
         return None
-    if theirs.sandbox != "strict":
+    if sandbox.in_force(theirs) == "off":
         return "run without a sandbox"
-    for verb, folders, allowed in (
-        ("write", theirs.sandbox_write, ours.sandbox_write),
-        ("read", theirs.sandbox_read, ours.sandbox_read + ours.sandbox_write),
-    ):
-        for folder in folders:
-            if not any(map(Path(folder).is_relative_to, allowed)):
-                return f"{verb} {folder}"
+    if ours.sandbox == "strict" and theirs.sandbox != "strict":
+        return "use ordinary files and the network"
+    for verb, paths in (("write", theirs.sandbox_write), ("read", theirs.sandbox_read)):
+        for path in paths:
+            if not sandbox.allows_all_of(ours, path, to_write=verb == "write"):
+                return f"{verb} {path}"
     for name in theirs.pass_environment:
         if name not in ours.pass_environment:
             return f"read the variable {name}"

@@ -17,7 +17,7 @@ from ..client import Client, Handle, failed
 from ..events import Event, Events, Subscriber
 from ..requests import Request, T, ToolCall, validate
 from ..results import Failure, JobList, Outcome, Result, SessionList, SessionState, invalid
-from ..settings import Settings
+from ..settings import Settings, variable_of
 from . import records, remains
 from .connection import Connection
 from .keepers import Absence, Keepers
@@ -273,6 +273,13 @@ class Router(Client):
             if result.session.name in record.sessions
             and record.is_elsewhere()
             and not record.is_running()
+        ]
+        notes += [
+            f"A keeper has another session of this name, which the guard keeps from this client: "
+            f"its code may {excess}. A client with its settings reaches it, as does one with "
+            f"{variable_of('sandbox')}=off."
+            for record, excess in self._keepers.forbidden()
+            if result.session.name in record.sessions and record.is_running()
         ]
         return dataclasses.replace(result, notes=(*result.notes, *notes))
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..results import Image
+from ..system import links
 
 _MAX_PIXELS = 50_000_000  # A worker wrote the file, and a small one can unpack to gigabytes.
 _ATTEMPTS = 8
@@ -17,7 +18,7 @@ def read(images: Sequence[Image]) -> tuple[dict[Image, bytes], list[str]]:
     found, notes = {}, []
     for image in images:
         try:
-            found[image] = Path(image.path).read_bytes()
+            found[image] = links.read_file(image.path)
         except OSError as error:  # An old job's picture may have been pruned.
             notes.append(f"The picture {image.path} can't be sent: {error.strerror}.")
     return found, notes

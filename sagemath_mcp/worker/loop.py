@@ -16,7 +16,7 @@ from typing import NoReturn, Protocol
 from ..protocol import messages as m
 from ..protocol.channel import Channel
 from ..protocol.sweeping import SweepRequest
-from ..system import confine, kernel
+from ..system import confine, guard, kernel
 from . import branching, files, signals
 from .children import Children
 from .handles import Handles
@@ -31,6 +31,7 @@ class Runtime(Protocol):
     version: str
     library: str
     installed_in: list[str]  # Folders that a confined worker must be able to read.
+    caches: list[str]  # Folders that a guarded worker must be able to write.
     items: Items
 
     def warm_up(self, stage: str) -> None: ...
@@ -66,15 +67,42 @@ class _Loop:
         self._handles: Handles | None = None  # Only a checkpoint has them.
         self._stack_pipe = -1
         self._was_collecting = False
+        self._guard: guard.Guard | None = None  # Until a worker enforces it.
+        self._is_worker = False
         signals.hide_from_pause()
 
     def run(self) -> NoReturn:
         while True:
             request, descriptors = self._channel.receive()
+            if self._guard and self._is_worker and not isinstance(request, m.Rehearse):
+                self._enforce(self._guard)
             if isinstance(request, m.Fork):
                 self._fork(request, descriptors)
             elif reply := self._obey(request):
                 self._channel.send(reply)
+
+    def _refresh_guard(self, request: m.ForkWorker) -> None:
+        home, run_folder = request.private
+        self._guard = self._guard or guard.Guard(
+            home,
+            request.readable,
+            request.writable,
+            shown=request.shown,
+            sage=self._runtime.installed_in,
+            caches=[*self._runtime.caches, run_folder],
+        )
+        with contextlib.suppress(OSError):  # Out of descriptors: the worker tries again.
+            self._guard.refresh()
+
+    def _enforce(self, rules: guard.Guard) -> None:
+        self._guard = None
+        try:
+            rules.enforce()
+        except OSError as error:
+            self._channel.send(
+                m.Failed(f"The guard can't be set up: {error}.", is_misconfigured=True)
+            )
+            os._exit(1)
 
     def _obey(self, request: m.Message) -> m.Message | None:
         if isinstance(request, m.Evaluate):
@@ -133,6 +161,9 @@ class _Loop:
             # In a paused copy, a finalizer would flush or close files that the worker still uses.
             self._was_collecting = gc.isenabled()
             gc.disable()
+        elif isinstance(request, m.ForkWorker):
+            if request.sandbox == "guarded" and not request.source:
+                self._refresh_guard(request)
         python_random = random.getstate()
         try:
             with warnings.catch_warnings():
@@ -184,7 +215,7 @@ class _Loop:
         return []
 
     def _become_worker(self, request: m.ForkWorker, descriptors: list[int]) -> list[str]:
-        self._channel.max_bytes = request.max_bytes
+        self._channel.max_bytes, self._is_worker = request.max_bytes, True
         notes = []
         if request.source:
             notes = self._wake(is_shared=True) + branching.make_folder(request)
@@ -195,7 +226,7 @@ class _Loop:
             os.close(descriptor)
         signals.report_stack_to(self._stack_pipe)
         self._runtime.become_worker(request)
-        if request.is_confined:
+        if request.sandbox == "strict":
             readable = [*self._runtime.installed_in, *request.readable]
             readable += branching.inherited_folders(request)
             confine.apply(request.folder, readable, request.writable, request.private, *errands)

@@ -46,6 +46,10 @@ class SageRuntime:
         factoring.keep_symbolic_factoring_rational()
         folders = (sage.env.SAGE_LOCAL, sage.env.SAGE_SHARE, sage.env.SAGE_LIB)
         self.installed_in = [*filter(None, folders), os.path.join(sage.env.DOT_SAGE, "gap")]
+        self.caches = [sage.env.DOT_SAGE]
+        sandbox = os.environ.pop("SAGEMATH_MCP_CONFINED", "")
+        if sandbox == "guarded":
+            reset.keep_out_of_hidden_folders(sage.env.DOT_SAGE)
         self._namespace = prompt.new_namespace()
         is_checking = os.environ.pop("SAGEMATH_MCP_CHECKING", "")
         self._recorder = checks.Recorder(self._namespace, user_files) if is_checking else None
@@ -57,7 +61,7 @@ class SageRuntime:
         self._display = display.Display(self._gallery)
         prompt.install_commands(self._namespace, self._prompt_names, self._evaluator)
         prompt.mark_as_builtin(self._namespace, self._prompt_names)
-        if os.environ.pop("SAGEMATH_MCP_CONFINED", ""):
+        if sandbox == "strict":
             with warmup.optional("GAP's workspaces"):
                 reset.build_gap_workspaces()
         self._is_warm = False
@@ -84,7 +88,7 @@ class SageRuntime:
         else:
             reset.enter_folder(os.path.join(self._folder, "work"))
             self._seeding = reset.reseed()
-        if request.is_confined:
+        if request.sandbox == "strict":
             reset.use_as_home(os.path.join(self._folder, "tmp"))
 
     def _leave(self, former: str) -> None:

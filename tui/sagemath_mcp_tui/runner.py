@@ -56,6 +56,8 @@ class Runner:
         if call.is_refused:
             raise Declined("This call was refused, so its code and arguments were not kept whole.")
         ours = {key: getattr(self._settings, key) for key in ("home", "sage_executable", "history")}
+        if call.settings.get("sandbox") == "off":  # It may be from before the guard was on.
+            ours["sandbox"] = "off" if self._settings.sandbox == "off" else "guarded"
         try:
             settings = Settings(**{**call.settings, **ours})
         except ConfigurationError as error:

@@ -12,7 +12,7 @@ from ...requests import Execute, RunFunction
 from ...results import Error, Failure, Image, Outcome, Result
 from ...settings import Settings
 from ..job import Job
-from ..process.process import ProcessLost
+from ..process.process import Misconfigured, ProcessLost
 from ..process.workspace import Workspace
 from . import images, reply
 from .afterwork import Afterwork
@@ -64,6 +64,7 @@ class Call:
             self._workspace.stdout.take()
             self._workspace.stderr.take()
         notes = self._notes + reply.cut_notes(self._fields, self._job)
+        notes += reply.denial_notes(self._job.stderr.text, self._host.cwd, self._settings)
         result = Result(**self._fields, images=tuple(self._images), notes=tuple(notes))
         farewell = await self._host.release(self._job, result, self._returned_files)
         result, outcome = self.conclude(farewell.result, done)
@@ -145,13 +146,17 @@ class Call:
             try:
                 await workspace.process.receive(m.Begun)
                 break
+            except Misconfigured as error:
+                raise Failure("unavailable", str(error), type="ConfigurationError") from None
             except ProcessLost:  # It died while it waited, so no code has run.
                 if attempt == _ATTEMPTS:
                     raise
         self._start_seconds = job.elapsed_seconds
         self._monitor = Monitor(workspace, self._settings, job.stop, self._report)
         sources[message.filename] = self._request.code
-        self._whereabouts = Whereabouts(workspace, message.filename, sources, self._host.cwd)
+        self._whereabouts = Whereabouts(
+            workspace, message.filename, sources, self._host.cwd, self._settings
+        )
         job.locate = self._locate
         self._looking = asyncio.create_task(self._keep_looking())
         self._report(0, 0)

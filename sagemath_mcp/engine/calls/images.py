@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...results import Image
+from ...system import links
 
 MAX_IMAGES = 8
 MAX_IMAGE_BYTES = 5_000_000  # Of a file. The server makes its own copies fit a reply.
@@ -34,7 +35,7 @@ def keep_animation(folder: str, number: int, image: Image) -> list[str]:
         data = _take(os.path.join(folder, f"picture-{number}.gif"), _MAX_ANIMATION_BYTES)
         if not data.startswith(b"GIF8"):
             raise OSError(f"it is not a GIF file of at most {_MAX_ANIMATION_BYTES >> 20} MB")
-        path.write_bytes(data)
+        _write_new(path.parent.resolve() / path.name, data)
     except FileNotFoundError:
         return []
     except OSError as error:
@@ -44,11 +45,16 @@ def keep_animation(folder: str, number: int, image: Image) -> list[str]:
 
 def _take(path: str, max_bytes: int) -> bytes:
     """The worker could have put anything under that name: a link, a pipe, a huge file."""
-    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+    with open(path, "rb", opener=links.opener) as file:
         is_file = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
         data = file.read(max_bytes + 1) if is_file else b""
     os.unlink(path)
     return data if len(data) <= max_bytes else b""
+
+
+def _write_new(path: Path, data: bytes) -> None:
+    with open(path, "xb", opener=links.opener) as file:
+        file.write(data)
 
 
 class ImageStore:
@@ -59,16 +65,17 @@ class ImageStore:
     def save(self, name: str, data: bytes) -> Image:
         if self._home:
             with contextlib.suppress(OSError):  # It is full or read-only.
-                return _save(self._home, name, data)
-        return _save(Path(self._temporary_folder()), name, data)
+                self._home.mkdir(0o700, parents=True, exist_ok=True)
+                folder = self._home / "images"
+                return _save(folder, folder.resolve(), name, data)
+        folder = Path(self._temporary_folder(), "images")  # Code can put a link in its place.
+        return _save(folder, folder, name, data)
 
 
-def _save(parent: Path, name: str, data: bytes) -> Image:
-    parent.mkdir(0o700, parents=True, exist_ok=True)
-    folder = parent / "images"
+def _save(folder: Path, real: Path, name: str, data: bytes) -> Image:
     folder.mkdir(0o700, exist_ok=True)
     path = folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{name}.png"
-    path.write_bytes(data)
+    _write_new(real / path.name, data)
     _prune(folder, path)
     return Image(mime_type="image/png", path=str(path))
 

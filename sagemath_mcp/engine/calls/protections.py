@@ -1,7 +1,8 @@
 """Say which protections are in force."""
 
+from ... import sandbox
 from ...settings import Settings
-from ...system import confine
+from ...system import landlock
 from ...system.kernel import LINUX
 
 
@@ -21,11 +22,26 @@ def in_force(settings: Settings) -> tuple[str, ...]:
         if LINUX
         else "the worker's process group is killed; a process that detaches itself survives"
     )
-    if settings.sandbox != "strict":
-        return (*protections, "no sandbox: code has the user's files and network")
+    return (*protections, *of_sandbox(settings))
+
+
+def of_sandbox(settings: Settings) -> tuple[str, ...]:
+    if sandbox.in_force(settings) == "off":
+        reason = "" if settings.sandbox == "off" else f", as {sandbox.NO_LANDLOCK}"
+        return (f"no sandbox{reason}: code has the user's files and network",)
+    if settings.sandbox == "guarded":
+        opened = {"read": settings.sandbox_read, "write": settings.sandbox_write}
+        return (
+            f"guarded (Landlock ABI {landlock.abi()}): code can't read or change the hidden files "
+            "of the user's home, nor read other processes; it has all other files and the network",
+            *(
+                f"code may also {verb} all of these, hidden files too: {', '.join(paths)}"
+                for verb, paths in opened.items()
+                if paths
+            ),
+        )
     return (
-        *protections,
-        f"strict sandbox: Landlock ABI {confine.landlock_abi()} and seccomp; no network, no other process",
+        f"strict sandbox: Landlock ABI {landlock.abi()} and seccomp; no network, no other process",
         "reads: " + ", ".join(["Sage's installation", "system files", *settings.sandbox_read]),
         "writes: " + ", ".join(["its own folder", "/dev/shm", *settings.sandbox_write]),
     )

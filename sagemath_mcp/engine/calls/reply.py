@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+from ... import sandbox
 from ...events import CallQueued
 from ...protocol.messages import Done, Finding, Finished, Judgement
 from ...results import Check, Error, Failure, Verdict
@@ -100,6 +101,14 @@ def cut_notes(fields: dict[str, Any], job: Job) -> list[str]:
                 "For all of it, write to a file in `cwd`."
             )
     return found
+
+
+def denial_notes(stderr: str, cwd: str, settings: Settings) -> list[str]:
+    """A child program that the guard refuses raises nothing, and so gets no hint."""
+    if "Permission denied" not in stderr or sandbox.in_force(settings) != "guarded":
+        return []
+    lines = "\n".join(line for line in stderr.splitlines() if "Permission denied" in line)
+    return [*filter(None, [sandbox.hidden_by(settings).explain(lines[:4000], cwd)])]
 
 
 async def crash(worker: Process) -> Failure:

@@ -7,7 +7,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from ... import sandbox
 from ...results import Error, Frame, encodable
+from ...settings import Settings
+from ...system import links
 from ..process.workspace import Workspace
 
 _OWN_FOLDER = str(Path(__file__).absolute().parents[2]) + os.sep
@@ -18,17 +21,18 @@ _MAX_FILE_BYTES = 1 << 20
 
 class Whereabouts:
     def __init__(
-        self, workspace: Workspace, filename: str, sources: Mapping[str, str], cwd: str
+        self,
+        workspace: Workspace,
+        filename: str,
+        sources: Mapping[str, str],
+        cwd: str,
+        settings: Settings,
     ) -> None:
         """`sources` has the text of this call, `filename`, and of those before it in its session."""
         self.line: int | None = None  # In this call's own code.
         self.stack: tuple[Frame, ...] = ()
-        self._workspace, self._filename, self._sources, self._cwd = (
-            workspace,
-            filename,
-            sources,
-            cwd,
-        )
+        self._workspace, self._filename, self._sources = workspace, filename, sources
+        self._cwd, self._settings = cwd, settings
         self._lines_of = functools.lru_cache(16)(self._read)
 
     async def sample(self) -> None:
@@ -75,7 +79,8 @@ class Whereabouts:
         if not text and self._cwd and file.endswith((".sage", ".py")) and "-packages/" not in file:
             with contextlib.suppress(OSError, ValueError):  # Its lines are then not shown.
                 path = Path(self._cwd, file).resolve()
-                if path.is_relative_to(self._cwd) and path.is_file():
-                    with path.open(encoding="utf-8-sig", errors="replace") as script:
-                        text = script.read(_MAX_FILE_BYTES)
+                is_open = sandbox.allows(self._settings, path, to_write=False)
+                if is_open and path.is_relative_to(self._cwd) and path.is_file():
+                    with open(path, "rb", opener=links.opener) as script:
+                        text = script.read(_MAX_FILE_BYTES).decode("utf-8-sig", "replace")
         return text.replace("\r\n", "\n").replace("\r", "\n").split("\n") if text else []

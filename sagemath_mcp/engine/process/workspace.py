@@ -9,6 +9,7 @@ import contextlib
 import os
 from typing import TypeVar
 
+from ... import sandbox
 from ...protocol.messages import ForkWorker
 from ...settings import Settings
 from . import folders, usage
@@ -60,15 +61,17 @@ class Workspace:
             if not source:
                 undo.callback(_remove_if_bare, folder)
                 _make(folder)
+                _make_shown_folders(settings)
             self = cls(folder, settings, source)
             undo.callback(self._pipes.close)
             request = ForkWorker(
                 folder,
                 settings.max_result_chars,
                 settings.max_worker_json_bytes,
-                settings.sandbox == "strict",
+                sandbox.in_force(settings),
                 readable=list(settings.sandbox_read),
                 writable=list(settings.sandbox_write),
+                shown=[*sandbox.shown_folders(settings), *sandbox.tool_folders(settings)],
                 private=[os.path.realpath(settings.home), self._run_folder],
                 source=source.folder if source else "",
             )
@@ -121,6 +124,14 @@ class Workspace:
 def _make(folder: str) -> None:
     for name in ("", "work", "tmp"):
         os.makedirs(os.path.join(folder, name), 0o700, exist_ok=True)
+
+
+def _make_shown_folders(settings: Settings) -> None:
+    """A rule needs its folder, and a session keeps the rules that it began with."""
+    if settings.history and settings.sandbox == "guarded" and settings.home.is_dir():
+        for folder in sandbox.shown_folders(settings):
+            with contextlib.suppress(OSError):  # It is there, or the disk is full or read-only.
+                os.mkdir(folder, 0o700)
 
 
 def _remove_if_bare(folder: str) -> bool:

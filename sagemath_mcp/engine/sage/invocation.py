@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from ... import sandbox
 from ...settings import Settings
 
 # `sage -c` is the one way in that every build has. It preparses this, so the path travels apart.
@@ -37,6 +38,10 @@ def environment(temporary_folder: str, settings: Settings) -> dict[str, str]:
     own = {"TMPDIR": temporary_folder, "SAGEMATH_MCP_BOOT": str(_BOOT_FILE)}
     if settings.checks:
         own["SAGEMATH_MCP_CHECKING"] = "1"
-    if settings.sandbox == "strict":
-        own["SAGEMATH_MCP_CONFINED"] = "1"
+    own["SAGEMATH_MCP_CONFINED"] = mode = sandbox.in_force(settings)
+    # Git takes a file of settings that it can't read for a fatal error.
+    if mode == "guarded" and "GIT_CONFIG_GLOBAL" not in passed:
+        settings_of_git = os.path.realpath(os.path.expanduser("~/.gitconfig"))
+        is_open = sandbox.allows(settings, settings_of_git, to_write=False)
+        own["GIT_CONFIG_GLOBAL"] = settings_of_git if is_open else os.devnull
     return {"PATH": os.defpath, **passed, **_SET_VARIABLES, **own}

@@ -199,8 +199,8 @@ class Template:
     def _spawn(self) -> tuple[Process, Stream]:
         if self.refusal:
             raise ConfigurationError(self.refusal)
-        is_confined = self._settings.sandbox == "strict"
-        if is_confined and (obstacle := confine.obstacle()):
+        is_strict = self._settings.sandbox == "strict"
+        if is_strict and (obstacle := confine.obstacle()):
             raise ConfigurationError(
                 f"SAGEMATH_MCP_SANDBOX=strict can't be given here: {obstacle}."
             )

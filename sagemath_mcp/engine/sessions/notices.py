@@ -21,7 +21,7 @@ UNDONE = "Took back {}. Files that they wrote are not restored."
 FORKED = "Session {!r} is a copy of {!r}. From here on they are independent."
 FOLDER_GONE = "The session's temporary folder was deleted, with the files in it."
 FOLDER_GONE_FOR_GOOD = (
-    FOLDER_GONE + " Strict mode can't give it a new one: export it, and load that in a new session."
+    FOLDER_GONE + " The sandbox may refuse it a new one: export it, and load that in a new session."
 )
 NOT_RUN = "The session is lost, so the code was not run."
 NOT_SAVED = (

@@ -3,11 +3,11 @@
 import base64
 import json
 import re
-from pathlib import Path
 from typing import Any
 
 from ...results import Result
 from ...syntax import paste
+from ...system import links
 from ..journal import Journal
 from .files import STAMP
 from .scripts import setting_up, uses_numbered_outputs
@@ -113,7 +113,7 @@ def _outputs(result: Result, number: int) -> tuple[list[_Part], set[str]]:
             outputs.append({"output_type": "stream", "name": name, "text": text})
     for image in result.images:
         try:
-            data = {"image/png": base64.b64encode(Path(image.path).read_bytes()).decode()}
+            data = {"image/png": base64.b64encode(links.read_file(image.path)).decode()}
             outputs.append({"output_type": "display_data", "data": data, "metadata": {}})
         except OSError:
             lacks.add("A picture is no longer kept")

@@ -9,12 +9,13 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from ... import sandbox
 from ...results import encodable, invalid
-from ...settings import Settings, variable_of
+from ...settings import Settings
+from ...system import links
 
 _LEAD = "Exported by sagemath-mcp, format 1, digest "
 STAMP = _LEAD + "0" * 16  # It must come before any of the user's text.
@@ -30,12 +31,8 @@ def _stamped(data: bytes) -> bytes:
 
 def write(path: str, text: str, settings: Settings) -> None:
     real = Path(os.path.realpath(path))
-    if settings.sandbox == "strict" and not any(map(real.is_relative_to, settings.sandbox_write)):
-        raise invalid(
-            f"path is {path[:500]!r}, but in strict mode it must lie in a folder that "
-            f"{variable_of('sandbox_write')} lists."
-        )
-    with _opened(real.parent) as folder:
+    sandbox.check(settings, "path", path, real, to_write=True)
+    with links.opened_folder(real.parent) as folder:
 
         def opener(name: str, flags: int) -> int:
             return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o666, dir_fd=folder)
@@ -67,16 +64,3 @@ def _check_replaceable(path: str, old: BinaryIO) -> None:
     data = start + old.read(_MAX_EXPORT_BYTES)
     if _stamped(data) != data:
         raise invalid(f"{path} has been edited since export wrote it.", "Choose another name.")
-
-
-@contextlib.contextmanager
-def _opened(folder: Path) -> Iterator[int]:
-    """Follow no link: confined code could have put one in the path since it was checked."""
-    flags = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
-    with contextlib.ExitStack() as opened:
-        descriptor = os.open(os.sep, flags)
-        opened.callback(os.close, descriptor)
-        for name in folder.parts[1:]:
-            descriptor = os.open(name, flags, dir_fd=descriptor)
-            opened.callback(os.close, descriptor)
-        yield descriptor

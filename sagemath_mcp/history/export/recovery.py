@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ... import sandbox
 from ...events import CallFinished
 from ...results import Failure, invalid
 from ...settings import CONFINEMENT_KEYS, Settings, variable_of
@@ -11,9 +12,17 @@ from ..store import HistoryError, database_path
 
 
 def from_history(
-    home: Path, name: str, settings: Settings | None = None, executor_id: str = "", earlier: int = 0
+    home: Path,
+    name: str,
+    settings: Settings | None = None,
+    executor_id: str = "",
+    earlier: int = 0,
+    callers_path: str = "",
 ) -> Journal:
-    """Return the whole journal of the latest session of that name, or of one so many `earlier`."""
+    """Return the whole journal of the latest session of that name, or of one so many `earlier`.
+
+    `callers_path` is where a caller wants it, as opposed to the user at a shell.
+    """
     is_off = settings is not None and not settings.history
     if is_off or not database_path(home).exists():
         state = "is off" if is_off else f"in {home} is empty: it is off, or nothing has run"
@@ -30,6 +39,8 @@ def from_history(
             raise invalid(f"The history has no session named {name!r}.")
         if settings and settings.sandbox == "strict":
             _check_confined_alike(latest, name, settings)
+        elif settings and callers_path and not callers_path.lower().endswith(".sage"):
+            _check_guarded_alike(latest, name, settings)
         return _follow(reader, latest, name)
     except HistoryError as error:
         raise Failure("unavailable", str(error), type="HistoryError") from None
@@ -43,6 +54,21 @@ def _check_confined_alike(record: CallFinished, name: str, settings: Settings) -
             raise invalid(
                 f"Session {name!r} ran with another {variable_of(key)}, so strict mode can't export it."
             )
+
+
+def _check_guarded_alike(record: CallFinished, name: str, settings: Settings) -> None:
+    """The session's outputs may show what the guard hides from this caller."""
+    theirs = record.call.settings
+    listed = [*theirs.get("sandbox_read", ()), *theirs.get("sandbox_write", ())]
+    if sandbox.in_force(settings) == "guarded" and (
+        theirs.get("sandbox") == "off"
+        or not all(sandbox.allows_all_of(settings, path, to_write=False) for path in listed)
+    ):
+        raise invalid(
+            f"Session {name!r} could read files that the guard hides from this client, so its "
+            "outputs can't be exported here.",
+            "Export its code to a .sage file, or run `sagemath-mcp export` in a shell.",
+        )
 
 
 def _follow(reader: HistoryReader, latest: CallFinished, name: str) -> Journal:

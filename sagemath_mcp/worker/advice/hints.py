@@ -15,7 +15,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ...syntax import lexer
-from ...system import confine
+from ...system import confine, guard
 from . import vocabulary
 
 
@@ -324,6 +324,15 @@ def _denied(mistake: Mistake) -> str | None:
     )
 
 
+def _guarded(mistake: Mistake) -> str | None:
+    denials = r"Permission denied|unable to open|readonly database|cross-device|PermissionError"
+    if not guard.current or not re.search(denials, mistake.message, re.IGNORECASE):
+        return None
+    # SQLite and sockets don't say which path it was.
+    text = mistake.message if getattr(mistake.error, "filename", None) else None
+    return guard.current.explain(text or f"{mistake.message}\n{mistake.line}", os.getcwd())
+
+
 def _no_input(mistake: Mistake) -> str | None:
     return (
         "Standard input is empty: put the value in the code." if "input(" in mistake.line else None
@@ -332,6 +341,7 @@ def _no_input(mistake: Mistake) -> str | None:
 
 _FINDERS = (
     (Exception, _denied),
+    (Exception, _guarded),
     (NameError, _unknown_name),
     (AttributeError, _unknown_attribute),
     (SyntaxError, _syntax),

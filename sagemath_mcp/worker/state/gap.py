@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable
 from typing import Any
 
-from ...system import confine
+from ...system import confine, guard
 from ..patching import before_first_use, when_imported, wrap_method
 
 # Every way to start the library. The last is the first step of `libgap(value)`.
@@ -71,6 +71,13 @@ def forget_temporary_folder() -> None:
     _when_started("temporary folder", lambda: _libgap.eval(_own_temporary_files()))
 
 
+def is_tmp_closed() -> bool:
+    """The guard closes it to new files if the home folder lies within it."""
+    return confine.is_active() or bool(
+        guard.current and not guard.current.takes_new_entries("/tmp")
+    )
+
+
 def _own_temporary_files() -> str:
     """GAP's TmpName insists on /tmp, and some of its library retries that for ever."""
     folder = json.dumps(os.path.join(tempfile.gettempdir(), ""), ensure_ascii=False)
@@ -88,7 +95,7 @@ def _prepare_child_program(module: Any) -> None:
     def and_keep_files_inside(start: Callable[[Any], None]) -> Callable[[Any], None]:
         def wrapped(program: Any) -> None:
             start(program)
-            if confine.is_active():
+            if is_tmp_closed():
                 program._eval_line(_own_temporary_files(), allow_use_file=False)
 
         return wrapped

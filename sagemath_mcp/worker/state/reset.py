@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import tempfile
 from typing import Any
@@ -38,6 +39,8 @@ def use_temporary_folder(folder: str) -> None:
         if (program := reference()) is not None:
             vars(program).pop("_Expect__local_tmpfile", None)
     maxima.use_temporary_folder(folder)
+    if gap.is_tmp_closed():
+        gap.forget_temporary_folder()
     when_imported("sage.interfaces.gp", _stop_logging_gp)
 
 
@@ -53,6 +56,16 @@ def use_as_home(folder: str) -> None:
     sage.env.DOT_SAGE = folder  # GAP's modules were loaded before, and still find their workspaces.
     maxima.use_as_home(folder)
     gap.forget_temporary_folder()
+
+
+def keep_out_of_hidden_folders(dot_sage: str) -> None:
+    """For a guarded template: programs would fail or warn where they can't write, or can't read."""
+    cache = os.environ["XDG_CACHE_HOME"] = os.path.join(dot_sage, "guarded-cache")
+    with contextlib.suppress(OSError):  # It is read-only, and so is no cache in plain Sage either.
+        os.makedirs(cache, 0o700, exist_ok=True)
+    for name, usual in (("MPLCONFIGDIR", "~/.config/matplotlib"), ("MAXIMA_USERDIR", "~/.maxima")):
+        if not os.path.isdir(os.path.expanduser(usual)):
+            os.environ.setdefault(name, os.path.join(cache, os.path.basename(usual).lstrip(".")))
 
 
 def enter_folder(folder: str) -> None:

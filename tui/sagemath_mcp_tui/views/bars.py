@@ -8,6 +8,8 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Input, Static
 
+from sagemath_mcp import sandbox
+
 from ..state.activity import Activity
 from ..state.calls import Filter
 from .lines import counted, label
@@ -34,6 +36,8 @@ class Chip(Static):
 class StatusBar(Horizontal):
     def compose(self) -> ComposeResult:
         yield Static("SageMath MCP", id="brand")
+        if not sandbox.is_guard_possible():
+            yield Static("no guard: no Landlock", id="unguarded")
         yield Chip("totals")
         yield Chip("following", "follow")
 

@@ -132,8 +132,10 @@ def _facts(subject: Subject) -> Iterator[Line]:
         yield [label(result.session.state.replace("_", " "), "yellow")]
     if call.timeout_seconds:
         yield [span(f"timeout {call.timeout_seconds:g} s", MUTED)]
-    if call.settings.get("sandbox") == "strict":
-        yield [span("strict sandbox", MUTED)]
+    if name := {"strict": "strict sandbox", "off": "no sandbox"}.get(
+        call.settings.get("sandbox", "")
+    ):
+        yield [span(name, MUTED)]
     if call.cwd:
         yield [label(f"in {call.cwd}", MUTED)]
 
