@@ -71,6 +71,7 @@ def apply(
     for path in writable:
         rules.allow(path, landlock.WRITE)
     rules.allow(folder, landlock.WRITE | landlock.RESOLVE_UNIX)
+    landlock.drop_capabilities()
     try:
         rules.enforce()
     except landlock.TooDeep:
@@ -78,7 +79,6 @@ def apply(
     if _executor:
         _executor.close()
     else:
-        landlock.drop_capabilities()
         seccomp.install(allow_unix_sockets=bool(handled & landlock.RESOLVE_UNIX))
         os.openpty, os.forkpty = _openpty, _forkpty
     _executor = socket.socket(fileno=errands)

@@ -61,11 +61,15 @@ class Guard:
             self._rules = self._make_rules()
         current = self._hidden
 
+    def prepare_fork(self) -> None:
+        """Do ahead all that can't go stale, and take the page faults of the rest."""
+        landlock.drop_capabilities(but=_HARMLESS_CAPABILITIES)
+        self._is_fresh()
+
     def enforce(self) -> None:
         self.refresh()
         assert self._rules is not None
         self._rules.enforce()
-        landlock.drop_capabilities(but=_HARMLESS_CAPABILITIES)
 
     def _is_fresh(self) -> bool:
         return (

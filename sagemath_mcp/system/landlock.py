@@ -74,7 +74,6 @@ class Ruleset:
 
     def enforce(self) -> None:
         """Bind this process for good. The descriptor is closed, or code could add to the rules."""
-        prctl(_PR_SET_NO_NEW_PRIVS, 1)
         status = _syscall(_RESTRICT_SELF, self._descriptor, 0)
         if status < 0 and ctypes.get_errno() == errno.E2BIG:
             raise TooDeep("this process is under 16 Landlock rulesets already")
@@ -86,7 +85,8 @@ class Ruleset:
 
 
 def drop_capabilities(but: int = 0) -> None:
-    """`but` is a mask of the first 32. Once a ruleset is enforced, no program brings any back."""
+    """`but` is a mask of the first 32. No program brings any back, and only then can rules be enforced."""
+    prctl(_PR_SET_NO_NEW_PRIVS, 1)
     header, held = struct.pack("Ii", _CAPABILITIES_VERSION, 0), ctypes.create_string_buffer(24)
     checked(libc.capget(header, held), "reading capabilities")
     if any(held.raw):

@@ -230,6 +230,8 @@ class _Loop:
             readable = [*self._runtime.installed_in, *request.readable]
             readable += branching.inherited_folders(request)
             confine.apply(request.folder, readable, request.writable, request.private, *errands)
+        elif self._guard:
+            self._guard.prepare_fork()
         return notes
 
     def _wake(self, *, is_shared: bool) -> list[str]:
