@@ -59,8 +59,9 @@ class Guarded(SageTest):
         for folder in (".config/matplotlib", ".sage/matplotlib-1.5.1"):  # Builds differ.
             (home / folder).mkdir(parents=True)
             (home / folder / "matplotlibrc").write_text("lines.markersize: 17")
+        (home / ".maxima").mkdir()
         code = (
-            "plot(x).show()\nimport matplotlib\n"
+            "plot(x).show()\nimport matplotlib\nmatrix(SR, 2).exp(), maxima('load(linearalgebra)')\n"
             "integrate(x, x), libgap(2)^2, gap('2+2'), maxima('2+2'), gp('2+2'), "
             "matplotlib.rcParams['lines.markersize']"
         )

@@ -63,6 +63,7 @@ def keep_out_of_hidden_folders(dot_sage: str) -> None:
     cache = os.environ["XDG_CACHE_HOME"] = os.path.join(dot_sage, "guarded-cache")
     with contextlib.suppress(OSError):  # It is read-only, and so is no cache in plain Sage either.
         os.makedirs(cache, 0o700, exist_ok=True)
+    os.environ["MAXIMA_OBJDIR"] = os.path.join(cache, "maxima-packages")  # Else in ~/.maxima.
     for name, usual in (("MPLCONFIGDIR", "~/.config/matplotlib"), ("MAXIMA_USERDIR", "~/.maxima")):
         if not os.path.isdir(os.path.expanduser(usual)):
             os.environ.setdefault(name, os.path.join(cache, os.path.basename(usual).lstrip(".")))
