@@ -9,6 +9,8 @@ import psutil
 from common import RawServer, Settings, scratch_home, wait_until_warm
 
 TINY = "def f(n): return euler_phi(n)"
+CHANGING = "seen = []\ndef f(n): return seen.append(n) or euler_phi(n)"  # Each needs a new fork.
+INTEGRAL = "def f(n): return integrate(x^(n % 7) * sin(n * x), x, 0, pi)"
 # Wall time would hide that two items share a core.
 SLOW = """from time import process_time
 def f(n):
@@ -46,11 +48,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tiny", type=int, default=20_000, help="how many tiny items")
     parser.add_argument("--many", type=int, default=1_000_000, help="how many, for memory")
+    parser.add_argument("--integrals", type=int, default=2000, help="how many, for the checks")
     arguments = parser.parse_args()
     with scratch_home(), RawServer(dict(os.environ)) as server:
         wait_until_warm(os.environ)
         cores = Settings().map_workers
-        for title, function, count in (("tiny", TINY, arguments.tiny), ("50 ms", SLOW, 400)):
+        cases = (
+            ("tiny", TINY, arguments.tiny),
+            ("tiny, changing", CHANGING, 400),
+            ("50 ms", SLOW, 400),
+        )
+        for title, function, count in cases:
             ours = sweep(server, function, count)
             loop = in_one_call(server, function, f"rows = [f(n) for n in [1..{count}]]")
             forks = in_one_call(
@@ -66,11 +74,17 @@ def main():
             def watch(sizes=sizes):
                 sizes.append(process.memory_info().rss >> 20)
 
-            output = str(Path(os.environ["HOME"], f"{count}.csv"))
-            seconds = sweep(server, TINY, count, watch, output=output)
-            print(
-                f"{count:,} items into a file: {seconds:.1f} s, the server at most {max(sizes)} MB"
-            )
+            output = str(Path(os.environ["TMPDIR"], f"{count}.csv"))
+            for title in ("into a file", "read from it again"):
+                seconds = sweep(server, TINY, count, watch, output=output)
+                print(
+                    f"{count:,} items {title}: {seconds:.1f} s, the server at most {max(sizes)} MB"
+                )
+    for checks in ("1", "0"):
+        with scratch_home(), RawServer({**os.environ, "SAGEMATH_MCP_CHECKS": checks}) as server:
+            wait_until_warm(os.environ)
+            seconds = sweep(server, INTEGRAL, arguments.integrals)
+            print(f"{arguments.integrals:,} integrals with checks={checks}: {seconds:.1f} s")
 
 
 if __name__ == "__main__":

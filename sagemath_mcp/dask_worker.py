@@ -7,28 +7,37 @@ import functools
 import os
 import socket
 import threading
+from collections.abc import Mapping
+from typing import Any
 
 import distributed
 from distributed.worker import thread_state
+from msgspec import structs
 
-from .engine.sweeps.cluster import Report
-from .engine.sweeps.table import Entry
+from .engine.sweeps.cluster import BEGUN, Report, host_of
 from .events import CallFinished, CallRows, Event
 from .executor import Executor
 from .requests import ClusterBatch
-from .results import Error, invalid
+from .results import Error, Row, invalid
 from .settings import Settings
 
 _POLL_SECONDS = 0.2
 _one_batch = threading.Lock()  # A batch takes as many cores as the worker has threads.
 
 
-def run_batch(batch: ClusterBatch, cwd_inode: int | None) -> Report:
+def run_batch(
+    batch: ClusterBatch, cwd_inode: int | None, workers: Mapping[str | None, int]
+) -> Report:
+    """`workers` says how many each host has."""
     worker = distributed.get_worker()
     if batch.cwd and (error := folder_problem(batch.cwd, cwd_inode)):
         return Report(_located(error), [], 0, 0, "", "")
     with _one_batch:
         loop, executor = _executor(worker.state.nthreads)
+        neighbours = workers.get(host_of(worker.address), 1)
+        batch = structs.replace(batch, memory_mb=memory_share(Settings(), neighbours))
+        if len(batch.pickles) == 1:
+            _announce(worker, thread_state.key)
         running = asyncio.run_coroutine_threadsafe(_run(executor, batch), loop)
         while not concurrent.futures.wait([running], _POLL_SECONDS).done:
             # Dask can't stop a thread. It only marks the task, when its client cancels it or goes.
@@ -37,6 +46,19 @@ def run_batch(batch: ClusterBatch, cwd_inode: int | None) -> Report:
                 running.cancel()
                 break
         return running.result()
+
+
+def memory_share(settings: Settings, neighbours: int) -> int:
+    """The workers on a machine divide what one sweep may use there. 0 leaves a chosen cap alone."""
+    if settings.max_memory_mb != Settings.max_memory_mb:
+        return 0
+    return max(settings.max_memory_mb * settings.workers // neighbours, 1)
+
+
+def _announce(worker: Any, key: str) -> None:
+    """Wait until the scheduler has it, since the item may end this process at once."""
+    told = worker.scheduler.log_event(topic=BEGUN, msg=key)
+    asyncio.run_coroutine_threadsafe(told, worker.loop.asyncio_loop).result()
 
 
 def folder_problem(cwd: str, inode: int | None) -> Error | None:
@@ -63,7 +85,7 @@ def _executor(cores: int) -> tuple[asyncio.AbstractEventLoop, Executor]:
 
 
 async def _run(executor: Executor, batch: ClusterBatch) -> Report:
-    entries: list[Entry] = []
+    entries: list[tuple[Row, dict[str, str]]] = []
     finished: asyncio.Future[CallFinished] = asyncio.get_running_loop().create_future()
 
     def on_event(event: Event) -> None:

@@ -1,12 +1,11 @@
 """All that an Executor can be asked. Each argument is declared here, once, for every front end."""
 
 import os
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 from msgspec import Meta, Struct, structs
 
-from . import declared, results
+from . import declared, results, sandbox
 from .results import Outcome, encodable, invalid
 from .settings import Settings, variable_of
 
@@ -121,6 +120,10 @@ class ClusterBatch(StreamedMap, frozen=True):
 
     pickles: tuple[str, ...] = ()
     seed: int = 0  # For `setup`.
+    definitions: dict[str, str] = {}  # As in the sender's Prepared.
+    variables: dict[str, str] = {}
+    is_early: bool = False  # Its checks have the time of a short sweep.
+    memory_mb: int = 0  # This worker's share of its machine.
 
 
 class Help(Request[results.Help], frozen=True):
@@ -257,10 +260,5 @@ def _folder(cwd: str, settings: Settings) -> str:
     if not os.path.isabs(cwd) or not os.path.isdir(cwd):
         raise invalid(f"cwd is {cwd[:500]!r}, but must be the absolute path of an existing folder.")
     real = os.path.realpath(cwd)
-    listed = (*settings.sandbox_read, *settings.sandbox_write)
-    if settings.sandbox == "strict" and not any(map(Path(real).is_relative_to, listed)):
-        raise invalid(
-            f"cwd is {cwd!r}, but in strict mode it must lie in a folder that "
-            f"{variable_of('sandbox_read')} or {variable_of('sandbox_write')} lists."
-        )
+    sandbox.check(settings, "cwd", cwd, real, to_write=False)
     return real

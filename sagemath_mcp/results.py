@@ -13,7 +13,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, Result):
         return value.to_dict()
     if isinstance(value, Progress | Row):  # These are tables, whose columns are always there.
-        return dict(vars(value))
+        cells = vars(value).items()
+        return {name: plain(cell) for name, cell in cells if name != "checks" or cell}
     if is_dataclass(value):
         return {name: plain(item) for name, item in vars(value).items() if item is not None}
     return [plain(item) for item in value] if isinstance(value, tuple) else value
@@ -155,6 +156,7 @@ class Row:
     result: str | None = None
     error: str | None = None
     seconds: float = 0
+    checks: tuple[Check, ...] | None = None  # The worst first.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,8 +167,9 @@ class Result(Outcome):
     notes: tuple[str, ...] = ()
     session: SessionState | None = None
     job: JobState | None = None
-    progress: Progress | None = None  # Only a sweep has these two.
+    progress: Progress | None = None  # Only a sweep has these three.
     rows: tuple[Row, ...] | None = None
+    output: str | None = None  # The file that has all the rows.
     images: tuple[Image, ...] = ()
     latex: str | None = None
     shown_latex: str | None = None  # Of what `show` printed, when `latex` is the final value's.
@@ -271,6 +274,8 @@ class Step:
     code: str
     result: Result  # In a long session, the oldest steps keep only their `error`.
     cwd: str = ""
+    # The text of each export that it loaded, by the name given to `load`. None if that is not known.
+    loaded: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)

@@ -85,11 +85,10 @@ TOOLS = {
     ),
     "sage_map": Tool(
         "Sweep",
-        "Run a function on each input, after setup or from a copy of a session, on all cores, as a "
-        "job. A crash or timeout costs one row. "
-        "Returns the first 50; `output` gets all, and the same request resumes it.",
+        "Run a function on each input, after setup or in a session's copy, on all cores, as a job. "
+        "A crash or timeout costs one row. Returns 50; `output` has all, and resending resumes it.",
         {"": requests.Map},
-        {"object": "progress", "array": "rows"},
+        {"object": "progress", "array": "rows", "string": "output"},
     ),
     "sage_help": Tool(
         "Sage documentation",

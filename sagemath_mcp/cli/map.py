@@ -17,6 +17,7 @@ from ..text import printable
 from .usage import UsageError, run_until_signal
 
 _BAR_WIDTH = 20
+_WARNINGS = ("disagrees", "doubtful")
 _ON_ONE_LINE = str.maketrans({"\n": "\\n", "\r": "\\r", "\t": "\\t"})
 
 
@@ -51,9 +52,10 @@ async def _run(request: Map) -> int:
         result = await (handle.outcome() if handle.is_refused else screen.finished)
     if result.error:
         return screen.report(result, 2 if result.error.kind in ("invalid", "unavailable") else 1)
-    return screen.report(
-        result, int(not result.progress or result.progress.ok < result.progress.done)
-    )
+    if not result.progress or result.progress.ok < result.progress.done:
+        return screen.report(result, 1)
+    is_wrong = any(check.verdict == "disagrees" for check in result.checks or ())
+    return screen.report(result, 3 if is_wrong else 0)
 
 
 class _Screen:
@@ -90,6 +92,11 @@ class _Screen:
 
     def report(self, result: Result, status: int) -> int:
         remarks = [f"Note: {note}" for note in result.notes]
+        remarks += [
+            f"Check {check.verdict}: line {check.line}, {check.operation}: {check.evidence}"
+            for check in result.checks or ()
+            if check.verdict in _WARNINGS
+        ]
         if (error := result.error) and error.kind != "cancelled":
             remarks += [error.traceback or f"{error.type}: {error.message}"]
             remarks += [f"Hint: {error.hint}"] if error.hint else []
@@ -111,7 +118,8 @@ class _Screen:
 
 def _line(row: Row) -> str:
     cells = (str(row.index), row.input, row.status, row.result or row.error or "")
-    return "\t".join(cell.translate(_ON_ONE_LINE) for cell in cells)
+    marks = [check.verdict for check in (row.checks or ())[:1] if check.verdict in _WARNINGS]
+    return "\t".join(cell.translate(_ON_ONE_LINE) for cell in (*cells, *marks))
 
 
 def _bar(progress: Progress) -> str:

@@ -7,7 +7,7 @@ import zlib
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .messages import Done, Message
+from .messages import Done, Finding, Message
 
 _INCIDENTAL = re.compile(r"\s+|0x[0-9a-f]{6,}")
 
@@ -17,13 +17,19 @@ def without_incidentals(text: str) -> bytes:
     return _INCIDENTAL.sub("", text).encode("utf-8", "backslashreplace")
 
 
-def mark_of(index: int, text: str) -> int:
-    """The sum of these over some rows tells, in any order, whether they had the same inputs."""
-    return zlib.crc32(without_incidentals(text), index & 0xFFFFFFFF) * (2 * index + 1)
+def text_mark(text: str) -> int:
+    return zlib.crc32(without_incidentals(text))
 
 
 class SweepRequest(Message):
     pass
+
+
+@dataclass
+class Seed(SweepRequest):
+    """For every generator of random numbers. Answered by Ready."""
+
+    number: int
 
 
 @dataclass
@@ -32,14 +38,20 @@ class Prepare(SweepRequest):
 
     function: str
     inputs: str
-    pickles: list[str]  # On a cluster, the inputs themselves.
     max_chars: int
+    pickles: list[str]  # On a cluster's worker, the inputs themselves.
+    wants_definitions: bool
+    wants_first_digest: bool
+    room_to_travel: int  # For `variables`, in bytes. 0 without a cluster.
 
 
 @dataclass
 class Prepared(Message):
-    digest: str  # Of the function, and the caller's definitions that it uses.
-    total: int | None
+    total: int | None = None
+    definitions: dict[str, str] = field(default_factory=dict)  # Digests of what the function uses.
+    first_digest: str = ""  # Of all that, as version 1 of NAME.sweep has it.
+    variables: dict[str, str] = field(default_factory=dict)  # Some of the definitions, pickled.
+    inputs_define: bool = False  # The code of `inputs` defined something that items may need.
 
 
 @dataclass
@@ -49,21 +61,36 @@ class NotPrepared(Message):
 
 
 @dataclass
+class Adopt(SweepRequest):
+    """Makes a cluster's worker agree with the sender's Prepared. Answered by Adopted."""
+
+    definitions: dict[str, str]
+    variables: dict[str, str]
+
+
+@dataclass
+class Adopted(Message):
+    differing: list[str]
+
+
+@dataclass
 class ReadInputs(SweepRequest):
-    """Answered by InputsRead. Bit k of each mask, in hex, is about the k-th input to be read."""
+    """Answered by InputsRead."""
 
     count: int
     begins_window: bool
-    done: str = ""  # These are not kept. With this mask, time and memory don't end the reading.
-    marked: str = "0"  # These go into the checksum.
+    wants_marks: bool
+    wants_text_marks: bool = False
+    done: str = ""  # 1 for each that is not to be kept. With it, time and memory don't end reading.
 
 
 @dataclass
 class InputsRead(Message):
-    count: int
-    checksum: int
-    has_ended: bool
-    error: str
+    count: int = 0
+    marks: list[int] = field(default_factory=list)  # A fingerprint for each.
+    text_marks: list[int] = field(default_factory=list)
+    has_ended: bool = False
+    error: str = ""
 
 
 class LetOrphansPass(SweepRequest):
@@ -71,10 +98,19 @@ class LetOrphansPass(SweepRequest):
 
 
 @dataclass
+class LoadAhead(SweepRequest):
+    """For a window, so that its forks need not each load these. It has no answer."""
+
+    libraries: list[str]
+
+
+@dataclass
 class RunItems(SweepRequest):
     """Answered by ItemBegun and ItemDone for each, and BatchOver, which may come before the last."""
 
     indexes: list[int]
+    may_check: bool
+    wants_advice: bool
 
 
 class ItemNews(Message):
@@ -88,12 +124,14 @@ class ItemBegun(ItemNews):
 
 @dataclass
 class ItemDone(ItemNews):
-    seconds: float
+    seconds: float = 0
     result: str | None = None
     error: str | None = None
     columns: dict[str, str] = field(default_factory=dict)
-    advice: str = ""  # With a fork's first error: its traceback and hint.
-    is_corrupt: bool = False
+    advice: str = ""  # An error's traceback and hint.
+    unchecked: list[Finding] = field(default_factory=list)  # One for each answer to check.
+    is_last: bool = False  # No other item may run in this fork. No BatchOver follows.
+    libraries: list[str] = field(default_factory=list)  # With the last: the slow ones that it has.
 
 
 class BatchOver(ItemNews):
@@ -111,7 +149,7 @@ class PackItems(SweepRequest):
 @dataclass
 class PackedItem:
     input: str
-    pickle: str = ""  # In base 64. Only Sage ever opens it.
+    pickle: str = ""
     error: str = ""
 
 

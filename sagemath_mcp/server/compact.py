@@ -19,6 +19,7 @@ _CHARS_BESIDE_TEXT = 220  # A part's label, and the marker of a cut.
 _READ_VALUE = "In a session, read `str(_)` in slices; or write it to a file in `cwd`."
 _READ_OUTPUT = "Print less, or write it to a file in `cwd`."
 _READ_ROWS = "A sweep's `output` file has them all."
+_ROW_MARKS = {"disagrees": "  [A CHECK DISAGREES]", "doubtful": "  [doubtful]"}
 _CONTINUED = ", since the last reply"
 _SESSION_STATES = {"new": "is new", "rolled_back": "was rolled back", "lost": "was lost"}
 
@@ -121,12 +122,14 @@ def _sweep(result: Result, sent: Sent) -> Iterator[Part]:
     yield Part("Progress", progress_text(progress))
     lines = (
         f"{row.input} -> {row.result if row.status == 'ok' else f'{row.status}: {row.error}'}"
+        + "".join(_ROW_MARKS.get(check.verdict, "") for check in (row.checks or ())[:1])
         for row in sent.new_rows(result)
     )
     rows = "\n".join(line.replace("\n", "\n    ") for line in lines)
     yield Part("Rows" + _CONTINUED * bool(sent.rows), rows, _READ_ROWS)
     if (unlisted := progress.done - len(result.rows or ())) > 0:
         yield Part("", f"[{unlisted:,} more rows are not listed. {_READ_ROWS}]")
+    yield Part("Output file", result.output)
 
 
 def _written(part: Part, cap: int) -> str:

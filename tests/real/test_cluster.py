@@ -1,5 +1,6 @@
 """Sweeps on a real Dask cluster: a scheduler and two worker processes, on loopback."""
 
+import asyncio
 import contextlib
 import csv
 import json
@@ -8,12 +9,17 @@ import socket
 import subprocess
 import sys
 import unittest
+from unittest import mock
 
+import distributed
 import psutil
 from sage_support import Client, new_folder, real_environment
 from support import ROOT, is_alive, wait_until
 
-from sagemath_mcp.dask_worker import folder_problem
+from sagemath_mcp import Executor
+from sagemath_mcp.dask_worker import folder_problem, memory_share
+from sagemath_mcp.requests import ClusterBatch
+from sagemath_mcp.settings import Settings, usable_memory_bytes
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -24,16 +30,25 @@ def dask(*arguments):
     return subprocess.Popen(command, env=environment, cwd="/", stderr=subprocess.DEVNULL)
 
 
-class Cluster(unittest.TestCase):
+def end(process):
+    """A nanny's worker is a process of its own."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for each in (*psutil.Process(process.pid).children(), process):
+            each.kill()
+
+
+class ClusterTest(unittest.TestCase):
+    worker_options = ("--no-nanny",)
+
     @classmethod
     def start(cls, *arguments):
         process = cls.enterClassContext(dask(*arguments))
-        cls.addClassCleanup(process.kill)
+        cls.addClassCleanup(end, process)
         return process
 
     @classmethod
     def start_worker(cls):
-        return cls.start("worker", cls.address, "--nthreads", "1", "--no-nanny")
+        return cls.start("worker", cls.address, "--nthreads", "1", *cls.worker_options)
 
     @classmethod
     def setUpClass(cls):
@@ -53,6 +68,8 @@ class Cluster(unittest.TestCase):
         arguments = {"wait_seconds": 120, **arguments}
         return self.client.call("sage_map", function=function, inputs=inputs, **arguments)
 
+
+class Cluster(ClusterTest):
     def test_a_worker_killed_half_way_loses_and_doubles_no_row(self):
         doomed, folder = self.start_worker(), new_folder()
         function = """
@@ -95,6 +112,61 @@ class Cluster(unittest.TestCase):
         reply = self.sweep("lambda n: n == k", "[k] * 3", setup="k = ZZ.random_element(10^20)")
         self.assertEqual([row["result"] for row in reply["rows"]], ["True"] * 3)
 
+    def texts(self, function, inputs, **arguments):
+        reply = self.sweep(function, inputs, **arguments)
+        self.assertTrue(reply["ok"], reply)
+        return [row["result"] or row["error"] for row in reply["rows"]]
+
+    def test_so_is_one_that_draws_from_any_other_source(self):
+        sources = (
+            "random.random()",
+            "numpy.random.rand()",
+            "pari('random(10^20)').sage()",
+            "numpy.random.default_rng().random()",
+            "time.time()",
+        )
+        for source in sources:
+            with self.subTest(source):
+                setup = f"import numpy, random, time\nk = {source}"
+                self.assertEqual(
+                    self.texts("lambda n: bool(n == k)", "[k] * 3", setup=setup), ["True"] * 3
+                )
+        closure = "import numpy\nf = (lambda k: lambda n: float(k))({})"
+        texts = self.texts("f", "[1..3]", setup=closure.format("numpy.random.rand()"))
+        self.assertEqual(texts, [str(float(texts[0]))] * 3)
+        reply = self.sweep("f", "[1]", setup=closure.format("numpy.random.default_rng().random()"))
+        self.assertIn("can't travel: the function", reply["error"]["message"])
+
+    def test_what_inputs_define_is_there_too(self):
+        self.assertEqual(
+            self.texts("lambda f: f + t", "R.<t> = QQ[]; [t, t^2]"), ["2*t", "t^2 + t"]
+        )
+        self.assertEqual(self.texts("lambda n: g(n)", "def g(n): return -n\n[1]"), ["-1"])
+        self.assertEqual(self.texts("lambda p: p.k", "class P: k = 5\n[P()]"), ["5"])
+        self.assertEqual(self.texts("lambda n: bool(x > n)", "assume(x > 0); [0]"), ["True"])
+
+    def test_rows_are_independent_and_checked(self):
+        setup, function = "G = graphs.PetersenGraph()", "lambda v: G.delete_vertex(v) or G.order()"
+        self.assertEqual(self.texts(function, "[0..9]", setup=setup), ["9"] * 10)
+        reply = self.sweep("lambda f: integrate(f, x, 0, 2*pi)", "[x, sqrt(3 - 3*cos(x))]")
+        verdicts = [row["checks"][0]["verdict"] for row in reply["rows"]]
+        self.assertEqual(verdicts, ["agrees", "disagrees"])
+
+    def test_a_machines_workers_share_its_memory(self):
+        self.enterContext(mock.patch.dict(os.environ, real_environment(), clear=True))
+        settings = Settings()
+        self.assertLess(32 * memory_share(settings, 32), usable_memory_bytes())
+        self.assertEqual(memory_share(Settings(max_memory_mb=77), 32), 0)
+        batch = ClusterBatch(
+            "lambda n: sleep(60r) if (big := b'x' * (400 << 20)) else 0", "[1]", memory_mb=200
+        )
+
+        async def run():
+            async with Executor(settings, warm=False) as executor:
+                return await executor.ask(batch)
+
+        self.assertIn("more than 200 MB", asyncio.run(run()).rows[0].error)
+
     def test_cancelling_ends_the_items_there(self):
         folder = new_folder()
         function = "lambda n: open(str(os.getpid()), 'w') and factor(2^1277 - 1)"
@@ -119,3 +191,38 @@ class Cluster(unittest.TestCase):
             self.addCleanup(client.close)
             reply = client.call("sage_map", function="abs", inputs="[1]", wait_seconds=120)
         self.assertIn("can't be reached", reply["error"]["message"])
+
+
+class DyingWorkers(ClusterTest):
+    """One worker, which its nanny starts again. So each death also hits the batch that waits."""
+
+    worker_options = ("--nanny",)
+
+    def test_only_the_item_that_ends_its_worker_fails(self):
+        folder = new_folder()
+        function = "lambda n: open(f'{os.getpid()}.pid', 'w') and sleep(600r) if n == 0 else n"
+        reply = self.sweep(function, "[0, 1]", setup="import os", cwd=str(folder), wait_seconds=0)
+        job = reply["job"]["id"]
+        while reply["job"]["state"] != "finished":
+            for sign in folder.glob("*.pid"):
+                ancestors = psutil.Process(int(sign.stem)).parents()
+                nanny = next(k for k, each in enumerate(ancestors) if each.ppid() == os.getpid())
+                sign.unlink()
+                ancestors[nanny - 1].kill()
+            reply = self.client.call("sage_job", action="wait", id=job, wait_seconds=0.1)
+        texts = [row["result"] or row["error"] for row in reply["rows"]]
+        self.assertEqual(texts, ["WorkerError: It ended each Dask worker that ran it.", "1"])
+
+    def test_a_restart_by_another_client_is_named(self):
+        folder = new_folder()
+        function = "lambda n: open('begun', 'w') and sleep(600r)"
+        job = self.sweep(function, "[1]", cwd=str(folder), wait_seconds=0)["job"]["id"]
+        while not (folder / "begun").exists():
+            self.assertTrue(
+                self.client.call("sage_job", action="wait", id=job, wait_seconds=0.1)["ok"]
+            )
+        with distributed.Client(self.address, set_as_default=False) as other:
+            other.restart()
+        error = self.client.call("sage_job", action="wait", id=job, wait_seconds=120)["error"]
+        self.assertIn("was restarted", error["message"])
+        self.assertNotIn("hint", error)

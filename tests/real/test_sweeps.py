@@ -2,21 +2,11 @@
 
 import json
 
-from sage_support import Client, SageTest, new_folder
+from sage_support import Client, new_folder
+from sweep_support import SweepTest
 
 
-class Sweeps(SageTest):
-    def sweep(self, function, inputs, client=None, **arguments):
-        result = (client or self.client).call(
-            "sage_map", function=function, inputs=inputs, wait_seconds=120, **arguments
-        )
-        self.assertTrue(result["ok"], result)
-        return result
-
-    def results(self, function, inputs, **arguments):
-        rows = self.sweep(function, inputs, **arguments)["rows"]
-        return [row["result"] or row["error"] for row in rows]
-
+class Sweeps(SweepTest):
     def test_each_way_to_write_a_function(self):
         cases = [
             ("lambda n: 1/2^n", "[1..2]", ["1/2", "1/4"]),

@@ -12,7 +12,7 @@ from ..job import Job
 from ..sage.template import Template
 from ..scheduler import Scheduler, Work
 from ..sessions.table import Sessions
-from . import output
+from . import places
 from .sweep import Sweep
 
 _MAX_SWEEPS = 4  # They share the cores, but each has its own processes.
@@ -41,10 +41,10 @@ def admit(
         request = structs.replace(request, cwd=cwd)
     if request.retry and not request.output:
         raise invalid("retry needs output, the file whose failed rows are to be run again.")
-    path = output.real_path(request, settings) if request.output else None
+    path = places.chosen(request, settings) if request.output else None
     if sum(job.call.tool == "sage_map" for job in scheduler.jobs) >= _MAX_SWEEPS:
         message = f"{_MAX_SWEEPS} sweeps are running, which is the most at once."
         raise Failure("busy", message, hint="sage_job waits for or cancels one.")
     job = new_job()
     fork = functools.partial(sessions.copy_for, job) if request.session else template.spares.take
-    return job, Sweep(job, request, path, settings, fork, scheduler.cores).run
+    return job, Sweep(job, request, path, settings, fork, scheduler.cores, template).run

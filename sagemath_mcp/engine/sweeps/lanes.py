@@ -1,6 +1,7 @@
-"""Run a sweep's items on this machine, each core's in a fork that is replaced when it is lost."""
+"""Run a sweep's items on this machine, each core's in a fork that is replaced when it is spent."""
 
 import asyncio
+import contextlib
 import os
 import time
 from collections.abc import Callable
@@ -12,8 +13,8 @@ from ..calls import reply
 from ..calls.limits import Monitor
 from ..process.process import ProcessLost
 from ..process.workspace import Workspace
+from . import checker
 from .supply import Batch, Supply, Window
-from .table import Table
 
 _LARGEST_BATCH = 100  # An item is two messages, and a process may have only 256 unread.
 _FORK_ATTEMPTS = 3
@@ -23,7 +24,7 @@ class Lane:
     def __init__(
         self,
         supply: Supply,
-        table: Table,
+        checks: checker.Checker,
         settings: Settings,
         item_seconds: float,
         cores: asyncio.Semaphore,
@@ -31,24 +32,20 @@ class Lane:
     ) -> None:
         """`follow` is told of each new workspace."""
         self.workspace: Workspace | None = None
-        self._supply, self._table, self._settings = supply, table, settings
+        self._supply, self._checks, self._settings = supply, checks, settings
         self._item_seconds, self._cores, self._follow = item_seconds, cores, follow
         self._window: Window | None = None
         self._breach: Failure | None = None
         self._is_fresh = True  # No item has ended in its fork.
 
-    async def run(self) -> None:
-        size = 1
-        while batch := await self._supply.take(size):
-            count = len(batch.indexes)
-            async with self._cores:
-                await self._run(batch)
-            size = (
-                max(count - len(batch.indexes), 1)
-                if batch.indexes
-                else min(4 * size, _LARGEST_BATCH)
-            )
-            await self._supply.settle(batch)
+    async def run(self, batch: Batch) -> int:
+        """Return how many items to hand it next."""
+        count = len(batch.indexes)
+        async with self._cores:
+            await self._run(batch)
+        return (
+            max(count - len(batch.indexes), 1) if batch.indexes else min(4 * count, _LARGEST_BATCH)
+        )
 
     def stop_item(self, breach: Failure) -> None:
         if self.workspace:
@@ -67,7 +64,8 @@ class Lane:
     async def _run(self, batch: Batch) -> None:
         while batch.indexes:
             worker = (await self._workspace_for(batch.window)).process
-            worker.send(s.RunItems(list(batch.indexes)))
+            may_check = self._checks.has_time
+            worker.send(s.RunItems(list(batch.indexes), may_check, self._supply.wants_advice))
             begun, began = None, time.monotonic()
             try:
                 while True:
@@ -75,10 +73,10 @@ class Lane:
                     if isinstance(news, s.ItemBegun) and batch.indexes and not begun:
                         begun, began = news, time.monotonic()
                     elif isinstance(news, s.ItemDone) and begun:
+                        if news.is_last:
+                            return await self._end_fork(batch, begun, news, may_check)
                         self._add_row(batch, begun, news)
                         begun, self._is_fresh = None, False
-                        if news.is_corrupt:
-                            return await self.close()
                     elif isinstance(news, s.BatchOver) and not begun and not self._is_fresh:
                         return
                     else:
@@ -95,6 +93,21 @@ class Lane:
                 self._add_row(batch, begun, done, is_late=failure.error.kind == "timeout")
             await self.close()
 
+    async def _end_fork(
+        self, batch: Batch, begun: s.ItemBegun, done: s.ItemDone, may_check: bool
+    ) -> None:
+        """It is to be thrown away, so the checks can run in it."""
+        assert self.workspace is not None
+        self._supply.load_ahead(done.libraries)
+        will_check = may_check and bool(done.unchecked)
+        with self._checks.paying() if will_check else contextlib.nullcontext():
+            try:
+                if will_check:
+                    await checker.check(self.workspace.process, done.unchecked)
+            finally:
+                self._add_row(batch, begun, done)
+            await self.close()
+
     def _add_row(
         self, batch: Batch, begun: s.ItemBegun | None, done: s.ItemDone, is_late: bool = False
     ) -> None:
@@ -106,8 +119,9 @@ class Lane:
             result=done.result or "" if is_ok else None,
             error=done.error,
             seconds=round(done.seconds, 6),
+            checks=checker.for_a_row(done.unchecked) if done.unchecked else None,
         )
-        self._table.add(row, done.columns, done.advice)
+        self._supply.add_row(batch.window, row, done.columns, done.advice)
 
     async def _workspace_for(self, window: Window) -> Workspace:
         if window is not self._window:

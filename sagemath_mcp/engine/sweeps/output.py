@@ -1,168 +1,233 @@
-"""A sweep's output file, which is also all that it needs to go on after a kill.
+"""A sweep's output file, and its log beside it, which also holds the lock.
 
-Rows are appended, so a kill can only leave the last one unfinished; that one is dropped and made
-again. Any other change writes a new file and renames it. NAME.sweep, beside it, says whose rows they
-are, and holds the lock. Nothing is changed until there is a row to add.
+Rows go into the log, and are then appended to the file. Any other change writes a new file and renames
+it. A file that someone else has saved meanwhile is left alone until the sweep ends. Nothing is changed
+until there is a row to add.
 
-These methods block. They use the folder's descriptor and follow no link, because in strict mode the
-sweep's own confined code may be changing that folder.
+These methods block. They use the folder's descriptor and follow no link, because the sweep's own
+confined code may be changing that folder.
 """
 
 import contextlib
 import fcntl
 import itertools
-import json
 import os
 import stat
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
-from ...requests import Map
-from ...results import Failure, Row, invalid
-from ...settings import Settings, variable_of
-from . import formats
+from ...results import Failure, invalid
+from ...system import links
+from . import first_version, formats, merging
+from .log import VERSION, Entry, Header, Log, OtherVersion
 
-VERSION = 1
-_FORMATS = {".csv": formats.Csv, ".jsonl": formats.JsonLines}
-_PASS_THROUGH = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+FORMATS = {".csv": formats.Csv, ".jsonl": formats.JsonLines}
+LOG_SUFFIX = ".sweep"
+
 _ANOTHER_NAME = "Give output another name, or delete the file."
-
-
-def real_path(request: Map, settings: Settings) -> Path:
-    """Return where the rows will go, or raise the Failure that refuses it."""
-    given, path = request.output[:500], os.path.join(request.cwd, request.output)
-    if not os.path.isabs(path):
-        raise invalid(f"output is {given!r}, but must be an absolute path, or one within cwd.")
-    real = Path(os.path.realpath(path))
-    if real.suffix.lower() not in _FORMATS:
-        raise invalid(f"output is {given!r}, but must end in .csv or .jsonl.")
-    if settings.sandbox == "strict" and not any(map(real.is_relative_to, settings.sandbox_write)):
-        raise invalid(
-            f"output is {given!r}, but in strict mode it must lie in a folder that "
-            f"{variable_of('sandbox_write')} lists."
-        )
-    if not os.path.isdir(real.parent):
-        raise invalid(f"output is {given!r}, whose folder doesn't exist.")
-    return real
+_MAX_NAMED = 8
+_SMALL_BYTES = 1 << 20
 
 
 class OutputFile:
     def __init__(self, path: Path, sweep: str, retries: bool) -> None:
         """`sweep` is a digest of the texts of the function and the inputs."""
         self.path = path
+        self.size = 0  # Of both files, since the last append.
         self._sweep, self._retries = sweep, retries
-        self._format = _FORMATS[path.suffix.lower()]()
-        self._label_name = path.name + ".sweep"
+        self._format = FORMATS[path.suffix.lower()]()
+        self._log_name = path.name + LOG_SUFFIX
         self._open_files = contextlib.ExitStack()
-        self._file: BinaryIO | None = None  # Set once it is ready for new rows.
-        self._definitions = ""
-        self._old_definitions: object = None  # Set if the file has content.
-        self._has_dropped_rows = False
+        self._old: Header | None = None
+        self._new: Header | None = None
+        self._has_begun = False
+        self._as_we_know_it: tuple[int, ...] | None = None  # None if there is no file.
+        self._needs_rewriting = True  # Before anything is appended.
+        self._rewritten_size = 0
+        self._is_behind = False  # The log has rows that only a rewriting will bring in.
+        self._to_replace: set[int] = set()  # Rows of the file that are to run again.
 
-    def open(self) -> Iterator[tuple[Row, bool]]:
+    @property
+    def has_first_version(self) -> bool:
+        return self._old is not None and self._old.version < VERSION
+
+    def open(self) -> Iterator[tuple[Entry, bool]]:
         """Take the lock. Yield the rows that are there, each with whether it stays."""
-        self._folder = _open_folder(self.path.parent)
-        self._open_files.callback(os.close, self._folder)
-        if self._size_of(self.path.name) and not self._size_of(self._label_name):
-            raise self._refusal(f"exists, and no {self._label_name} says that a sweep wrote it")
-        self._label = self._open_files.enter_context(self._open(self._label_name))
+        self._folder = self._open_files.enter_context(links.opened_folder(self.path.parent))
+        if self._size_of(self.path.name) and not self._size_of(self._log_name):
+            raise self._refusal(f"exists, and no {self._log_name} says that a sweep wrote it")
+        file = self._open_files.enter_context(self._open(self._log_name, os.O_CREAT))
         try:
-            fcntl.flock(self._label, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Failure("busy", f"Another sweep is writing to {self.path} now.") from None
-        self._open_files.callback(self._remove_unused_label)
-        if not self._size_of(self.path.name):
-            return
-        try:
-            label = json.loads(self._label.read(10_000))
-            if label["version"] != VERSION:
-                raise self._refusal(
-                    f"has version {label['version']!r}; this release reads {VERSION}"
-                )
-            if label["sweep"] != self._sweep:
+        self._open_files.callback(self._remove_unused_log)
+        self._log, self._as_we_know_it = Log(file), self._signature()
+        if not self._as_we_know_it or not self._size_of(self._log_name):
+            return  # Deleting the file is the way to start anew.
+        with self._refusing():
+            self._log.read()
+            assert self._log.header is not None
+            if self._log.header.sweep != self._sweep:
+                if not self._size_of(self.path.name):
+                    return
                 raise self._refusal("is another sweep's, with a different function or inputs")
-            self._old_definitions = label["definitions"]
-            with self._open(self.path.name) as file:
-                for record in self._format.read(file):
-                    row = formats.row_of(record)
-                    self._has_dropped_rows |= not self._stays(record)
-                    yield row, self._stays(record)
-        except (KeyError, TypeError, ValueError, RecursionError) as error:
-            raise self.unreadable(error) from None
+            self._old = self._log.header
+            for entry in self._entries():
+                stays = not entry.is_doubted and (entry.row.status == "ok" or not self._retries)
+                if not stays:
+                    self._to_replace.add(entry.row.index)
+                yield entry, stays
 
-    def unreadable(self, error: Exception) -> Failure:
-        return self._refusal(f"is not as a sweep left it ({type(error).__name__}: {error})")
+    def _entries(self) -> Iterator[Entry]:
+        if self.has_first_version:
+            with self._reading() as file:
+                yield from first_version.Rows(self._format.read(file), self._format)
+        else:
+            self._needs_rewriting = self._differs_from_log()
+            yield from map(self._log.latest, self._log.indexes())
 
-    def check_definitions(self, digest: str) -> list[str]:
+    def check_definitions(self, definitions: dict[str, str], first_digest: str) -> list[str]:
         """Return notes."""
-        self._definitions = digest
-        if self._old_definitions in (None, digest):
+        self._new = Header(VERSION, self._sweep, definitions)
+        old = self._old.definitions if self._old else definitions
+        if old in (definitions, first_digest):
             return []
-        problem = (
-            "was begun when setup, or something that the function uses, was defined differently"
-        )
+        changed = ["setup, or something that the function uses"]
+        if isinstance(old, dict):
+            changed = [name for name in old | definitions if old.get(name) != definitions.get(name)]
+        names = ", ".join(changed[:_MAX_NAMED]) + " and more" * (len(changed) > _MAX_NAMED)
+        problem = f"{self.path} was begun when this was defined differently: {names}."
         if not self._retries:
             hint = f"retry=true keeps its good rows all the same. Or start anew: {_ANOTHER_NAME}"
-            raise invalid(f"{self.path} {problem}.", hint)
-        return [f"{self.path} {problem}. Its good rows were kept."]
+            raise invalid(problem, hint)
+        return [f"{problem} Its good rows were kept."]
 
-    def append(self, records: list[formats.Record]) -> None:
-        is_wider = self._format.widen(records)
-        if self._file is None:
-            self._write_label()
-            self._file = self._open_files.enter_context(self._open(self.path.name))
-            self._file.truncate(self._format.whole_bytes)
-            if not self._format.whole_bytes:
-                self._file.write(self._format.heading())
-                is_wider = False
-        if is_wider or self._has_dropped_rows:
+    def append(self, entries: list[Entry]) -> None:
+        if not self._has_begun:
+            self._begin()
+        self._log.append(entries)
+        new = [entry for entry in entries if entry.row.index not in self._to_replace]
+        records = list(map(self._format.record_of, new))
+        if any(map(self._format.lacks_columns, records)):
+            # So that all the rewriting costs no more than twice the last one.
+            self._is_behind = True
+            self._needs_rewriting |= (
+                self.size < _SMALL_BYTES or self.size > 2 * self._rewritten_size
+            )
+        self._is_behind |= len(new) < len(entries)
+        if self._signature() != self._as_we_know_it:
+            self._is_behind = True
+        elif self._needs_rewriting:
+            self._rewritten_size = self.size
             self._rewrite()
-        if not os.path.samestat(os.fstat(self._file.fileno()), self._status_of(self.path.name)):
-            raise OSError("it was replaced while the sweep ran")
-        self._file.seek(0, os.SEEK_END)
-        self._file.write(self._format.encode(records))
-        self._file.flush()
+        else:
+            with self._open(self.path.name, os.O_APPEND) as file:
+                file.write(self._format.encode(records).encode())
+            self._as_we_know_it = self._signature()
+        self.size = self._size_of(self.path.name) + self._size_of(self._log_name)
 
     def close(self) -> None:
         with self._open_files:
-            if self._file:
-                os.fsync(self._file.fileno())
+            if self._has_begun and (self._is_behind or self._signature() != self._as_we_know_it):
+                self._rewrite()
 
-    def _stays(self, record: formats.Record) -> bool:
-        return not self._retries or record["status"] == "ok"
+    def _begin(self) -> None:
+        assert self._new is not None
+        if self.has_first_version:
+            with self._refusing(), self._reading() as file:
+                rows = first_version.Rows(self._format.read(file), self._format)
+                self._log.append(rows)
+            if cut := len(rows.cut_off.encode(errors="surrogateescape")):
+                with self._open(self.path.name) as written:
+                    written.truncate(self._size_of(self.path.name) - cut)
+            self._as_we_know_it = self._signature()
+        elif not self._old:
+            self._log.begin_anew()
+        if self._new != self._old:
+            self._log.append([self._new])
+        self._has_begun = True
 
-    def _write_label(self) -> None:
-        """Its length never changes, so one write replaces it whole."""
-        label = {"version": VERSION, "sweep": self._sweep, "definitions": self._definitions}
-        data = json.dumps(label).encode() + b"\n"
-        os.pwrite(self._label.fileno(), data, 0)
-        os.ftruncate(self._label.fileno(), len(data))
-        os.fsync(self._label.fileno())
+    def _differs_from_log(self) -> bool:
+        """This also finds all the columns."""
+        form, differs = self._format, False
+        for text, record in self._merged():
+            if record and form.lacks_columns(record):
+                form.widen(record)
+            differs = differs or record is None or text != form.encode([record])
+        return differs or form.heading() != form.heading_as_read
 
-    def _remove_unused_label(self) -> None:
-        with contextlib.suppress(OSError):  # Someone else has removed it.
-            if not self._size_of(self._label_name):
-                os.unlink(self._label_name, dir_fd=self._folder)
+    def _merged(self) -> Iterator[tuple[str, formats.Record | None]]:
+        if not self._size_of(self.path.name):
+            yield from merging.merged((), self._log, self._format)
+            return
+        with self._reading() as file:
+            yield from merging.merged(self._format.read(file), self._log, self._format)
 
     def _rewrite(self) -> None:
-        assert self._file is not None
-        name = self._label_name + ".new"
-        with contextlib.suppress(FileNotFoundError):  # Only a kill leaves one.
+        name, before = self._log_name + ".new", self._signature()
+        with self._refusing():
+            self._log.read()
+            if self._differs_from_log() or before is None:
+                try:
+                    self._write_merged(name)
+                    if self._signature() != before:
+                        raise self._refusal(
+                            "was saved just as the sweep wrote it", "Send it again."
+                        )
+                    os.replace(
+                        name, self.path.name, src_dir_fd=self._folder, dst_dir_fd=self._folder
+                    )
+                finally:
+                    self._remove(name)
+        self._as_we_know_it, self._needs_rewriting, self._is_behind = (
+            self._signature(),
+            False,
+            False,
+        )
+
+    def _write_merged(self, name: str) -> None:
+        self._remove(name)  # Only a kill leaves one.
+        with self._open(name, os.O_CREAT | os.O_EXCL) as new:
+            with contextlib.suppress(FileNotFoundError):  # This is the first.
+                os.fchmod(new.fileno(), stat.S_IMODE(self._status_of(self.path.name).st_mode))
+            new.write(self._format.heading().encode(errors="surrogateescape"))
+            records = (record for _, record in self._merged() if record)
+            while some := list(itertools.islice(records, 500)):
+                new.write(self._format.encode(some).encode(errors="backslashreplace"))
+            new.flush()
+            os.fsync(new.fileno())
+
+    @contextlib.contextmanager
+    def _refusing(self) -> Iterator[None]:
+        try:
+            yield
+        except merging.Edited as edit:
+            hint = "Undo that, and keep notes in columns of your own. Or take that line out"
+            if not self.has_first_version:
+                hint += f": rows that the file lacks are written again from {self._log_name}"
+            raise self._refusal(f"can't go on: its {edit}", f"{hint}.") from None
+        except OtherVersion as version:
+            raise self._refusal(f"has version {version}; this release reads {VERSION}") from None
+        except ValueError as error:
+            raise self._refusal(f"has a damaged {self._log_name} ({error})") from None
+
+    def _remove_unused_log(self) -> None:
+        with contextlib.suppress(OSError):  # Someone else has removed it.
+            if not self._size_of(self._log_name):
+                self._remove(self._log_name)
+
+    def _remove(self, name: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
             os.unlink(name, dir_fd=self._folder)
-        new = self._open_files.enter_context(self._open(name))
-        os.fchmod(new.fileno(), stat.S_IMODE(os.fstat(self._file.fileno()).st_mode))
-        new.write(self._format.heading())
-        self._file.seek(0)
-        records = self._format.read(self._file)
-        kept = filter(self._stays, records) if self._has_dropped_rows else records
-        while some := list(itertools.islice(kept, 500)):
-            new.write(self._format.encode(some))
-        new.flush()
-        os.fsync(new.fileno())
-        os.replace(name, self.path.name, src_dir_fd=self._folder, dst_dir_fd=self._folder)
-        self._file.close()
-        self._file, self._has_dropped_rows = new, False
+
+    def _signature(self) -> tuple[int, ...] | None:
+        try:
+            status = self._status_of(self.path.name)
+        except FileNotFoundError:
+            return None
+        return status.st_ino, status.st_size, status.st_mtime_ns
 
     def _status_of(self, name: str) -> os.stat_result:
         return os.stat(name, dir_fd=self._folder, follow_symlinks=False)
@@ -176,20 +241,17 @@ class OutputFile:
             raise invalid(f"{self.path.with_name(name)} is not a plain file.")
         return status.st_size
 
-    def _open(self, name: str) -> BinaryIO:
-        flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
-        return open(os.open(name, flags, 0o666, dir_fd=self._folder), "r+b")
+    def _descriptor(self, name: str, flags: int) -> int:
+        return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o666, dir_fd=self._folder)
 
-    def _refusal(self, problem: str) -> Failure:
-        return invalid(f"{self.path} {problem}. It was left as it is.", _ANOTHER_NAME)
+    def _open(self, name: str, flags: int = 0) -> BinaryIO:
+        return open(self._descriptor(name, os.O_RDWR | flags), "r+b")
 
+    def _reading(self) -> TextIO:
+        descriptor = self._descriptor(
+            self.path.name, os.O_RDWR
+        )  # So a read-only one fails at once.
+        return open(descriptor, encoding="utf-8", errors="surrogateescape", newline="")
 
-def _open_folder(folder: Path) -> int:
-    descriptor = os.open(os.sep, _PASS_THROUGH)
-    for name in folder.parts[1:]:
-        try:
-            inner = os.open(name, _PASS_THROUGH, dir_fd=descriptor)
-        finally:
-            os.close(descriptor)
-        descriptor = inner
-    return descriptor
+    def _refusal(self, problem: str, hint: str = _ANOTHER_NAME) -> Failure:
+        return invalid(f"{self.path} {problem}. It was left as it is.", hint)

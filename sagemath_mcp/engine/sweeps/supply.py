@@ -3,25 +3,30 @@
 import asyncio
 import dataclasses
 from collections import deque
+from collections.abc import Awaitable, Callable
 
 from ...protocol import messages as m
 from ...protocol import sweeping as s
-from ...results import Failure, invalid
+from ...results import Failure, Row, invalid
 from ..calls import reply
 from ..process.process import Process, ProcessLost
 from ..process.workspace import Workspace
-from .ledger import BLOCK
+from .log import Entry
 from .table import Table
 
 _LARGEST_WINDOW = 20_000
 _WINDOW_SECONDS = 60  # Of work. Each window costs a new fork for every lane.
 _FIRST_WINDOW = 32  # For each lane, from a generator.
+_BYTES_PER_INPUT = 40  # In an InputsRead.
+_KNOWN_AT_ONCE = 4096
+_MAX_LIBRARIES = 100
 
 
 @dataclasses.dataclass(eq=False)
 class Window:
     process: Process
     waiting: deque[int]
+    marks: dict[int, int]  # Each input's fingerprint, if there is a file.
     users: int = 0  # Batches that are out, and lanes that were forked from it.
 
 
@@ -39,6 +44,7 @@ class Supply:
         self._table = table
         self._windows: list[Window] = []
         self._position = 0
+        self._libraries: list[str] = []
         self._has_ended = False
         self._batches_out = 0
         self._changed = asyncio.Event()
@@ -51,7 +57,31 @@ class Supply:
     def _waiting(self) -> int:
         return sum(len(window.waiting) for window in self._windows)
 
-    async def take(self, most: int) -> Batch | None:
+    async def serve(self, run: Callable[[Batch], Awaitable[int]]) -> None:
+        """Hand batches to a lane or a cluster until all is done. `run` returns the next one's size."""
+        size = 1
+        while batch := await self._take(size):
+            size = await run(batch)
+            await self._settle(batch)
+
+    def add_row(
+        self, window: Window, row: Row, columns: dict[str, str] | None = None, advice: str = ""
+    ) -> None:
+        self._table.add(Entry(row, columns or {}, window.marks.pop(row.index, None)), advice)
+
+    @property
+    def wants_advice(self) -> bool:
+        return not self._table.has_advice
+
+    def load_ahead(self, libraries: list[str]) -> None:
+        """An item loaded these. Without this, each new fork would take as long again."""
+        room = _MAX_LIBRARIES - len(self._libraries)
+        if new := [name[:200] for name in libraries if name not in self._libraries][:room]:
+            self._libraries += new
+            for window in self._windows:
+                window.process.send(s.LoadAhead(new))
+
+    async def _take(self, most: int) -> Batch | None:
         """Wait for a batch. None means that every input has its row."""
         while not self._waiting:
             if self.is_finished:
@@ -67,7 +97,7 @@ class Supply:
         self._announce()
         return batch
 
-    async def settle(self, batch: Batch) -> None:
+    async def _settle(self, batch: Batch) -> None:
         """Take back whatever has no row."""
         batch.window.waiting.extendleft(reversed(batch.indexes))
         self._batches_out -= 1
@@ -95,38 +125,40 @@ class Supply:
             while not has_ended:
                 while self._waiting > self._window_size() // 4:
                     await self._changed.wait()
-                indexes, has_ended = await self._read_window()
-                if indexes:
-                    await self._add_window(indexes)
+                marks, has_ended = await self._read_window()
+                if marks:
+                    await self._add_window(marks)
         except (ProcessLost, OSError):  # The windows that were read can still be run.
             crash = (await reply.crash(self.source.process)).error.message
             self.problem = Failure("crash", f"Reading stopped at input {self._position:,}. {crash}")
         self._has_ended = True
         self._announce()
 
-    async def _add_window(self, indexes: deque[int]) -> None:
+    async def _add_window(self, marks: dict[int, int]) -> None:
         # It lets go of the pipes of child programs, which a generator may be reading.
         process = await self.source.process.fork(m.ForkCheckpoint(has_children=True, zombies=[]))
         process.send(s.LetOrphansPass())
-        self._windows.append(Window(process, deque()))
+        self._windows.append(Window(process, deque(), marks))
+        process.send(s.LoadAhead(self._libraries))
         await process.receive(m.Ready)
-        self._windows[-1].waiting = indexes
+        self._windows[-1].waiting = deque(marks)
         self._announce()
 
     def _window_size(self) -> int:
         wanted = max(self._table.rate * _WINDOW_SECONDS, _FIRST_WINDOW * self.lanes)
         return int(min(wanted, _LARGEST_WINDOW))
 
-    async def _read_window(self) -> tuple[deque[int], bool]:
-        """Inputs that the file knows are read first, and must be the same as then."""
-        ledger, indexes = self._table.ledger, deque[int]()
+    async def _read_window(self) -> tuple[dict[int, int], bool]:
+        """Return marks by index. Inputs that the file knows come first, and must be as they were."""
+        ledger, marks = self._table.ledger, dict[int, int]()
+        most = self.source.process.guard.max_bytes // _BYTES_PER_INPUT - 150
         while True:
             start, is_known = self._position, self._position < ledger.end
-            block = ledger.block_at(start)
-            request = s.ReadInputs(self._window_size(), begins_window=not indexes)
+            wanted = min(_KNOWN_AT_ONCE, ledger.end - start) if is_known else self._window_size()
+            request = s.ReadInputs(min(wanted, most), not marks, bool(self._table.file))
             if is_known:
-                request.count = min(BLOCK, ledger.end - start)
-                request.done, request.marked = f"{block.done:x}", f"{block.marked:x}"
+                request.done = ledger.done_from(start, request.count)
+                request.wants_text_marks = ledger.needs_texts
             read = await self.source.process.ask(request, s.InputsRead)
             count = min(max(read.count, 0), request.count)
             self._position += count
@@ -136,17 +168,28 @@ class Supply:
                 self.problem = Failure("code", message, type=kind)
                 if is_known:
                     raise self.problem
-            if is_known and (count, read.checksum) != (request.count, block.checksum):
-                assert self._table.file is not None
-                raise invalid(
-                    f"{self._table.file.path} has other inputs than these, between index {start:,} "
-                    f"and {start + request.count - 1:,}.",
-                    "Inputs must come in the same order each time; for random ones, call "
-                    "set_random_seed in setup. Or give output another name.",
-                )
-            done = block.done if is_known else 0
-            indexes.extend(start + k for k in range(count) if not done >> k & 1)
+            given = [mark % (1 << 63) for mark in read.marks[:count]]
+            given += [0] * (count - len(given))
+            if is_known:
+                self._compare(start, given, read.text_marks, request.count)
+            marks.update(
+                (start + k, mark) for k, mark in enumerate(given) if request.done[k : k + 1] != "1"
+            )
             if read.has_ended or self._position > (self._table.total or self._position):
                 self._table.total = self._position if read.has_ended else None
-            if not is_known or len(indexes) >= _LARGEST_WINDOW:
-                return indexes, read.has_ended or bool(read.error)
+            if not is_known or len(marks) >= _LARGEST_WINDOW:
+                return marks, read.has_ended or bool(read.error)
+
+    def _compare(self, start: int, marks: list[int], text_marks: list[int], expected: int) -> None:
+        assert self._table.file is not None
+        if (index := self._table.ledger.first_difference(start, marks, text_marks)) is not None:
+            problem = f"the first that differs has index {index:,}"
+        elif len(marks) < expected:
+            problem = f"it has more than these {start + len(marks):,}"
+        else:
+            return
+        raise invalid(
+            f"{self._table.file.path} has other inputs than these: {problem}.",
+            "Inputs must come in the same order each time; for random ones, call "
+            "set_random_seed in setup. Or give output another name.",
+        )

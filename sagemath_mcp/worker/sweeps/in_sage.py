@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
+import importlib
+import sys
 from typing import Any
 
 from sage.misc.randstate import current_randstate
@@ -10,19 +13,29 @@ from sage.structure.element import Expression
 from sage.structure.parent import Parent
 from sage.symbolic.function import Function
 
-from ...protocol.messages import Done, Evaluate
+from ...protocol import stages
+from ...protocol.messages import Done, Evaluate, Finding
 from ...syntax import paste
-from ..checks import Recorder
+from .. import checks
 from ..evaluation import errors
 from ..evaluation.evaluate import Evaluator, Namespace
 from ..output.latex import as_it_is_now
-from ..state import reset
-from .items import Items
+from ..state import gap, reset
+from . import bytecode
+from .items import FUNCTION_FILE, Items
+from .sage_purity import SageReach
+from .sage_values import SageWriter
+
+_GAP, _CHECKS = "GAP", "the checks"
+# The warm-up loads these too. Not just any will do: some of Sage's break if they are imported first.
+_SLOW_MODULES = ("numpy", "sage.interfaces.maxima_lib", *stages.HEAVY_MODULES)
 
 
 class SageItems(Items):
+    reach, writer = SageReach, SageWriter
+
     def __init__(
-        self, namespace: Namespace, evaluator: Evaluator, recorder: Recorder | None = None
+        self, namespace: Namespace, evaluator: Evaluator, recorder: checks.Recorder | None
     ) -> None:
         super().__init__(namespace)
         self._evaluator, self._recorder = evaluator, recorder
@@ -57,9 +70,43 @@ class SageItems(Items):
             return int(function.number_of_arguments())
         return super().argument_count(function)
 
+    def seed(self, number: int) -> None:
+        reset.reseed(number)
+
     def reseed(self, is_new_fork: bool) -> None:
         """A fork's items draw on from one stream. A seed that one of them set must not outlast it."""
         if is_new_fork or current_randstate() is not self._random_state:
-            super().reseed(True)
             reset.reseed()
             self._random_state = current_randstate()
+
+    def as_callers(self, function: Any) -> Any:
+        """Only what the caller's own code asks of Sage is checked, and `simplify` alone has none."""
+        if bytecode.is_callers(function):
+            return function
+        code = compile("lambda *arguments: function(*arguments)", FUNCTION_FILE, "eval")
+        return eval(code, {"function": function})
+
+    def begin_recording(self) -> None:
+        if self._recorder:
+            self._recorder.begin(FUNCTION_FILE)
+
+    def end_recording(self) -> list[Finding]:
+        if not (self._recorder and self._recorder.end()):
+            return []
+        return [Finding(*finding) for finding in self._recorder.pending()]
+
+    def libraries(self, will_check: bool) -> list[str]:
+        names = [name for name in _SLOW_MODULES if name in sys.modules]
+        if gap._libgap is not None:
+            names.append(_GAP)
+        return [*names, _CHECKS] if will_check else names
+
+    def load(self, names: list[str]) -> None:
+        for name in names:
+            with contextlib.suppress(Exception):  # Each fork will try for itself.
+                if name == _CHECKS:
+                    importlib.import_module(".answers", checks.__name__)
+                elif name == _GAP:
+                    importlib.import_module("sage.libs.gap.libgap").libgap.eval("1")
+                elif name in _SLOW_MODULES:
+                    importlib.import_module(name)

@@ -1,7 +1,4 @@
-"""Tell whether a function is still the one that began an output file.
-
-The request's text can't: a session's definitions, or a file that `setup` loads, may have changed.
-"""
+"""The digest of a function that version 1 of NAME.sweep holds. It must never change."""
 
 from __future__ import annotations
 
@@ -16,7 +13,7 @@ from ...protocol.sweeping import without_incidentals
 _MAX_CHARS = 100_000
 
 
-def digest_of(function: object, namespace: dict[str, Any]) -> str:
+def first_digest(function: object, namespace: dict[str, Any]) -> str:
     digest = hashlib.sha256()
     seen: dict[int, object] = {}
     unvisited = [function]
