@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import logging
 import os
@@ -126,16 +127,17 @@ class SageRuntime:
         self._gallery.open(request, self._working_folder, self._folder, send)
         self._display.begin_call()
         if self._recorder:
-            self._recorder.begin(request.filename)
+            self._recorder.begin("" if request.claim else request.filename)
         try:
             if request.function:
                 code = own_tools.prepare(request, self._namespace)
             notes += prompt.reload_attached_files(self._namespace)
-            self._value = self._evaluator.run(code, request.filename, request)
-            seconds = time.perf_counter() - began
             if request.claim:
-                done.judgement = self._judge(request.claim, request.seconds - seconds)
-            elif self._value is not None:
+                done.judgement = self._judge(code, request)
+            else:
+                self._value = self._evaluator.run(code, request.filename, request)
+            seconds = time.perf_counter() - began
+            if self._value is not None and not request.claim:
                 done = self._show(self._value)
             notes += signals.cancel_alarm()
             done.has_latex |= self._display.has_shown_formulas
@@ -155,8 +157,10 @@ class SageRuntime:
         done.imported = modules.worth_loading()
         return done
 
-    def _judge(self, claim: str, seconds: float) -> m.Judgement:
-        return m.Judgement(*checks.judge(claim, self._namespace, seconds, self._recorder))
+    def _judge(self, setup: str, request: m.Evaluate) -> m.Judgement:
+        run = functools.partial(self._evaluator.run_rewritten, setup, request.filename)
+        where = checks.Source(self._namespace, self._prompt_names, run, self._evaluator.tree_of)
+        return m.Judgement(*checks.judge(request.claim, where, request.seconds))
 
     def _show(self, value: object) -> m.Done:
         self._evaluator.remember(value)

@@ -75,7 +75,7 @@ class Checks(SageTest):
                 continue
             found += verdicts(result)
             with self.subTest(code=case["code"]):
-                self.assertNotIn("disagrees", verdicts(result), result.get("checks"))
+                self.assertFalse(ALARMS & set(verdicts(result)), result.get("checks"))
         self.assertGreater(found.count("agrees"), 0.75 * len(found))
 
     def test_a_fault_that_a_convention_may_excuse_is_named_and_others_raise_an_alarm(self):
@@ -88,6 +88,25 @@ class Checks(SageTest):
                 (check,) = self.client.run(code)["checks"]
                 self.assertEqual(check["verdict"], verdict)
                 self.assertIn(evidence, check["evidence"])
+
+    def test_an_estimate_alone_only_casts_doubt(self):
+        for code, verdict in (("exp(3/x).residue(x == 0)", "doubtful"), (WRONG, "disagrees")):
+            self.assertEqual(verdicts(self.client.run(code)), [verdict])
+
+    def test_agreement_takes_in_0_1_both_signs_and_closed_ends_and_says_so(self):
+        for code, covered in (
+            ("var('a'); integrate(a*x, x, 0, 1)", "a: 0, 1, both signs"),
+            ("var('a'); assume(a >= 1, a <= pi); integrate(x^a, x, 0, 1)", "a: 1, pi, above 0"),
+            ("var('a'); integrate(cos(a*x), x, 0, 1)", "at a = 0, the answer has no value"),
+        ):
+            with self.subTest(code=code):
+                (check,) = self.client.run(code)["checks"]
+                self.assertEqual(check["verdict"], "agrees")
+                self.assertIn(covered, check["evidence"])
+        code = "var('n'); assume(n, 'integer'); integrate(cos(n*x), x, 0, 2*pi)"
+        (check,) = self.client.run(code)["checks"]
+        self.assertEqual(check["verdict"], "disagrees")
+        self.assertIn("at n = 0", check["evidence"])
 
     def test_a_call_without_such_an_answer_has_no_checks(self):
         for code in (

@@ -73,7 +73,7 @@ BY_VALUE = (
     ("R.<t> = QQ[]", "(t + 2).divides((t^2 - 1)/(t - 1))", "refuted"),
     ("R.<t> = QQ[]", "(t^2 - 1)/(t - 1) in R.ideal(t)", "refuted"),
     ("", "7 in (k for k in NN)", "proved"),
-    ("R.<t> = QQ[]", "not (t^2 < 1)", "refuted"),
+    ("R.<t> = QQ[]", "not (t^2 < t^2 + 1)", "refuted"),
     ("R.<t> = QQ[]", "not (t^2 < 0)", "proved"),
     ("", "all(is_prime((p - 1)/2) for p in [5, 7, 11, 23])", "proved"),
     ("", "(10/2) // 2 == 2", "proved"),
@@ -119,6 +119,75 @@ class Claims(SageTest):
                 found.append(self.check(case["claim"], setup=case.get("setup", ""))["verdict"])
                 self.assertIn(found[-1], ALLOWED[case["verdict"]])
         self.assertGreater(found.count("proved") + found.count("refuted"), 0.85 * len(found))
+
+    def test_no_trap_gets_a_wrong_verdict_and_many_are_decided(self):
+        found = []
+        for case in cases("traps"):
+            with self.subTest(kind=case["kind"], claim=case["claim"]):
+                session = self.new_session() if "session" in case else ""
+                if session:
+                    self.value(case["session"], session=session)
+                given = {"setup": case.get("setup", ""), "session": session, "timeout_seconds": 8}
+                found.append(self.check(case["claim"], **given)["verdict"])
+                if session:
+                    self.client.call("sage_session", action="close", name=session)
+                self.assertIn(found[-1], ALLOWED[case["verdict"]])
+        self.assertGreater(found.count("proved") + found.count("refuted"), 0.4 * len(found))
+
+    def test_two_fair_readings_that_differ_are_both_told(self):
+        for setup, claim, words in (
+            ("", "log(exp(x)) == x", "proved: .*real x.*false: .*complex x"),
+            ("", "abs(sin(x)) <= 1", "proved: .*real x.*false: .*complex x"),
+            ("var('n')", "n^2 >= n", "proved: .*integer n.*false: .*real n"),
+            (
+                "A = matrix([[1, 2], [3, 4]])",
+                "A.is_invertible()",
+                "own it is refuted.*field.*proved",
+            ),
+            ("", "not (sqrt(x^2) == x)", "never.*not always"),
+        ):
+            with self.subTest(claim=claim):
+                found = self.check(claim, setup=setup)
+                self.assertEqual(found["verdict"], "undecided")
+                self.assertRegex(found["evidence"], words)
+
+    def test_the_reading_is_the_statement_before_any_rewriting(self):
+        setup = "assume(0 <= x <= 0.5); f(t) = max(sqrt(1/t), 0)"
+        self.assertRegex(
+            self.check("f(x) >= 1", setup=setup)["reading"],
+            r"^max\(sqrt\(1/x\), 0\) >= 1, for all real x with 0 <= x and x <= 1/2, wherever",
+        )
+
+    def test_a_verdict_lists_what_it_trusts_beyond_the_kernel(self):
+        session = self.new_session()
+        self.value(
+            "J = integrate(x, x, 0, 2); assume(x > 1)\ndef half(p): return (p - 1)/2",
+            session=session,
+        )
+        for claim, trusts in (
+            ("sin(2) > 0", None),
+            ("SymmetricGroup(4).is_solvable()", "Sage's is_solvable"),
+            ("limit(sin(x)/x, x=0) == 1", "rule for limits"),
+            ("J == 2", "session's J, as Sage computed it"),
+            ("x^2 > x", "session's assumptions"),
+            ("half(11).is_prime()", "session's half"),
+        ):
+            with self.subTest(claim=claim):
+                found = self.check(claim, session=session)
+                self.assertEqual(found["verdict"], "proved")
+                if trusts:
+                    self.assertIn(trusts, "; ".join(found["trusts"]))
+                else:
+                    self.assertNotIn("trusts", found)
+
+    def test_a_claim_gets_the_same_verdict_every_time(self):
+        for claim in (
+            "randint(0, 1) == 1",
+            "x^4 - x + 1/3 > 0",
+            "Permutations(4).random_element().is_even()",
+        ):
+            found = {(x["verdict"], x["evidence"]) for x in map(self.check, [claim] * 6)}
+            self.assertEqual(len(found), 1, found)
 
     def test_what_sage_answers_by_form_settles_nothing(self):
         for setup, claim, truth in BY_FORM:
@@ -167,20 +236,23 @@ class Claims(SageTest):
             self.assertIn(words, found["reading"])
 
     def test_the_reading_says_when_a_matrix_is_over_the_integers(self):
-        for ring, is_said in (("ZZ", True), ("QQ", False)):
+        for ring, verdict in (("ZZ", "refuted"), ("QQ", "proved")):
             found = self.check(f"matrix({ring}, [[1, 2], [3, 4]]).is_invertible()")
-            self.assertEqual("over the integers" in found["reading"], is_said)
+            self.assertEqual(found["verdict"], verdict)
+            self.assertEqual("over the integers" in found["reading"], ring == "ZZ")
 
     def test_latex_is_a_formula_or_the_text_as_typed(self):
-        self.assertEqual(self.check("sqrt(x)^4 <= x^4 + 1")["latex"], r"x^{2} \leq x^{4} + 1")
+        self.assertEqual(
+            self.check("sqrt(x)^4 <= x^4 + 1")["latex"], r"\sqrt{x}^{4} \leq x^{4} + 1"
+        )
         self.assertEqual(
             self.check("a^2 == 4", setup="a = 2")["latex"], r"\texttt{a\textasciicircum{}2 == 4}"
         )
 
-    def test_what_rests_on_floats_or_a_wrong_answer_is_not_proved(self):
+    def test_what_rests_on_floats_or_an_unverified_answer_is_not_proved(self):
         for setup, claim in (
             ("a = RDF(1)/3", "3*a == 1"),
-            ("a = integrate(sqrt(x^2 + x^4), x, -2, 2)", "a == 0"),
+            ("a = solve(x^2 == 4, x)", "len(a) == 2"),
             ("", "is_pseudoprime(2^89 - 1)"),
         ):
             self.assertIn(self.check(claim, setup=setup)["verdict"], ("supported", "undecided"))

@@ -1,45 +1,29 @@
 """Test Sage's answers, and people's claims, by means that don't depend on how Sage got there.
 
-hooks and recorder run inside the caller's call, and only take notes. The rest runs in a process
-that is thrown away: answers/ has a file for each kind of answer, and claims/ judges a claim. Both
-rest on exact/, which proves, and on numeric/, which evaluates in Arb's balls. Those four load at
-their first use.
+Anything may search; only the kernel decides. kernel/ and rules/ verify certificates, which search/
+proposes. estimate/ has the numbers that prove nothing. claims/ reads a claim and reports on it, and
+answers/ has a file for each kind of answer. All that runs in a process that is thrown away, and loads
+at its first use. hooks and recorder run inside the caller's call, and only take notes.
 """
 
 from __future__ import annotations
 
-import time
-from typing import Any
-
 from .recorder import Recorder
-from .records import Finding, Judgement
+from .records import Finding, Judgement, Source
 
-__all__ = ["Finding", "Judgement", "Recorder", "judge", "warm_up"]
+__all__ = ["Finding", "Judgement", "Recorder", "Source", "judge", "warm_up"]
 
 
 def warm_up() -> None:
     """Load the checks, and build the fields and tables that each fork would otherwise build."""
-    from . import answers, claims  # noqa: F401
+    from . import answers, claims
 
     answers.warm_up()
+    claims.warm_up()
 
 
-def judge(
-    claim: str, namespace: dict[str, Any], seconds: float, setup: Recorder | None = None
-) -> Judgement:
-    """Decide a claim. This changes Sage for good, so the process must be thrown away.
-
-    `setup` has recorded the answers that the claim may be built on.
-    """
+def judge(claim: str, source: Source, seconds: float) -> Judgement:
+    """Run the set-up and decide the claim. This changes Sage for good, so the process must end."""
     from . import claims
 
-    deadline, fault = time.monotonic() + seconds, ""
-    if setup and setup.end():
-        wrong = (
-            found
-            for found in setup.check(min(seconds / 4, 3))
-            if found.verdict in ("disagrees", "doubtful")
-        )
-        fault = next((f"Line {x.line}, {x.operation}: {x.evidence}" for x in wrong), "")
-        setup.begin("")
-    return claims.judge(claim, namespace, deadline - time.monotonic(), fault)
+    return claims.judge(claim, source, seconds)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 CLAIM_FILE = "<claim>"
@@ -33,3 +35,14 @@ class Judgement(NamedTuple):
     method: str
     evidence: str
     counterexample: dict[str, str] | None
+    trusts: list[str]
+
+
+class Source(NamedTuple):
+    """Where a claim is read."""
+
+    namespace: dict[str, Any]
+    prompt_names: dict[str, Any]
+    # Runs the set-up, and has the tree of each file that it loads rewritten too.
+    run_setup: Callable[[Callable[[ast.Module, str], ast.Module]], object]
+    tree_of: Callable[[str], ast.Module]  # By the file name of one of the session's calls.

@@ -12,7 +12,7 @@ import linecache
 import os
 import sys
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -44,6 +44,7 @@ class Evaluator:
         self._literals = Literals(namespace)
         self._outputs = Outputs(namespace)
         self._value: object = None
+        self._rewrite: Callable[[ast.Module, str], ast.Module] | None = None
         vars(builtins).update(
             __start_timer__=_start_timer, __stop_timer__=_stop_timer, __discard__=lambda value: None
         )
@@ -77,6 +78,18 @@ class Evaluator:
             self._value = None
             running.close()
             self._literals.review()
+
+    def run_rewritten(
+        self, code: str, filename: str, rewrite: Callable[[ast.Module, str], ast.Module]
+    ) -> None:
+        """Run a claim's set-up. Whatever it loads is rewritten too."""
+        self._rewrite = rewrite
+        self.run_file(code, filename, self.namespace)
+
+    def tree_of(self, filename: str) -> ast.Module:
+        """Parse again what was run under this name."""
+        code = "".join(linecache.getlines(filename)) if filename in user_files else ""
+        return ast.parse(code if _is_python(filename) else source.translate(code).python, filename)
 
     def remember(self, value: object) -> None:
         self._outputs.keep(value)
@@ -197,6 +210,8 @@ class Evaluator:
         except SyntaxError as error:
             error.filename = filename
             raise
+        if self._rewrite:
+            return translation, self._rewrite(tree, filename)
         variables.follow_comprehensions(tree, filename, code)
         return translation, tree
 

@@ -1,4 +1,4 @@
-"""Test one of Sage's answers. A false alarm is worse than a miss, so any doubt means `unchecked`."""
+"""Test one of Sage's answers. Estimates look first, and only the kernel can disagree."""
 
 from __future__ import annotations
 
@@ -7,10 +7,14 @@ from collections.abc import Callable
 from sage.all import SR
 
 from ..clock import OutOfTime, within
-from ..numeric.terms import Unknown
+from ..estimate.operations import estimate
+from ..expressions import read
+from ..kernel import terms
+from ..kernel.facts import Facts
+from ..kernel.terms import Unknown
 from ..records import Answer, Finding
 from . import equations, expansions, integrals, limits, odes, sums, trajectories, values
-from .verdicts import Verdict
+from .verdicts import Verdict, unchecked
 
 _CHECKS: dict[str, Callable[[Answer], Verdict]] = {
     "integrate": integrals.check_integral,
@@ -36,27 +40,33 @@ def check(answer: Answer, seconds: float) -> Finding:
     try:
         verdict = within(seconds, _CHECKS.get(answer.operation, values.check_rewriting), answer)
     except OutOfTime:
-        verdict = Verdict("unchecked", "out of time")
+        verdict = unchecked("out of time")
     except Unknown as reason:
-        verdict = Verdict("unchecked", str(reason))
+        verdict = unchecked(str(reason))
     except Exception as error:  # Sage takes arguments of more kinds than any check knows.
-        verdict = Verdict("unchecked", f"no check for this form ({type(error).__name__})")
+        verdict = unchecked(f"no check for this form ({type(error).__name__})")
     return Finding(answer.line, answer.operation, *verdict)
 
 
 def warm_up() -> None:
-    """Reach the fields, coercions and quadrature nodes. The answers are false, to go furthest."""
+    """Reach the fields, coercions and quadrature nodes.
+
+    The answers are right: a wrong one would set a search going, which asks Maxima and leaves traces.
+    """
     w = SR.var("ws")
-    body, one = (7 * w).cos() * (-w).exp() / w.sqrt(), SR.one()
-    for operation, arguments in (
-        ("integrate", [body, w, 0, 7]),
-        ("integrate", [body, w, 1, SR("oo")]),
-        ("integrate", [body, w]),
-        ("limit", [body, w == 7]),
-        ("sum", [7 / w**7, w, 1, SR("oo")]),
-        ("taylor", [body, w, 7, 1]),
-        ("residue", [1 / w.sin() / 7, w]),
-        ("simplify", [body]),
+    body = (7 * w).cos() * (-w).exp() / w.sqrt()
+    for ends in ((terms.ZERO, terms.number(7)), (terms.ONE, terms.infinity(1))):
+        estimate(terms.call("integrate", read(body), read(w), *ends))
+    for operation, arguments, value in (
+        ("integrate", [body.diff(w), w], body),
+        ("limit", [body, w == 7], body.subs({w: 7})),
+        ("sum", [7 / w**7, w, 1, SR("oo")], 7 * SR(7).zeta()),
+        ("taylor", [body, w, 7, 0], body.subs({w: 7})),
+        ("residue", [1 / w.sin() / 7, w], SR.one() / 7),
+        ("simplify", [(w + 7) ** 2], w**2 + 14 * w + 49),
+        ("solve", [w**2 == 49, w], [w == 7, w == -7]),
     ):
-        _CHECKS.get(operation, values.check_rewriting)(Answer(0, operation, arguments, {}, one, []))
-    equations.check_solutions(Answer(0, "solve", [w**2 == 49, w], {}, [w == 7], []))
+        _CHECKS.get(operation, values.check_rewriting)(
+            Answer(0, operation, arguments, {}, value, [])
+        )
+    Facts.ball.cache_clear()

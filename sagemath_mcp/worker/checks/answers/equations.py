@@ -4,18 +4,38 @@ from __future__ import annotations
 
 import itertools
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from sage.all import QQ, SR
 
-from ..numeric import terms
-from ..numeric.balls import Doubts, Evaluator, error, is_finite, sharp, show, size
-from ..numeric.domain import Domain, Point, Relation, describe
-from ..numeric.operations import Calculator
-from ..numeric.terms import Term, Unknown
+from ..estimate.leanings import leaning
+from ..estimate.operations import Calculator
+from ..estimate.rough import (
+    Doubts,
+    error,
+    sharp,
+    size,
+)
+from ..expressions import read, read_relation
+from ..kernel import signs, terms
+from ..kernel.balls import is_finite
+from ..kernel.facts import Facts
+from ..kernel.functions import substitute
+from ..kernel.statements import All, Formula, Relation, Some, opposite
+from ..kernel.terms import Term, Unknown
+from ..kernel.verify import truth
+from ..printing import describe, show
 from ..records import Answer
-from . import roots
-from .verdicts import Verdict, agrees, disagrees
+from ..search.regions import Values
+from ..search.regions import at as at_point
+from . import roots, verdicts
+from .verdicts import (
+    Verdict,
+    accuse,
+    agrees,
+    outside,
+    unchecked,
+)
 
 _ADVICE = "Substitute each solution back, or try algorithm='sympy'"
 _MAX_SOLUTIONS = 40
@@ -23,11 +43,7 @@ _MAX_SOLUTIONS = 40
 
 def _relation(item: Any) -> Relation:
     item = SR(item)
-    return (
-        Relation.read(item)
-        if item.is_relational()
-        else Relation(terms.read(item), "==", terms.ZERO)
-    )
+    return read_relation(item) if item.is_relational() else Relation(read(item), "==", terms.ZERO)
 
 
 def _listed(item: Any) -> list[Any]:
@@ -42,16 +58,14 @@ def check_solutions(answer: Answer) -> Verdict:
     solutions = []
     for item in _listed(found):
         if isinstance(item, dict):
-            solutions.append(
-                [Relation(terms.read(k), "==", terms.read(v)) for k, v in item.items()]
-            )
+            solutions.append([Relation(read(k), "==", read(v)) for k, v in item.items()])
         elif all(hasattr(part, "is_relational") and part.is_relational() for part in _listed(item)):
-            solutions.append([Relation.read(part) for part in _listed(item)])
+            solutions.append([read_relation(part) for part in _listed(item)])
         elif len(_listed(item)) == len(unknowns) and not isinstance(item, list):
-            solutions.append([Relation(terms.variable(unknowns[0]), "==", terms.read(item))])
+            solutions.append([Relation(terms.variable(unknowns[0]), "==", read(item))])
         else:
             raise Unknown("the answer is not a list of solutions")
-    unknowns = unknowns or sorted(terms.variables(*(equation.excess for equation in equations)))
+    unknowns = unknowns or sorted(terms.variables(*(equation.difference for equation in equations)))
     if not rest and len(unknowns) != 1:
         raise Unknown("no unknown was named")
     if any(relation.symbol != "==" for relation in equations):
@@ -60,7 +74,7 @@ def check_solutions(answer: Answer) -> Verdict:
     if len(equations) > 1 and found and not isinstance(found[0], (list, dict)):
         solutions = [[relation for solution in solutions for relation in solution]]
     outcomes = [_check_one(equations, s, unknowns, answer) for s in solutions[:_MAX_SOLUTIONS]]
-    for verdict in ("disagrees", "unchecked"):
+    for verdict in ("disagrees", "doubtful", "unchecked"):
         for outcome in outcomes:
             if outcome.verdict == verdict:
                 return outcome
@@ -68,23 +82,23 @@ def check_solutions(answer: Answer) -> Verdict:
     if any(solution is None for solution in explicit):
         raise Unknown("the answer is not solved for the unknown")
     if not answer.keywords.get("explicit_solutions") and len(solutions) <= _MAX_SOLUTIONS:
-        excesses = [equation.excess for equation in equations]
-        missing = roots.missing(excesses, unknowns, [s for s in explicit if s], answer)
-        if missing:
-            return disagrees(missing, "Try to_poly_solve='force', algorithm='sympy' or find_root")
-    if not solutions and roots.has_none([equation.excess for equation in equations], unknowns):
+        excesses = [equation.difference for equation in equations]
+        if missing := roots.missing(excesses, unknowns, [s for s in explicit if s], answer):
+            return missing
+    if not solutions and roots.has_none([equation.difference for equation in equations], unknowns):
         return agrees("by exact algebra")
     if not solutions:
         raise Unknown("no solution was given, and a search found none")
-    return agrees("by substitution")
+    return outcomes[0]
 
 
-def _explicit(solution: list[Relation], unknowns: list[str]) -> Point | None:
+def _explicit(solution: list[Relation], unknowns: list[str]) -> Values | None:
     values = {}
-    for left, symbol, right in solution:
+    for relation in solution:
+        left, right = relation.left, relation.right
         if left.op != "variable" and right.op == "variable" and right.data in unknowns:
             left, right = right, left
-        if symbol != "==" or left.op != "variable" or left.data in values:
+        if relation.symbol != "==" or left.op != "variable" or left.data in values:
             return None
         values[left.data] = right
     return None if terms.variables(*values.values()) & set(values) else values
@@ -97,62 +111,88 @@ def _check_one(
     values = _explicit(solution, unknowns)
     sides = [side for relation in equations + solution for side in (relation.left, relation.right)]
     if values is None and (len(solution) > 1 or len(unknowns) > 1 or solution[0].symbol != "=="):
-        return Verdict("unchecked", "the answer is not solved for the unknowns")
+        return unchecked("the answer is not solved for the unknowns")
     names = terms.variables(*sides) - set(values or unknowns)
-    domain = Domain(answer.assumptions, names)
+    region = verdicts.region_of(answer, names)
     whole = [name for name in names if re.fullmatch(r"z\d+", name)]
-    failures, doubts = [], []
-    samples = itertools.chain(
-        itertools.islice(domain.points(whole=whole), 4),
-        itertools.islice(domain.points(names, whole), 12 if names else 0),
-        itertools.islice(domain.points(whole=names), 8 if names else 0),  # Powers have no branches.
-    )
-    for sample in samples:
+    outcomes: list[tuple[Values, _Fit]] = []
+
+    def test(sample: Values) -> Verdict:
         sample = {name: value for name, value in sample.items() if name in names}
         if values is None:
-            implied = terms.substitute(solution[0].excess, sample)
+            implied = substitute(solution[0].difference, sample)
             points = [{unknowns[0]: root} for root in roots.some_roots(implied, unknowns[0])]
         else:
-            points = [{name: terms.substitute(value, sample) for name, value in values.items()}]
-        outcomes = [_substitute(equations, point, sample) for point in points]
-        for outcome in outcomes:
-            if outcome.verdict == "agrees":
-                return outcome
-        if outcomes and all(outcome.verdict == "disagrees" for outcome in outcomes):
-            failures.append(outcomes[0])
-        elif outcomes:
-            doubts.append(next(outcome for outcome in outcomes if outcome.verdict == "unchecked"))
-    if failures and not whole and (not doubts or len(failures) >= 4):
-        return failures[0]
-    if doubts:
-        return doubts[0]
-    return Verdict("unchecked", "a solution can't be evaluated")
+            points = [{name: substitute(value, sample) for name, value in values.items()}]
+        fits = [_substitute(equations, point, sample) for point in points]
+        best = min(
+            fits,
+            key=lambda fit: (fit.verdict.verdict != "agrees", fit.implied is not None),
+            default=_NO_VALUE,
+        )
+        outcomes.append((sample, best))
+        return best.verdict
+
+    others = itertools.islice(
+        region.points(whole=names), 4 if names else 0
+    )  # Powers have no branches.
+    found = verdicts.overall(
+        itertools.chain(verdicts.samples(region, whole, names, more=6), others), test
+    )
+    generic = [fit for x, fit in outcomes if not {terms.ZERO, terms.ONE} & set(x.values())]
+    failures = [fit for fit in generic if fit.implied]
+    if whole or not failures or any(fit.verdict.verdict == "agrees" for fit in generic):
+        return found
+    if len(failures) < min(len(generic), 4):
+        return found
+    verdict, implied = failures[0]
+    return accuse(
+        lambda: implied or All(()),
+        describe(next(x for x, fit in outcomes if fit is failures[0])) + verdict.evidence,
+        _ADVICE,
+    )
 
 
-def _substitute(equations: list[Relation], point: Point, sample: Point) -> Verdict:
+class _Fit(NamedTuple):
+    verdict: Verdict
+    implied: Formula | None = None  # What the solution implies there, if that seems false.
+
+
+_NO_VALUE = _Fit(outside("a solution has no value"))
+
+
+def _substitute(equations: list[Relation], point: Values, sample: Values) -> _Fit:
     doubts = Doubts()
     evaluator = Calculator(128, doubts, blur=1e-6)  # Maxima's floats have about 7 digits.
     balls = {name: sharp(value, {}, evaluator, most_bits=600) for name, value in point.items()}
     if not all(map(is_finite, balls.values())):
-        return Verdict("unchecked", "a solution can't be evaluated")
-    shown = describe(sample) + ", ".join(f"{name} = {show(x)}" for name, x in balls.items())
+        return _NO_VALUE
+    shown = ", ".join(f"{name} = {show(x)}" for name, x in balls.items())
     for equation in equations:
-        excess = terms.substitute(equation.excess, sample)
-        closed = terms.substitute(excess, point)
+        excess = substitute(equation.difference, sample)
+        closed = substitute(excess, point)
         is_rough = terms.contains(closed, "float")
         residual = sharp(closed, {}, evaluator, good_bits=10, most_bits=128 if is_rough else 600)
         if not is_finite(residual):
             if is_rough or not (_is_rational(excess) or _is_singular(excess, point)):
-                return Verdict("unchecked", f"{shown} makes an equation undefined")
-            return disagrees(f"{shown} is no solution: an equation is undefined there", _ADVICE)
+                return _Fit(outside(f"{shown} makes an equation undefined"))
+            poles = Facts({}, [Relation(excess, "==", excess)]).constraints
+            implied = All(
+                tuple(
+                    Relation(substitute(x, point), "!=") for x in poles if poles[x] == signs.NONZERO
+                )
+            )
+            return _Fit(outside(f"{shown} is no solution: an equation is undefined there"), implied)
         if size(residual) <= 10 * error(residual) + (1e-6 if is_rough else 0):
             if not is_rough and error(residual) > 1e-30:
-                return Verdict("unchecked", "a solution lies on a branch cut")
+                return _Fit(unchecked("a solution lies on a branch cut"))
             continue
         if doubts.is_by_convention or (doubts.left_the_reals and _has_odd_root(excess)):
-            return Verdict("unchecked", "a solution depends on a choice of branch")
-        return disagrees(f"{shown} is no solution: the sides differ by {show(residual)}", _ADVICE)
-    return agrees("by substitution")
+            return _Fit(unchecked("a solution depends on a choice of branch"))
+        allowed = terms.number(QQ((int(is_rough), 10**6)))
+        words = f"{shown} is no solution: the sides differ by {show(residual)}"
+        return _Fit(unchecked(words), verdicts.within_of(closed, terms.ZERO, allowed))
+    return _Fit(agrees("by substitution"))
 
 
 def _has_odd_root(term: Term) -> bool:
@@ -171,7 +211,7 @@ def _is_rational(term: Term) -> bool:
     )
 
 
-def _is_singular(excess: Term, point: Point) -> bool:
+def _is_singular(excess: Term, point: Values) -> bool:
     """Say whether the excess stays away from 0 on the way to the point, unlike x*log(x)."""
     sizes = []
     for depth in (100, 200):
@@ -179,7 +219,7 @@ def _is_singular(excess: Term, point: Point) -> bool:
             name: terms.add(value, terms.number(QQ((7 + 4 * index, 7)) / 2**depth))
             for index, (name, value) in enumerate(point.items())
         }
-        ball = sharp(terms.substitute(excess, near), {}, Calculator(1024), 20, 4096)
+        ball = sharp(substitute(excess, near), {}, Calculator(1024), 20, 4096)
         if not is_finite(ball) or ball.contains_zero():
             return False
         sizes.append(size(ball))
@@ -191,39 +231,34 @@ def _check_region(
 ) -> Verdict:
     """Inequalities: each sample point must be in the answer just when it meets them."""
     relations = conditions + [relation for region in regions for relation in region]
-    if any(terms.contains(relation.excess, "float") for relation in relations):
+    if any(terms.contains(relation.difference, "float") for relation in relations):
         raise Unknown("it holds floats")
-    names = terms.variables(*(relation.excess for relation in relations))
-    if names - terms.variables(*(relation.excess for relation in conditions)):
+    names = terms.variables(*(relation.difference for relation in relations))
+    if names - terms.variables(*(relation.difference for relation in conditions)):
         raise Unknown("the answer has parameters of its own")
-    domain, tested = Domain(answer.assumptions, names), 0
+    region = verdicts.region_of(answer, names)
     edges = [side for r in relations for side in (r.left, r.right) if side.op == "number"]
-    points = list(itertools.islice(domain.points(unknowns), 24))
-    if len(domain.names) == 1:
+    points = list(verdicts.samples(region, signed=unknowns, more=24))
+    if len(region.names) == 1:
         near = [edge.data + QQ((shift, 1000)) for edge in edges[:12] for shift in (-1, 0, 1)]
-        points += filter(domain.allows, ({domain.names[0]: terms.number(x)} for x in near))
-    for point in points:
-        evaluator = Calculator(128)
-        wanted = [_truth(condition.at(point), evaluator) for condition in conditions]
-        given = [[_truth(part.at(point), evaluator) for part in region] for region in regions]
-        if None in wanted or any(None in row for row in given) or evaluator.doubts.left_the_reals:
-            continue
-        tested += 1
-        if all(wanted) != any(map(all, given)):
-            words = (
-                "holds, but the answer leaves that out"
-                if all(wanted)
-                else "fails, but the answer includes that"
-            )
-            return disagrees(f"{describe(point)}the condition {words}", "Try algorithm='sympy'")
-    if not tested:
-        raise Unknown("it can't be evaluated at the sample points")
-    return agrees("at sample points")
+        points += region.allowed({region.names[0]: terms.number(x)} for x in near)
+    question, told = All(tuple(conditions)), Some(tuple(All(tuple(each)) for each in regions))
 
+    def test(point: Values) -> Verdict:
+        closed = at_point(question, point), at_point(told, point)
+        wanted, given = (truth(formula, 128) for formula in closed)
+        if wanted is None or given is None or leaning(closed[0]).doubts.left_the_reals:
+            return outside("it has no real value")
+        if wanted == given:
+            return agrees("by its values")
+        words = (
+            "holds, but the answer leaves that out"
+            if wanted
+            else "fails, but the answer includes that"
+        )
+        implied = Some((opposite(closed[not wanted]), closed[wanted]))
+        return accuse(
+            lambda: implied, f"{describe(point)}the condition {words}", "Try algorithm='sympy'"
+        )
 
-def _truth(relation: Relation, evaluator: Evaluator) -> bool | None:
-    if relation.right.op == "infinity":
-        return relation.holds_for(relation.right.data * (1 if "<" in relation.symbol else -1))
-    if relation.left.op == "infinity":
-        return relation.holds_for(relation.left.data * (-1 if "<" in relation.symbol else 1))
-    return relation.truth(evaluator)
+    return verdicts.overall(points, test)

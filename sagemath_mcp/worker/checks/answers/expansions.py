@@ -2,37 +2,49 @@
 
 from __future__ import annotations
 
-import itertools
+from collections.abc import Collection
 from typing import Any
 
 from sage.all import QQ, RR, SR, ZZ
 
-from ..numeric import terms
-from ..numeric.balls import (
+from ..estimate.operations import Calculator
+from ..estimate.rough import (
     Doubts,
     error,
-    is_finite,
     scale_in_bits,
     sharp,
-    show,
-    show_apart,
     size,
     widened,
 )
-from ..numeric.domain import Domain, Point, describe
-from ..numeric.functions import Ball
-from ..numeric.operations import Calculator
-from ..numeric.terms import Term, Unknown
+from ..expressions import read
+from ..kernel import terms
+from ..kernel.balls import is_finite
+from ..kernel.functions import substitute
+from ..kernel.records import Ball
+from ..kernel.statements import Relation
+from ..kernel.terms import Term, Unknown
+from ..printing import describe, show, show_apart
 from ..records import Answer
+from ..search.regions import Region, Values
 from . import verdicts
-from .verdicts import Verdict, agrees, compare, doubtful, evaluate
+from .verdicts import (
+    Verdict,
+    accuse,
+    agrees,
+    compare,
+    doubtful,
+    evaluate,
+    outside,
+    unchecked,
+)
 
+_ANYWHERE = terms.number(QQ((101, 97)))
 _STEP = terms.variable("a step")  # No variable of Sage's has such a name.
 
 
 def _centre(symbol: Any) -> tuple[str, Term]:
     if symbol.is_relational():
-        return str(symbol.lhs()), terms.read(symbol.rhs())
+        return str(symbol.lhs()), read(symbol.rhs())
     return str(symbol), terms.ZERO
 
 
@@ -41,7 +53,7 @@ def check_series(answer: Answer) -> Verdict:
     name, centre = _centre(SR(given["symbol"]))
     series = answer.value
     is_exact = not hasattr(series, "truncate") or series.is_terminating_series()
-    polynomial = terms.read(series.truncate())
+    polynomial = read(series.truncate())
     order = ZZ(min(given["order"] or 20, 20) if is_exact else series.degree(SR.var(name)))
     if given["order"] is not None:
         order = min(order, given["order"])
@@ -53,25 +65,31 @@ def check_taylor(answer: Answer) -> Verdict:
     pairs = places if isinstance(places[0], list) else [places]
     if len(places) == 2 and isinstance(places[0], list) and not isinstance(places[1], list):
         pairs = [(name, places[1]) for name in places[0]]
-    centres = {str(name): terms.read(centre) for name, centre in pairs}
-    return _check_expansion(answer, centres, terms.read(answer.value), ZZ(degree), True)
+    centres = {str(name): read(centre) for name, centre in pairs}
+    return _check_expansion(answer, centres, read(answer.value), ZZ(degree), True)
 
 
 def _check_expansion(
     answer: Answer, centres: dict[str, Term], polynomial: Term, order: Any, is_inclusive: bool
 ) -> Verdict:
     """The error must be O(step^order), or smaller than that if the order `is_inclusive`."""
-    function = terms.read(answer.arguments[0])
+    function = read(answer.arguments[0])
     excess = terms.subtract(function, polynomial)
     if terms.contains(terms.add(excess, *centres.values()), "float"):
         raise Unknown("it holds floats")
     if abs(order) > 200:
         raise Unknown("the order is too high")
-    domain = Domain(answer.assumptions, terms.variables(excess, *centres.values()) - set(centres))
+    region = verdicts.region_of(answer, terms.variables(excess, *centres.values()) - set(centres))
 
-    def at(sample: Point) -> Verdict:
-        sample = {name: value for name, value in sample.items() if name not in centres}
+    def at(sample: Values) -> Verdict:
         outcomes = []
+        if (
+            sample
+            and not evaluate(
+                substitute(polynomial, {**dict.fromkeys(centres, _ANYWHERE), **sample})
+            ).is_finite
+        ):
+            return outside("the answer has no value")
         for side in (1, -1):
             path = {}
             for index, (name, centre) in enumerate(centres.items()):
@@ -79,18 +97,18 @@ def _check_expansion(
                 if centre.op == "infinity":
                     step = terms.multiply(terms.number(centre.data * side), terms.invert(step))
                     centre = terms.ZERO
-                path[name] = terms.add(terms.substitute(centre, sample), step)
-            along = terms.substitute(excess, {**sample, **path})
+                path[name] = terms.add(substitute(centre, sample), step)
+            along = substitute(excess, {**sample, **path})
             outcomes.append(_check_error(along, order, is_inclusive, describe(sample)))
         above, below = (outcome.verdict for outcome in outcomes)
         is_finite_point = all(centre.op != "infinity" for centre in centres.values())
         # An expansion at a branch point or a kink may be meant for one side only.
-        if {above, below} == {"agrees", "doubtful"} and is_finite_point:
+        if "agrees" in (above, below) and any(x.is_alarm for x in outcomes) and is_finite_point:
             way = "above" if above == "agrees" else "below"
-            return Verdict("unchecked", f"it holds only {way} the point, and is wrong beyond it")
+            return unchecked(f"it holds only {way} the point, and is wrong beyond it")
         return outcomes[below == "agrees"]
 
-    return verdicts.overall(map(at, itertools.islice(domain.points(), 3)), enough=1)
+    return verdicts.overall(_parameters(region, centres), at)
 
 
 def _check_error(excess: Term, order: Any, is_inclusive: bool, place: str) -> Verdict:
@@ -101,54 +119,71 @@ def _check_error(excess: Term, order: Any, is_inclusive: bool, place: str) -> Ve
         evaluator = Calculator(256 * (1 + int(bits * (abs(order) + 3)) // 256), doubts)
         ball = sharp(excess, {_STEP.data: step}, evaluator, 20, 4 * evaluator.bits) / step**order
         if not is_finite(ball) or (ball.contains_zero() and error(ball) > 1e-20):
-            return Verdict("unchecked", "it can't be evaluated near the point")
+            return unchecked("it can't be evaluated near the point")
         scaled.append(ball)
     if scaled[-1].contains_zero() or not size(scaled[-1]):
         return agrees("its error shrinks as it should")
     if any(ball.contains_zero() or size(ball).is_infinity() for ball in scaled):
-        return Verdict("unchecked", "its error follows no power")
+        return unchecked("its error follows no power")
     slopes = [(size(a) / size(b)).log2() / depth for a, b in zip(scaled, scaled[1:])]
     if slopes[1] > (0.05 if is_inclusive else -0.1):  # A logarithm may multiply the next term.
         return agrees("its error shrinks as it should")
     is_steady = abs(slopes[0] - slopes[1]) < (1e-6 if slopes[1] > -0.1 else 0.05)
     if not is_steady or doubts.is_by_convention or doubts.left_the_reals:
-        return Verdict("unchecked", "its error follows no power")
+        return unchecked("its error follows no power")
     exponent = order + QQ(((slopes[1] * 12).round(), 12))
     wrong = f"the term of order {exponent} is wrong or missing"
     if abs(slopes[0] - slopes[1]) < 1e-6:
         missing = scaled[-1] * evaluator.field(step) ** (order - exponent)
         wrong = f"the coefficient of order {exponent} should be greater by {show(missing)}"
-    return doubtful(place + wrong, "Expand each part by itself, to a higher order, and compare")
+    scaled_error = terms.divide(
+        excess, terms.power(_STEP, terms.number(order - QQ((int(not is_inclusive), 24))))
+    )
+    implied = Relation(terms.call("limit", scaled_error, _STEP, terms.ZERO, terms.ABOVE), "==")
+    return accuse(
+        lambda: implied, place + wrong, "Expand each part by itself, to a higher order, and compare"
+    )
 
 
 def check_residue(answer: Answer) -> Verdict:
     name, centre = _centre(SR(verdicts.named(answer, "self", "symbol")["symbol"]))
-    function, value = terms.read(answer.arguments[0]), terms.read(answer.value)
+    function, value = read(answer.arguments[0]), read(answer.value)
     if terms.contains(terms.add(function, centre), "float"):
         raise Unknown("it holds floats")
-    domain = Domain(answer.assumptions, terms.variables(function, centre, value) - {name})
+    region = verdicts.region_of(answer, terms.variables(function, centre, value) - {name})
     if centre.op == "infinity":
-        turned = terms.substitute(function, {name: terms.invert(_STEP)})
+        turned = substitute(function, {name: terms.invert(_STEP)})
         local = terms.multiply(terms.MINUS_ONE, turned, terms.invert(_STEP))
     else:
-        local = terms.multiply(terms.substitute(function, {name: terms.add(centre, _STEP)}), _STEP)
+        local = terms.multiply(substitute(function, {name: terms.add(centre, _STEP)}), _STEP)
 
-    def at(sample: Point) -> Verdict:
-        claimed = evaluate(terms.substitute(value, sample))
-        around = terms.substitute(local, sample)
+    def at(sample: Values) -> Verdict:
+        claimed = evaluate(substitute(value, sample)).near
+        if not is_finite(claimed):
+            return outside("the answer has no value")
+        around = substitute(local, sample)
         found = _mean_near_zero(around)
-        same = compare(found, claimed, 1e-10)
-        if same or (found.contains_zero() and claimed.contains_zero()):
+        is_same = compare(found, claimed, 1e-10)
+        if is_same or (found.contains_zero() and claimed.contains_zero()):
             return agrees("by a contour integral")
-        if same is None:
+        if is_same is None:
             raise Unknown("the contour integral did not converge")
         texts = show_apart(found, claimed)
+        if sample and any(x in (terms.ZERO, terms.ONE) for x in sample.values()):
+            return unchecked("poles may meet, and the answer is for where they are apart")
         return doubtful(
             f"{describe(sample)}the integral round the point gives {texts[0]}, not {texts[1]}",
             "Read the coefficient from a series of each factor",
         )
 
-    return verdicts.overall(map(at, itertools.islice(domain.points(), 2)), enough=1)
+    return verdicts.overall(_parameters(region, [name]), at)
+
+
+def _parameters(region: Region, moving: Collection[str]) -> list[Values]:
+    found = (
+        {k: x for k, x in point.items() if k not in moving} for point in verdicts.samples(region)
+    )
+    return list({tuple(point.items()): point for point in found}.values())
 
 
 def _mean_near_zero(term: Term) -> Ball:

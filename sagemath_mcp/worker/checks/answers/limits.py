@@ -2,21 +2,40 @@
 
 from __future__ import annotations
 
-import itertools
 from typing import Any
 
 from sage.all import SR
 
 from ..arguments import parts_of_limit
-from ..numeric import terms
-from ..numeric.approach import Approach, Trend, follow, is_slow, lasts
-from ..numeric.balls import Doubts, error, is_finite, show, show_apart, size
-from ..numeric.domain import Domain, Point, describe
-from ..numeric.operations import Calculator
-from ..numeric.terms import Term, Unknown
+from ..estimate.approach import Approach, Trend, follow, is_slow, lasts
+from ..estimate.operations import Calculator
+from ..estimate.rough import (
+    Doubts,
+    error,
+    size,
+    without_floats,
+)
+from ..expressions import read
+from ..kernel import terms
+from ..kernel.balls import is_finite
+from ..kernel.functions import substitute
+from ..kernel.statements import Relation, sides_in
+from ..kernel.terms import Term, Unknown
+from ..printing import describe, show, show_apart
 from ..records import Answer
+from ..search.regions import Region, Values
 from . import verdicts
-from .verdicts import Verdict, agrees, compare, doubtful, evaluate
+from .verdicts import (
+    Verdict,
+    accuse,
+    agrees,
+    compare,
+    doubtful,
+    evaluate,
+    outside,
+    same,
+    unchecked,
+)
 
 _NO_LIMIT = (terms.variable("ind"), terms.variable("und"))
 _ADVICE = "Try dir='+' and dir='-', taylor=True, or algorithm='sympy'"
@@ -25,20 +44,21 @@ _ADVICE = "Try dir='+' and dir='-', taylor=True, or algorithm='sympy'"
 def check_limit(answer: Answer) -> Verdict:
     name, point, side = parts_of_limit(answer.arguments, answer.keywords)
     body, target, value = (
-        terms.read(SR(answer.arguments[0])),
-        terms.read(point),
-        terms.read(answer.value),
+        read(SR(answer.arguments[0])),
+        read(point),
+        read(answer.value),
     )
     verdicts.refuse_unevaluated(value)
     has_floats = terms.contains(terms.add(body, target, value), "float")
-    body, target = terms.without_floats(body), terms.without_floats(target)
+    body, target = without_floats(body), without_floats(target)
     if value not in _NO_LIMIT and terms.variables(value) & {"ind", "und"}:
         raise Unknown("the answer holds ind or und, which are not numbers")
-    domain = Domain(answer.assumptions, terms.variables(body, target) | {name})
-    if domain.is_integer(name) and target.op != "infinity":
+    region = verdicts.region_of(answer, terms.variables(body, target) | {name})
+    if region.is_integer(name) and target.op != "infinity":
         raise Unknown(f"{name} is assumed to be an integer")
-    if "imaginary" in domain.kinds[name]:
-        raise Unknown(f"{name} is assumed to be imaginary")
+    hypotheses = [each for each in region.hypotheses if name in terms.variables(*sides_in(each))]
+    way = terms.number(side) if side or not hypotheses else terms.ALLOWED_SIDES
+    whole = terms.call("limit", body, terms.variable(name), target, way)
 
     if value in _NO_LIMIT and answer.is_operand:
         return doubtful(
@@ -47,26 +67,32 @@ def check_limit(answer: Answer) -> Verdict:
             "Take the limit of the whole expression",
         )
 
-    def at(sample: Point) -> Verdict:
+    def at(sample: Values) -> Verdict:
         sample = {key: x for key, x in sample.items() if key != name}
-        parts = [terms.substitute(term, sample) for term in (body, target, value)]
-        kinds = domain.kinds[name]
-        step = 2 if kinds & {"even", "odd"} else int(domain.is_integer(name))
+        closed, told = substitute(whole, sample), substitute(value, sample)
+        local, _, centre, _ = closed.args
         ways = [
-            Approach(parts[0], name, parts[1], way, {}, step, int("odd" in kinds))
-            for way in ([side] if side or target.op == "infinity" else [1, -1])
+            Approach(local, closed.args[1].data, centre, each, {}, step, offset)
+            for each in ([side] if side or target.op == "infinity" else [1, -1])
+            for step, offset in (((1, 0), (2, 0), (2, 1)) if region.is_integer(name) else [(0, 0)])
         ]
-        ways = [way for way in ways if domain.allows({**sample, name: way.place(64, 0)})]
-        try:
-            return _check(ways, parts[2], describe(sample), has_floats)
-        except Unknown as reason:
-            return Verdict("unchecked", str(reason))
+        ways = [
+            x for x in ways if all(region.allows({**sample, name: x.place(64, k)}) for k in (0, 1))
+        ]
+        ways = ways[:1] if region.is_integer(name) else ways
+        if told.op != "infinity" and told not in _NO_LIMIT and not evaluate(told).is_finite:
+            return outside("the answer has no value")
+        implied = same(closed, terms.infinity(0) if told in _NO_LIMIT else told)
+        return _check(ways, told, describe(sample), has_floats, implied)
 
-    count = 1 if domain.names == [name] else 3
-    return verdicts.overall(map(at, itertools.islice(domain.points(), count)), enough=2)
+    others = [each for each in region.hypotheses if each not in hypotheses]
+    kinds = {key: kind for key, kind in region.kinds.items() if key != name}
+    return verdicts.overall(verdicts.samples(Region(kinds, others)), at)
 
 
-def _check(ways: list[Approach], value: Term, place: str, has_floats: bool) -> Verdict:
+def _check(
+    ways: list[Approach], value: Term, place: str, has_floats: bool, implied: Relation
+) -> Verdict:
     seen = []
     for way in ways:
         evaluator = Calculator(128)
@@ -76,9 +102,9 @@ def _check(ways: list[Approach], value: Term, place: str, has_floats: bool) -> V
     if not seen:
         raise Unknown("the assumptions keep the variable away from the point")
     if value in _NO_LIMIT:
-        return _check_absence(real, value.data, place) if real == seen else _UNCLEAR
-    doubts = Doubts()
-    claimed = None if value.op == "infinity" else evaluate(value, doubts)
+        return _check_absence(real, value.data, place, implied) if real == seen else _UNCLEAR
+    estimate = None if value.op == "infinity" else evaluate(value)
+    claimed, doubts = estimate or (None, Doubts())
     tolerance = 1e-5 if has_floats else 1e-10
     fits = [_fits(trend, value, claimed, tolerance) for _, trend, _ in real or seen]
     if all(fits):
@@ -99,11 +125,15 @@ def _check(ways: list[Approach], value: Term, place: str, has_floats: bool) -> V
                 told = {1: "+Infinity", -1: "-Infinity", 0: "Infinity"}[value.data]
             else:
                 told = show_apart(trend.values[-1], claimed)[1]
-            return doubtful(f"{place}{side}the values {_words(trend)}, not to {told}", _ADVICE)
+            words = f"{place}{side}the values {_words(trend)}, not to {told}"
+            is_signless = value == terms.infinity(0)
+            return (
+                doubtful(words, _ADVICE) if is_signless else accuse(lambda: implied, words, _ADVICE)
+            )
     return _UNCLEAR
 
 
-_UNCLEAR = Verdict("unchecked", "the values were not seen to settle")
+_UNCLEAR = unchecked("the values were not seen to settle")
 
 
 def _keeps_wandering(way: Approach) -> bool:
@@ -144,7 +174,7 @@ def _fits(trend: Trend, value: Term, claimed: Any, tolerance: float) -> bool | N
 
 
 def _check_absence(
-    seen: list[tuple[Approach, Trend, Calculator]], word: str, place: str
+    seen: list[tuple[Approach, Trend, Calculator]], word: str, place: str, implied: Relation
 ) -> Verdict:
     trends = [trend for _, trend, _ in seen]
     if any(trend.kind == "wanders" for trend in trends):
@@ -157,4 +187,6 @@ def _check_absence(
         return agrees("the two sides differ")
     if not all(lasts(*item) for item in seen):
         return _UNCLEAR
-    return doubtful(f"{place}the limit exists: the values {_words(trends[0])}", _ADVICE)
+    return accuse(
+        lambda: implied, f"{place}the limit exists: the values {_words(trends[0])}", _ADVICE
+    )

@@ -2,20 +2,40 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from typing import Any
 
 from sage.all import QQ, SR
 
-from ..numeric import terms
-from ..numeric.balls import Doubts, error, is_finite, show, show_apart, size
-from ..numeric.differences import derivative_at
-from ..numeric.domain import Domain, Point, Relation, describe
-from ..numeric.operations import Calculator
-from ..numeric.terms import Term, Unknown
+from ..estimate.differences import derivative_at, derivative_of
+from ..estimate.operations import Calculator
+from ..estimate.rough import (
+    Doubts,
+    error,
+    size,
+)
+from ..expressions import read, read_relation
+from ..kernel import terms
+from ..kernel.balls import is_finite
+from ..kernel.functions import substitute
+from ..kernel.statements import Formula, Relation
+from ..kernel.terms import Term, Unknown
+from ..printing import describe, show, show_apart
 from ..records import Answer
+from ..search.regions import Region, Values
 from . import verdicts
-from .verdicts import Verdict, agrees, compare, doubtful, evaluate
+from .verdicts import (
+    Verdict,
+    accuse,
+    agrees,
+    compare,
+    doubtful,
+    evaluate,
+    outside,
+    same,
+    unchecked,
+)
 
 _ADVICE = "Try another solver (desolve, desolve_laplace, algorithm='fricas'), and substitute back"
 
@@ -37,7 +57,7 @@ def _flatten(term: Term, functions: list[str], name: str) -> Term:
 
 def _excess(item: Any) -> Term:
     item = SR(item)
-    return Relation.read(item).excess if item.is_relational() else terms.read(item)
+    return read_relation(item).difference if item.is_relational() else read(item)
 
 
 def check_solution(answer: Answer) -> Verdict:
@@ -53,11 +73,12 @@ def check_solution(answer: Answer) -> Verdict:
     functions = [unknown.operator().name() for unknown in unknowns]
     name = str(unknowns[0].operands()[0])
     excesses = [_flatten(_excess(equation), functions, name) for equation in equations]
-    conditions = [terms.read(x) for x in given["ics"] or ()]
+    conditions = [read(x) for x in given["ics"] or ()]
     problem = _Problem(excesses, functions, name, conditions, answer)
     values = value if isinstance(value, list) else [value]
     outcomes = [problem.check(part) for part in ([values] if is_system else [[x] for x in values])]
-    return max(outcomes, key=lambda x: ("agrees", "unchecked", "doubtful").index(x.verdict))
+    order = ("agrees", "unchecked", "doubtful", "disagrees")
+    return max(outcomes, key=lambda x: order.index(x.verdict))
 
 
 class _Problem:
@@ -79,9 +100,9 @@ class _Problem:
         solution = {}
         for function, value in zip(self._functions, map(SR, values)):
             if not value.is_relational():
-                solution[function] = self._flat(terms.read(value))
+                solution[function] = self._flat(read(value))
                 continue
-            relation = Relation.read(value)
+            relation = read_relation(value)
             left, right = self._flat(relation.left), self._flat(relation.right)
             if left.data not in self._functions or terms.variables(right) & set(self._functions):
                 return self._check_implicit(terms.subtract(left, right))
@@ -90,57 +111,76 @@ class _Problem:
             verdicts.refuse_unevaluated(value)
             if terms.variables(value) & set(self._derivatives):
                 raise Unknown("the answer is not solved for the function")
-        outcome = self._at_samples(list(solution.values()), lambda p: self._jets(solution, p))
+        outcome = self._at_samples(
+            list(solution.values()), lambda p: self._jets(solution, p), solution
+        )
         if outcome.verdict != "agrees":
             return outcome
-        return self._check_conditions(solution) if self._ics else self._check_freedom(solution)
+        return (self._check_conditions if self._ics else self._check_freedom)(solution) or outcome
 
     def _flat(self, term: Term) -> Term:
         return _flatten(term, self._functions, self._name)
 
-    def _domain(self, parts: list[Term]) -> Domain:
+    def _region(self, parts: list[Term]) -> Region:
         names = terms.variables(*parts, *self._excesses, *self._ics) - set(self._derivatives)
-        return Domain(self._answer.assumptions, names | {self._name})
+        return verdicts.region_of(self._answer, names | {self._name})
 
-    def _jets(self, solution: dict[str, Term], point: Point) -> tuple[dict[str, Any], Doubts]:
+    def _jets(self, solution: dict[str, Term], point: Values) -> tuple[dict[str, Any], Doubts]:
         doubts = Doubts()
         return {
             label: derivative_at(solution[function], point, self._name, order, doubts)
             for label, (function, order) in self._derivatives.items()
         }, doubts
 
-    def _at_samples(self, parts: list[Term], jets_at: Any) -> Verdict:
-        """A solution may hold on an interval only, so it must fail at every point."""
-        domain = self._domain(parts)
-        points = list(itertools.islice(domain.points(), 3))
-        points += itertools.islice(domain.points(domain.names), 12)
+    def _at_samples(
+        self, parts: list[Term], jets_at: Any, solution: Values | None = None
+    ) -> Verdict:
+        """A solution may be meant for an interval only, so an alarm needs it to fail at every point."""
+        region = self._region(parts)
+        points = list(verdicts.samples(region, signed=region.names, more=4))
         for point, shift in zip(points[:2] if self._ics else (), (1, -1)):
-            near = terms.add(terms.substitute(self._ics[0], point), terms.number(QQ((shift, 97))))
+            near = terms.add(substitute(self._ics[0], point), terms.number(QQ((shift, 97))))
             points.append({**point, self._name: near})
         tolerance = verdicts.tolerance_for(*parts, *self._excesses, *self._ics)
-        failures = []
-        for point in points:
+        failures, passes = [], []
+
+        def test(point: Values) -> Verdict:
             jets, doubts = jets_at(point)
-            fits = []
             for excess in self._excesses:
-                closed = terms.substitute(excess, point)
-                pieces = [
-                    Calculator(256, doubts).value(x, jets)
-                    for x in (closed.args if closed.op == "add" else [closed])
-                ]
+                closed = substitute(excess, point)
+                summands = closed.args if closed.op == "add" else [closed]
+                pieces = [Calculator(256, doubts).value(x, jets) for x in summands]
                 residual = sum(pieces[1:], pieces[0])
-                scale = max(max(map(size, pieces)), max(map(size, jets.values())) * 1e-6)
-                fits.append((compare(residual, 0 * residual.squash(), tolerance, scale), residual))
-            if all(fit for fit, _ in fits):
-                return agrees("by substitution")
-            if not (doubts.is_by_convention or doubts.left_the_reals):
-                failures += [(point, residual) for fit, residual in fits if fit is False][:1]
-        if len(failures) < 3:
-            return Verdict("unchecked", "the answer can't be evaluated at the sample points")
-        point, residual = failures[0]
-        return doubtful(
-            f"{describe(point)}the equation's sides differ by {show(residual)}", _ADVICE
-        )
+                if not is_finite(residual):
+                    return outside("it has no value")
+                scale = max(max(map(size, pieces)), max(map(size, jets.values())) * 1e-6, 1e-20)
+                fits = compare(residual, 0 * residual.squash(), tolerance, scale)
+                if not fits and (doubts.is_by_convention or doubts.left_the_reals):
+                    return outside("it is not real")
+                if not fits:
+                    failures.extend([(point, excess, residual)] if fits is False else [])
+                    return unchecked("the equation is not seen to hold")
+            passes.append(point)
+            return agrees("by substitution")
+
+        found = verdicts.overall(points, test)
+        # A wrong solution may still fit where a constant is 0.
+        is_generic = any(not {terms.ZERO, terms.ONE} & set(point.values()) for point in passes)
+        if is_generic or len(failures) < 3:
+            return found
+        point, excess, residual = failures[0]
+
+        def implied() -> Formula:
+            if solution is None:
+                raise Unknown("it is implicit")
+            jets = {
+                k: derivative_of(solution[f], self._name, n)
+                for k, (f, n) in self._derivatives.items()
+            }
+            return Relation(substitute(substitute(excess, jets), point), "==")
+
+        words = f"{describe(point)}the equation's sides differ by {show(residual)}"
+        return accuse(implied, words, _ADVICE) if tolerance < 1e-9 else doubtful(words, _ADVICE)
 
     def _check_implicit(self, level: Term) -> Verdict:
         """F(x, y) = C solves a first-order equation if y' = -F_x / F_y does, at any x and y."""
@@ -149,26 +189,26 @@ class _Problem:
         if self._order != 1 or len(self._functions) > 1:
             raise Unknown("the answer is not solved for the function")
 
-        def jets_at(point: Point) -> tuple[dict[str, Any], Doubts]:
+        def jets_at(point: Values) -> tuple[dict[str, Any], Doubts]:
             doubts = Doubts()
             height = terms.multiply(
                 terms.number(QQ((5, 13))), terms.add(point[self._name], terms.HALF)
             )
             place = {**point, function: height}
             across, up = (derivative_at(level, place, x, 1, doubts) for x in (self._name, function))
-            return {function: evaluate(height), _label(function, 1): -across / up}, doubts
+            return {function: evaluate(height).near, _label(function, 1): -across / up}, doubts
 
         outcome = self._at_samples([level], jets_at)
         if outcome.verdict != "agrees":  # The constant may be tied up with x and y.
             raise Unknown("the answer is not solved for the function")
-        for point in itertools.islice(self._domain([level]).points(), int(len(self._ics) == 2)):
-            start = terms.substitute(level, dict(zip((self._name, function), self._ics)))
-            gap = evaluate(terms.substitute(start, point))
+        for point in itertools.islice(self._region([level]).points(), int(len(self._ics) == 2)):
+            start = substitute(level, dict(zip((self._name, function), self._ics)))
+            gap = evaluate(substitute(start, point)).near
             if not (is_finite(gap) and size(gap) <= error(gap) + 1e-9):
                 raise Unknown("the initial condition could not be confirmed")
         return outcome
 
-    def _check_conditions(self, solution: dict[str, Term]) -> Verdict:
+    def _check_conditions(self, solution: dict[str, Term]) -> Verdict | None:
         start, *values = self._ics
         if self._answer.operation == "desolve_system":
             wanted = [(f, 0, start, value) for f, value in zip(self._functions, values)]
@@ -179,23 +219,25 @@ class _Problem:
                 (self._functions[0], k, start, y) for k, y in enumerate(values[: self._order])
             ]
         tolerance = verdicts.tolerance_for(*solution.values(), *self._ics)
-        for point in itertools.islice(self._domain(list(solution.values())).points(), 1):
+        for point in itertools.islice(self._region(list(solution.values())).points(), 1):
             for function, order, place, value in wanted:
-                doubts, at = Doubts(), {**point, self._name: terms.substitute(place, point)}
+                doubts, at = Doubts(), {**point, self._name: substitute(place, point)}
                 found = derivative_at(solution[function], at, self._name, order, doubts)
-                needed = evaluate(terms.substitute(value, point))
-                same = compare(found, needed, tolerance, 1)
-                if same is None or (
-                    not same and (doubts.left_the_reals or doubts.is_by_convention)
+                given = substitute(value, point)
+                needed = evaluate(given).near
+                fits = compare(found, needed, tolerance, 1)
+                if fits is None or (
+                    not fits and (doubts.left_the_reals or doubts.is_by_convention)
                 ):
                     raise Unknown("the initial conditions could not be confirmed")
-                if not same:
+                if not fits:
                     texts = show_apart(found, needed)
-                    label = _label(function, order)
-                    return doubtful(f"{describe(at)}{label} is {texts[0]}, not {texts[1]}", _ADVICE)
-        return agrees("by substitution")
+                    words = f"{describe(at)}{_label(function, order)} is {texts[0]}, not {texts[1]}"
+                    jet = functools.partial(derivative_of, solution[function], self._name, order)
+                    return accuse(lambda: same(substitute(jet(), at), given), words, _ADVICE)  # noqa: B023
+        return None
 
-    def _check_freedom(self, solution: dict[str, Term]) -> Verdict:
+    def _check_freedom(self, solution: dict[str, Term]) -> Verdict | None:
         """Maxima remembers the initial values of an earlier problem, and puts them in unasked."""
         orders = [max(k for g, k in self._derivatives.values() if g == f) for f in self._functions]
         is_normal = all(
@@ -214,4 +256,4 @@ class _Problem:
                 f"the general solution has {sum(orders)} free constants, but this has {count}",
                 "Initial values of an earlier call may have leaked: give ics, or rename the functions",
             )
-        return agrees("by substitution")
+        return None

@@ -2,23 +2,38 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from typing import Any
 
 from sage.all import QQ, QQbar
 
-from ..numeric import intervals, terms
-from ..numeric.balls import error, is_finite, sharp, show, size, to_rational, widened
-from ..numeric.domain import Domain, Point, describe
-from ..numeric.functions import Ball
-from ..numeric.operations import Calculator
-from ..numeric.rational import as_fractions
-from ..numeric.terms import Term, Unknown
+from ..estimate.operations import Calculator
+from ..estimate.rough import (
+    error,
+    exactly,
+    sharp,
+    size,
+    to_rational,
+    widened,
+)
+from ..kernel import intervals, terms
+from ..kernel.balls import is_finite
+from ..kernel.functions import substitute
+from ..kernel.polynomials import Fractions
+from ..kernel.records import Ball
+from ..kernel.statements import All, Relation, Some
+from ..kernel.terms import Term, Unknown
+from ..printing import describe, show
 from ..records import Answer
+from ..search.regions import Values, as_term
+from . import verdicts
+from .verdicts import Verdict, accuse, doubtful
 
 _PERIODIC = ("sin", "cos", "tan")
 _GRID = sorted({sign * QQ((k * k, 41)) + QQ((1, 97)) for k in range(32) for sign in (1, -1)})
 _MAX_DEGREE = 40
+_ADVICE = "Try to_poly_solve='force', algorithm='sympy' or find_root"
 
 
 def some_roots(term: Term, name: str) -> list[Term]:
@@ -41,25 +56,26 @@ def some_roots(term: Term, name: str) -> list[Term]:
     return found
 
 
-def missing(excesses: list[Term], unknowns: list[str], given: list[Point], answer: Answer) -> str:
-    """Describe a solution that meets the assumptions but isn't given, if one can be found."""
+def missing(
+    excesses: list[Term], unknowns: list[str], given: list[Values], answer: Answer
+) -> Verdict | None:
+    """Name a solution that meets the assumptions but isn't given, if one can be found."""
     names = terms.variables(*excesses)
     values = [value for solution in given for value in solution.values()]
     if terms.variables(*values) - names or any(set(s) != set(unknowns) for s in given):
-        return ""  # A family of solutions.
+        return None  # A family of solutions.
     if any(terms.contains(excess, "float", *_PERIODIC) for excess in excesses):
-        return ""  # Sage doesn't set out to give all the roots of a periodic equation.
+        return None  # Sage doesn't set out to give all the roots of a periodic equation.
     parameters = names - set(unknowns)
     if parameters and len(excesses) > len(unknowns):
-        return ""
-    domain = Domain(answer.assumptions, names | set(unknowns))
-    for point in itertools.islice(domain.points(), 1):
+        return None
+    region = verdicts.region_of(answer, names | set(unknowns))
+    for point in itertools.islice(region.points(), 1):
         sample = {name: value for name, value in point.items() if name not in unknowns}
-        closed = [terms.substitute(excess, sample) for excess in excesses]
+        closed = [substitute(excess, sample) for excess in excesses]
         evaluator = Calculator(128)
         known = [
-            [sharp(terms.substitute(s[name], sample), {}, evaluator) for name in unknowns]
-            for s in given
+            [sharp(substitute(s[name], sample), {}, evaluator) for name in unknowns] for s in given
         ]
         for root in _roots(closed, unknowns, is_empty=not given and not parameters):
             balls = [evaluator.value(value, {}) for value in root]
@@ -68,10 +84,25 @@ def missing(excesses: list[Term], unknowns: list[str], given: list[Point], answe
             is_real = all(ball.is_real() for ball in balls)
             if answer.keywords.get("domain") == "real" and not is_real:
                 continue
-            if domain.allows({**sample, **dict(zip(unknowns, root))}):
+            point = dict(zip(unknowns, map(exactly, root)))
+            if region.allows({**sample, **point}):
                 text = ", ".join(f"{name} = {show(ball)}" for name, ball in zip(unknowns, balls))
-                return f"{describe(sample)}the solution {text} is missing"
-    return ""
+                words = f"{describe(sample)}the solution {text} is missing"
+                if any(value.op == "float" for value in root):
+                    return doubtful(words, _ADVICE)
+                # Either it is no solution, or it is among those given.
+                fails = (Relation(substitute(x, point), "!=") for x in closed)
+                among = (
+                    All(tuple(Relation(point[k], "==", substitute(s[k], sample)) for k in point))
+                    for s in given
+                )
+                return accuse(functools.partial(Some, (*fails, *among)), words, _ADVICE)
+    return None
+
+
+def _numerators(excesses: list[Term], unknowns: list[str], poles: list[Any]) -> list[Any]:
+    fractions = Fractions(map(terms.variable, unknowns))
+    return [fractions.sides(excess, poles)[0] for excess in excesses]
 
 
 def has_none(excesses: list[Term], unknowns: list[str]) -> bool:
@@ -79,10 +110,9 @@ def has_none(excesses: list[Term], unknowns: list[str]) -> bool:
     if terms.variables(*excesses) - set(unknowns):
         return False
     try:
-        fractions, _ = as_fractions(excesses, unknowns)
+        numerators = _numerators(excesses, unknowns, [])
     except Unknown:
         return False
-    numerators = [fraction.numerator() for fraction in fractions]
     is_small = sum(numerator.degree() for numerator in numerators) <= 12
     return is_small and bool(numerators[0].parent().ideal(numerators).is_one())
 
@@ -94,13 +124,13 @@ def _may_be_same(root: Ball, given: Ball) -> bool:
 
 
 def _roots(excesses: list[Term], unknowns: list[str], is_empty: bool) -> list[list[Term]]:
+    poles: list[Any] = []
     try:
-        fractions, poles = as_fractions(excesses, unknowns)
+        numerators = _numerators(excesses, unknowns, poles)
     except Unknown:
         if len(excesses) == len(unknowns) == 1:
             return [[root] for root in _crossings(excesses[0], unknowns[0])]
         return []
-    numerators = [fraction.numerator() for fraction in fractions]
     bezout = 1
     for numerator in numerators:
         bezout *= max(numerator.degree(), 1)
@@ -115,19 +145,13 @@ def _roots(excesses: list[Term], unknowns: list[str], is_empty: bool) -> list[li
             while (shared := common.gcd(pole)).degree() > 0:
                 common //= shared
         found = common.univariate_polynomial().roots(QQbar, False) if common.degree() > 0 else []
-        return [[_exact(root)] for root in found]
+        return [[as_term(root)] for root in found]
     ideal = ring.ideal(numerators)
     for pole in poles:
         ideal = ideal.saturation(ring.ideal(pole))[0]
     if bezout > 9 or ideal.dimension() != 0 or ideal.vector_space_dimension() == 1 != is_empty + 1:
         return []
-    return [[_exact(place[x]) for x in ring.gens()] for place in ideal.variety(QQbar)]
-
-
-def _exact(root: Any) -> Term:
-    if not root.imag().is_zero():
-        return Term("algebraic", (), root)
-    return terms.number(QQ(root)) if root.degree() == 1 else Term("algebraic", (), root.real())
+    return [[as_term(place[x]) for x in ring.gens()] for place in ideal.variety(QQbar)]
 
 
 def _crossings(term: Term, name: str) -> list[Term]:

@@ -2,61 +2,61 @@
 
 from __future__ import annotations
 
-import itertools
-
-from sage.all import SR
-
-from ..numeric import terms
-from ..numeric.balls import Doubts, is_finite, show, show_apart
-from ..numeric.domain import Domain, Point, Relation, describe
-from ..numeric.enclosure import Diverges
-from ..numeric.terms import Term, Unknown
+from ..estimate.excision import Diverges
+from ..expressions import read
+from ..kernel import terms
+from ..kernel.functions import substitute
+from ..kernel.statements import Relation
+from ..kernel.terms import Term
+from ..printing import describe, show, show_apart
 from ..records import Answer
+from ..search.regions import Values
 from . import verdicts
-from .verdicts import Verdict, agrees, compare, disagrees, doubtful, evaluate
+from .verdicts import Verdict, accuse, agrees, compare, evaluate, outside, same, unchecked
 
 
 def check_sum(answer: Answer) -> Verdict:
     given = verdicts.named(answer, "expression", "v", "a", "b")
-    body, start, stop = (terms.read(SR(given[key])) for key in ("expression", "a", "b"))
-    whole = terms.call("sum", body, terms.variable(given["v"]), start, stop)
-    value = terms.read(answer.value)
-    verdicts.refuse_unevaluated(value)
-    domain = Domain(answer.assumptions, terms.variables(whole, value))
-    counts = [part for part in terms.parts_of(body) if part.op == "binomial"]
-    points = domain.points(whole=terms.variables(start, stop, *counts))
-    is_infinite = terms.contains(whole, "infinity")
-    if not is_infinite and terms.variables(
-        start, stop
-    ):  # No closed form is meant for an empty range.
-        points = (point for point in points if Relation(stop, ">=", start).at(point).truth())
-    outcomes = (_check(whole, value, point) for point in itertools.islice(points, 10))
-    return verdicts.overall(outcomes, enough=2 if is_infinite else 5)
-
-
-def _check(whole: Term, value: Term, point: Point) -> Verdict:
-    tolerance = verdicts.tolerance_for(whole, value)
-    value, doubts = terms.substitute(value, point), Doubts()
-    is_infinite = value.op == "infinity"
-    try:
-        claimed = None if is_infinite else evaluate(value, doubts)
-        found = evaluate(terms.substitute(whole, point), doubts)
-    except Diverges as divergence:
-        if is_infinite and value.data == divergence.sign:
-            return agrees("it diverges")
-        if is_infinite or point or not divergence.sign or not is_finite(claimed):
-            return Verdict("unchecked", f"{describe(point)}it diverges")
-        return doubtful(f"the series diverges, so its sum is not {show(claimed)}")
-    except Unknown as reason:
-        return Verdict("unchecked", str(reason))
-    same = compare(found, found if is_infinite else claimed, tolerance)
-    if same is None or (
-        (doubts.is_by_convention or doubts.is_unconfirmed) and (is_infinite or not same)
-    ):
-        return Verdict("unchecked", "it can't be evaluated at the sample points")
-    if same and not is_infinite:
-        return agrees("by adding the terms")
-    texts = (show(found), "infinity") if is_infinite else show_apart(found, claimed)
-    return (doubtful if doubts.is_estimate else disagrees)(
-        f"{describe(point)}the terms add up to {texts[0]}, not {texts[1]}", "Try algorithm='sympy'"
+    body, start, stop = (read(given[key]) for key in ("expression", "a", "b"))
+    whole, value = (
+        terms.call("sum", body, terms.variable(given["v"]), start, stop),
+        read(answer.value),
     )
+    verdicts.refuse_unevaluated(value)
+    is_finite = not terms.contains(whole, "infinity")
+    # No closed form is meant for an empty range.
+    has_terms = [Relation(stop, ">=", start)] if is_finite and terms.variables(start, stop) else []
+    region = verdicts.region_of(answer, terms.variables(whole, value), *has_terms)
+    counts = [part for part in terms.parts_of(body) if part.op == "binomial"]
+    points = verdicts.samples(
+        region, terms.variables(start, stop, *counts), more=5 if is_finite else 0
+    )
+    return verdicts.overall(points, lambda point: _check(whole, value, point))
+
+
+def _check(whole: Term, value: Term, point: Values) -> Verdict:
+    tolerance = verdicts.tolerance_for(whole, value)
+    whole, value = substitute(whole, point), substitute(value, point)
+    claimed = None if value.op == "infinity" else evaluate(value)
+    if claimed and not claimed.is_finite:
+        return outside("the answer has no value")
+    try:
+        found = evaluate(whole)
+    except Diverges as divergence:
+        if not claimed and value.data == divergence.sign:
+            return agrees("it diverges")
+        if not claimed or point or not divergence.sign:
+            return unchecked("it seems to diverge")
+        words = f"the series seems to diverge, so its sum is not {show(claimed.near)}"
+        return accuse(lambda: same(whole, value), words)
+    if not found.is_finite:
+        return outside("a term has no value")
+    is_same = compare(found.near, (claimed or found).near, tolerance)
+    if is_same and claimed:
+        return agrees("by adding the terms")
+    is_shaky = found.doubts.is_by_convention or found.doubts.is_unconfirmed
+    if is_same is None or is_shaky or (claimed and claimed.doubts.is_by_convention):
+        return unchecked("it can't be evaluated closely")
+    texts = show_apart(found.near, claimed.near) if claimed else (show(found.near), "infinity")
+    words = f"{describe(point)}the terms add up to {texts[0]}, not {texts[1]}"
+    return accuse(lambda: same(whole, value), words, "Try algorithm='sympy'")

@@ -9,12 +9,19 @@ from typing import Any
 
 from sage.all import SR
 
-from ..numeric import terms
-from ..numeric.balls import Evaluator
-from ..numeric.terms import Term, Unknown
+from ..estimate.rough import (
+    Rough,
+)
+from ..expressions import read
+from ..kernel import terms
+from ..kernel.terms import Term, Unknown
 from ..records import Answer
 from . import verdicts
-from .verdicts import Verdict, agrees, doubtful
+from .verdicts import (
+    Verdict,
+    agrees,
+    doubtful,
+)
 
 
 def check_steps(answer: Answer) -> Verdict:
@@ -63,10 +70,10 @@ class _System:
             SR(x).is_symbol() for x in unknowns
         ):
             raise Unknown("only right-hand sides in plain variables are checked")
-        self._slopes: list[Term] = list(map(terms.read, slopes))
+        self._slopes: list[Term] = list(map(read, slopes))
         self._names = list(map(str, unknowns))
         self._others = terms.variables(*self._slopes) - set(self._names)
-        self._evaluator = Evaluator(64)
+        self._evaluator = Rough(64)
         if len(self._others) > 1:
             raise Unknown("it has a parameter with no value")
 

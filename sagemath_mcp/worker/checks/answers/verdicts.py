@@ -1,37 +1,89 @@
-"""What the checks share: their verdicts, and when two numbers count as the same."""
+"""What the checks share: their verdicts, their sample points, and when two numbers count as the same."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
-from sage.all import CC, RR
+from sage.all import CC, QQ, RR
 
-from ..numeric.balls import Doubts, error, is_finite, sharp, size
-from ..numeric.domain import Point
-from ..numeric.functions import Ball
-from ..numeric.operations import Calculator
-from ..numeric.terms import BINDERS, Term, Unknown, contains, parts_of
+from ..clock import OutOfTime, seconds_left, within
+from ..estimate.operations import Estimate, estimate
+from ..estimate.rough import error, exactly, size
+from ..expressions import Assumed
+from ..kernel import terms
+from ..kernel.balls import is_finite
+from ..kernel.records import Ball
+from ..kernel.statements import COMPLEX, Formula, Relation, with_sides
+from ..kernel.terms import BINDERS, Term, Unknown, contains
+from ..kernel.verify import Theorem
+from ..printing import describe, text_of
 from ..records import Answer
+from ..search.attempts import closed_theorem
+from ..search.regions import Region, Values
 
 FLOAT_ERROR = 1e-9  # Relative. Maxima turns floats into fractions and back.
+OUTSIDE = "outside"  # Of a sample at which the question, or the answer, has no value.
 
 
 class Verdict(NamedTuple):
     verdict: str
     evidence: str
 
+    @property
+    def is_alarm(self) -> bool:
+        return self.verdict in ("disagrees", "doubtful")
+
 
 def agrees(evidence: str) -> Verdict:
     return Verdict("agrees", evidence)
 
 
-def disagrees(evidence: str, advice: str = "") -> Verdict:
-    return Verdict("disagrees", f"{evidence}. {advice}." if advice else evidence)
+def unchecked(reason: object) -> Verdict:
+    return Verdict("unchecked", str(reason))
+
+
+def outside(reason: str) -> Verdict:
+    return Verdict(OUTSIDE, reason)
 
 
 def doubtful(evidence: str, advice: str = "") -> Verdict:
-    return disagrees(evidence, advice)._replace(verdict="doubtful")
+    return Verdict("doubtful", f"{evidence}. {advice}." if advice else evidence)
+
+
+def disagrees(theorem: Theorem, evidence: str, advice: str = "") -> Verdict:
+    if not isinstance(theorem, Theorem):
+        raise TypeError("only the kernel can disagree")
+    return doubtful(evidence, advice)._replace(verdict="disagrees")
+
+
+def accuse(implied: Callable[[], Formula], evidence: str, advice: str = "") -> Verdict:
+    """An estimate speaks against an answer. It disagrees if the kernel refutes what that implies."""
+
+    def attempt() -> Theorem | None:
+        return closed_theorem(with_sides(implied(), exactly), may_prove=False)
+
+    try:
+        theorem = within(0.7 * seconds_left(), attempt)
+    except (OutOfTime, Unknown):
+        theorem = None
+    if theorem and not theorem.is_true:
+        return disagrees(theorem, evidence, advice)
+    return doubtful(evidence, advice)
+
+
+def same(one: Term, other: Term) -> Relation:
+    """Where there are floats, to within their error."""
+    if "infinity" in (one.op, other.op) or not contains(terms.call("both", one, other), "float"):
+        return Relation(one, "==", other)
+    return within_of(
+        one, other, terms.multiply(terms.number(QQ((1, 10**5))), terms.call("abs", other))
+    )
+
+
+def within_of(one: Term, other: Term, allowed: Term) -> Relation:
+    return Relation(terms.call("abs", terms.subtract(one, other)), "<=", allowed)
 
 
 def named(answer: Answer, *names: str) -> dict[str, Any]:
@@ -39,18 +91,23 @@ def named(answer: Answer, *names: str) -> dict[str, Any]:
     return {**dict.fromkeys(names), **dict(zip(names, answer.arguments)), **answer.keywords}
 
 
-def evaluate(term: Term, doubts: Doubts | None = None) -> Ball:
-    """Return the value of a term with no variables, allowing for the error of its floats."""
-    evaluator = Calculator(128, doubts, FLOAT_ERROR)
-    return sharp(term, {}, evaluator, most_bits=128 if contains(term, "float") else 2100)
+def region_of(answer: Answer, names: Collection[str], *more: Formula) -> Region:
+    """Where the assumptions of that moment let these variables lie."""
+    assumed = Assumed(answer.assumptions)
+    tied, hypotheses = assumed.about(set(names))
+    return Region({name: assumed.kinds.get(name, COMPLEX) for name in tied}, [*hypotheses, *more])
 
 
-def tolerance_for(*terms: Term) -> float:
-    return 1e-5 if any(contains(term, "float") for term in terms) else 1e-12
+def evaluate(term: Term) -> Estimate:
+    return estimate(term, blur=FLOAT_ERROR)
+
+
+def tolerance_for(*given: Term) -> float:
+    return 1e-5 if any(contains(term, "float") for term in given) else 1e-12
 
 
 def compare(one: Ball, other: Ball, tolerance: float, scale: Any = 0) -> bool | None:
-    """Say whether two balls are the same number, or None if they are too wide to tell."""
+    """Say whether two estimates seem to be the same number, or None if they are too wide to tell."""
     if not (is_finite(one) and is_finite(other)):
         return None
     scale = max(size(one), size(other), RR(scale))
@@ -62,7 +119,7 @@ def compare(one: Ball, other: Ball, tolerance: float, scale: Any = 0) -> bool | 
     return True if blur <= max(1e-4 * scale, 1e-60) else None
 
 
-def is_as_sage_evaluates(ball: Ball, expression: Any, point: Point) -> bool:
+def is_as_sage_evaluates(ball: Ball, expression: Any, point: Values) -> bool:
     """Whatever the conventions, a wrong number that `.n()` would give is a wrong answer."""
     if point:
         return False
@@ -73,21 +130,54 @@ def is_as_sage_evaluates(ball: Ball, expression: Any, point: Point) -> bool:
 
 
 def refuse_unevaluated(value: Term) -> None:
-    for part in parts_of(value):
-        if part.op in BINDERS:
-            raise Unknown("Sage left it unevaluated")
+    if contains(value, *BINDERS):
+        raise Unknown("Sage left it unevaluated")
 
 
-def overall(outcomes: Iterable[Verdict], enough: int) -> Verdict:
-    """Combine the verdicts at sample points: one disagreement settles it."""
-    agreeing, other = [], Verdict("unchecked", "no sample point meets the assumptions")
-    for outcome in outcomes:
-        if outcome.verdict in ("disagrees", "doubtful"):
+def samples(
+    region: Region, whole: Collection[str] = (), signed: Collection[str] = (), more: int = 0
+) -> Iterable[Values]:
+    """The landmarks, and `more` points at which the `signed` variables take both signs."""
+    others = itertools.islice(region.points(signed, whole, tries=120), more)
+    return region.allowed(itertools.chain(region.landmarks(whole), others))
+
+
+def overall(points: Iterable[Values], test: Callable[[Values], Verdict]) -> Verdict:
+    """It agrees only if it does at every sample that has a value, and it says which those were."""
+    found: dict[str, list[tuple[Values, Verdict]]] = {}
+    for point in points:
+        try:
+            outcome = test(point)
+        except Unknown as reason:
+            outcome = unchecked(reason)
+        if outcome.verdict == "disagrees":
             return outcome
-        if outcome.verdict == "agrees":
-            agreeing.append(outcome)
-            if len(agreeing) == enough:
-                break
-        else:
-            other = outcome
-    return agreeing[0] if agreeing else other
+        found.setdefault(outcome.verdict, []).append((point, outcome))
+    if "doubtful" in found:
+        return found["doubtful"][0][1]
+    if "unchecked" in found or "agrees" not in found:
+        point, outcome = (found.get("unchecked") or found.get(OUTSIDE) or [({}, None)])[0]  # type: ignore[list-item]
+        words = (
+            describe(point) + outcome.evidence
+            if outcome
+            else "no sample point meets the assumptions"
+        )
+        return unchecked(f"it agrees at some points, but {words}" if "agrees" in found else words)
+    words = found["agrees"][0][1].evidence + _covered([point for point, _ in found["agrees"]])
+    for point, outcome in found.get(OUTSIDE, [])[:1]:
+        words += f"; {describe(point)}{outcome.evidence}"
+    return agrees(words)
+
+
+def _covered(points: list[Values]) -> str:
+    ranges = []
+    for name in sorted(points[0]):
+        values = list(dict.fromkeys(point[name] for point in points))
+        marks = [text_of(x) for x in values if x.op != "number" or x.data in (0, 1)]
+        signs = {x.data > 0 for x in values if x.op == "number" and x.data not in (0, 1)}
+        marks += (
+            ["both signs"] if len(signs) == 2 else ["above 0" if x else "below 0" for x in signs]
+        )
+        ranges.append(f"{name}: {', '.join(marks)}")
+    count = "1 point" if len(points) == 1 else f"{len(points)} points"
+    return f", at {count} ({'; '.join(ranges)})" if ranges else ""

@@ -1,27 +1,10 @@
-"""Judge a claim: `proved` by exact arithmetic or rigorous enclosures, and by nothing else."""
+"""Read a claim into a statement, have the searches try it, and report what the kernel has verified.
 
-from __future__ import annotations
+The reader is trusted, as the kernel is: all here but `report` and `evidence`, which can only hold a
+theorem back or word it. `rewriting` sends operators to `arithmetic`, comparisons to `gate`, and calls
+to `calls`; those build formulas, of which `readings` makes the statement.
+"""
 
-import time
-from typing import Any
+from .report import judge, warm_up
 
-from ..records import Judgement
-from .logic import Claim
-from .outcomes import undecided
-
-
-def judge(text: str, namespace: dict[str, Any], seconds: float, fault: str) -> Judgement:
-    claim = Claim(text, namespace, time.monotonic() + seconds)
-    outcome = claim.decide()
-    if fault:
-        outcome = undecided(
-            f"Sage gave a wrong answer in the setup: put that operation in the claim itself. {fault}"
-        )
-    return Judgement(
-        outcome.verdict,
-        claim.reading,
-        claim.latex,
-        outcome.method,
-        outcome.evidence,
-        outcome.counterexample if outcome.verdict == "refuted" else None,
-    )
+__all__ = ["judge", "warm_up"]

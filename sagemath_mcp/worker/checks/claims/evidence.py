@@ -1,29 +1,75 @@
-"""Words and thresholds that claims with and without variables share."""
+"""Say in a few words how a theorem was shown."""
 
 from __future__ import annotations
 
-from ..numeric.balls import Doubts, scale_in_bits, sharp, show, show_apart
-from ..numeric.domain import Relation
-from ..numeric.functions import Ball
-from ..numeric.operations import Calculator
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
 
-BALLS, ALGEBRA = "ball arithmetic", "exact algebra"
-REDUCES = "The difference of the sides reduces to 0."
+from ..estimate.leanings import Lean, leaning
+from ..kernel import certificates as c
+from ..kernel import terms
+from ..kernel.facts import Facts
+from ..kernel.statements import relations_in
+from ..kernel.steps import Checker, is_short, with_closed_form
+from ..kernel.verify import Theorem
+from ..printing import describe, sentence, text_of
+from ..search.regions import at
+
+_METHODS = {
+    c.Antiderivative: "a verified antiderivative",
+    c.Induction: "induction",
+    c.Cover: "interval arithmetic",
+    c.Slope: "monotonicity",
+    c.Lemma: "cases",
+}
 
 
-def method_of(doubts: Doubts) -> str:
-    return "numerical evidence" if doubts.is_estimate else BALLS
-
-
-def digits_needed(relation: Relation) -> int:
-    """Agreement shows little unless it goes beyond the finest constant in the claim."""
-    return 8 + scale_in_bits(relation.excess) * 3 // 10
-
-
-def sides_of(relation: Relation, gap: Ball) -> str:
-    texts = show_apart(
-        *(sharp(side, {}, Calculator(128)) for side in (relation.left, relation.right))
+def of_theorem(theorem: Theorem) -> tuple[str, str, dict[str, str]]:
+    """Return the method, the evidence, and the counterexample if there is one."""
+    certificate, goal = theorem.certificate, theorem.statement.goal
+    if isinstance(certificate, c.Proof):
+        ways = list(dict.fromkeys(_ways(certificate.step))) or ["signs"]
+        is_equation = all(x.symbol == "==" for x in relations_in(goal))
+        words = "reduces to 0" if is_equation else "can't have a sign for which it would fail"
+        return " and ".join(ways), f"The difference of the sides {words}.", {}
+    if not any(True for _ in relations_in(goal)):
+        return "exact computation", "", {}
+    goal = at(goal, certificate.values)
+    for form in certificate.forms:
+        goal = with_closed_form(goal, form.term, Checker().closed_form(Facts({}), form))
+    ways = list(dict.fromkeys(_ways(certificate.forms)))
+    infinite = [x for x in relations_in(goal) if x.has_infinite_side]
+    if infinite:
+        is_absent = terms.infinity(0) in (infinite[0].left, infinite[0].right)
+        words = (
+            "the limits from the two sides differ"
+            if is_absent
+            else f"it comes to {text_of(infinite[0])}"
+        )
+    elif (seen := leaning(goal, certificate.bits)).lean in (Lean.HOLDS, Lean.FAILS):
+        ways, words = [*ways, "ball arithmetic"], seen.words
+    else:
+        ways, words = [*ways, "exact algebra"], "the difference of the sides reduces to 0"
+    method = ("counterexample, by " if certificate.values else "") + (
+        " and ".join(ways) or "inspection"
     )
-    if texts[0] == texts[1] or len(texts[0]) > 24:
-        return f"the sides differ by {show(gap).lstrip('-')}"
-    return f"the left side is {texts[0]} and the right is {texts[1]}"
+    point = {name: text_of(value) for name, value in sorted(certificate.values.items())}
+    return method, sentence(describe(certificate.values) + words), point
+
+
+def _ways(part: Any) -> Iterator[str]:
+    if isinstance(part, tuple) and not isinstance(part, terms.Term):
+        for member in part:
+            yield from _ways(member)
+    elif isinstance(part, c.Direct):
+        if not is_short(part.term):
+            yield (
+                "an expansion with a bounded error" if part.term.op == "limit" else "a known series"
+            )
+    elif isinstance(part, c.Clash):
+        yield from ["exact algebra"] if part.form is not None else []
+    elif type(part).__module__ == c.__name__:
+        yield from [_METHODS[type(part)]] if type(part) in _METHODS else []
+        if not isinstance(part, (c.Cover, c.Antiderivative)):
+            yield from _ways(tuple(getattr(part, x.name) for x in dataclasses.fields(part)))

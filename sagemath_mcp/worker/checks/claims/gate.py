@@ -1,0 +1,335 @@
+"""Every comparison, test of membership and branch passes here.
+
+Sage's `==` and `<` answer for any two objects: by presentation, by hash, or in an order that is only
+for sorting. So they are believed only for the types that are listed here, and all else is refused.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from sage.all import AA, CC, NN, QQ, RR, ZZ, Integer, QQbar, parent
+from sage.rings.ideal import Ideal_generic
+from sage.sets.set import Set_object_enumerated
+from sage.structure.element import Element, Matrix, Vector, coercion_model
+from sage.structure.factorization import Factorization
+from sage.structure.parent import Parent
+
+from ..expressions import SYMBOLS
+from ..kernel import terms
+from ..kernel.functions import build
+from ..kernel.statements import Relation
+from . import formulas, logic
+from .logic import Truth
+from .notes import brief, notes, refuse
+from .structures import compare_structures, has_normal_form, is_in_structure, kind_of
+from .values import (
+    RATIONALS,
+    Grid,
+    Members,
+    Opaque,
+    Proposition,
+    Symbolic,
+    from_term,
+    is_inexact,
+    is_number,
+    is_over_rationals,
+    plain,
+    term_of,
+)
+
+OPERATORS = {symbol: function for function, symbol in SYMBOLS.items()}
+FINITE_SETS = (set, frozenset, Set_object_enumerated, Members)
+_SAMPLES = 20
+
+
+def compare(symbol: str, left: Any, right: Any) -> Truth:
+    if type(left) in RATIONALS and type(right) in RATIONALS:
+        found = OPERATORS[symbol](left, right)
+    elif symbol in ("in", "not in"):
+        found = contains(right, plain(left))
+        found = found if symbol == "in" else _denied(found)
+    elif symbol in ("is", "is not"):
+        found = _is_same(left, right)
+        found = found if symbol == "is" else logic.negation(found)
+    elif symbol in ("==", "!="):
+        found = equal(left, right)
+        found = found if symbol == "==" else _denied(found, left, right)
+    else:
+        found = _ordered(symbol, plain(left), plain(right))
+    if not isinstance(found, Proposition):
+        notes.last = lambda: f"The left side is {brief(left)} and the right is {brief(right)}."
+    return found
+
+
+def _denied(found: Truth, *sides: Any) -> Truth:
+    """Unlike `not`, `!=` is about each value; but between functions it says that they differ somewhere."""
+    result = logic.negation(found)
+    is_of_wholes = any(
+        isinstance(x, Proposition) or getattr(x, "parameters", ())
+        for x in sides
+        if isinstance(x, Opaque)
+    )
+    if isinstance(result, Proposition) and not is_of_wholes:
+        return Proposition(result.formula)
+    return result
+
+
+def truth_of(value: Any) -> Truth:
+    if type(value) is bool or isinstance(value, Proposition):
+        return value
+    value = plain(value)
+    if value is None or isinstance(value, (Integer, str, list, tuple, dict, range, *FINITE_SETS)):
+        return bool(len(value) if isinstance(value, FINITE_SETS) else value)
+    if type(value).__name__ in ("GapElement_Boolean", "bool_", "bool"):
+        return bool(value)
+    if is_number(value) or isinstance(value, Grid) or hasattr(parent(value), "zero"):
+        return compare("!=", value, 0)
+    if _is_own(value) or callable(value):
+        return bool(value)
+    refuse(f"{brief(value)} is neither true nor false")
+
+
+def _is_own(value: Any) -> bool:
+    """Its methods were read with the set-up."""
+    return type(value).__module__ == "__main__"
+
+
+def _is_same(left: Any, right: Any) -> Truth:
+    if left is None or right is None:
+        return left is right
+    if all(type(x) is bool or isinstance(x, Proposition) for x in (left, right)):
+        return logic.equivalence(left, right)
+    if left is not right:
+        refuse("`is` compares objects, not values: write ==")
+    return True
+
+
+def equal(left: Any, right: Any) -> Truth:
+    found = _equal(_as_value(left, right), _as_value(right, left))
+    for side in (left, right) if found is False else ():
+        if (chosen := notes.arbitrary.get(id(side))) is not None:
+            if (
+                not isinstance(side, (list, tuple))
+                or chosen[1] in CHOICES
+                or _are_shuffled(left, right)
+            ):
+                refuse(
+                    f"{chosen[1]}() gives one of several right answers: compare sets, or test a property"
+                )
+    return found
+
+
+# Their answers are not unique, even apart from their order.
+CHOICES = frozenset(
+    """basis gens gen generators basis_matrix eigenvectors_right eigenvectors_left right_eigenvectors
+    left_eigenvectors eigenmatrix_right eigenmatrix_left right_kernel_matrix left_kernel_matrix xgcd
+    jordan_form diagonalization LU QR gram_schmidt LLL primitive_root multiplicative_generator sqrt
+    nth_root solve_right solve_left two_squares three_squares four_squares sum_of_k_squares an_element
+    gens_reduced integral_basis units groebner_basis shortest_path hamiltonian_cycle coloring matching
+    structure_description""".split()
+)
+
+
+def _are_shuffled(left: Any, right: Any) -> bool:
+    is_alike = (
+        isinstance(left, (list, tuple))
+        and isinstance(right, (list, tuple))
+        and len(left) == len(right)
+    )
+    return is_alike and compare("==", Members(list(left)), Members(list(right))) is not False
+
+
+def _as_value(value: Any, other: Any) -> Any:
+    is_product = isinstance(value, Factorization) and not isinstance(other, (list, tuple))
+    return plain(value.value() if is_product else value)
+
+
+def _equal(left: Any, right: Any) -> Truth:
+    sides = left, right
+    if all(type(x) is bool or isinstance(x, Proposition) for x in sides):
+        return logic.equivalence(left, right)
+    if left is None or right is None:
+        return left is right
+    if any(all(isinstance(x, kind) for x in sides) for kind in (str, RATIONALS)):
+        return bool(left == right)
+    for kind in (list, tuple):
+        if all(isinstance(x, kind) for x in sides):
+            return len(left) == len(right) and logic.joined(map(equal, left, right), True)
+    if all(isinstance(x, FINITE_SETS) for x in sides):
+        return logic.joined((_is_within(*pair) for pair in (sides, sides[::-1])), True)
+    if all(isinstance(x, dict) for x in sides):
+        return _equal(Members(list(left.items())), Members(list(right.items())))
+    is_vector = [isinstance(x, Vector) or (isinstance(x, Grid) and not x.width) for x in sides]
+    if any(is_vector) and any(isinstance(x, (list, tuple)) for x in sides):
+        return _equal(list(left), list(right))
+    if any(isinstance(x, Grid) for x in sides):
+        return logic.joined(
+            itertools.starmap(equal, formulas.entries_to_compare(left, right)), True
+        )
+    if any(isinstance(x, Symbolic) for x in sides) or formulas.is_rounded(left, right):
+        return formulas.relation(left, "==", right)
+    if any(map(_is_own, sides)):
+        return truth_of(left == right)
+    if all(isinstance(x, Element) for x in sides) and not any(
+        isinstance(x, Ideal_generic) for x in sides
+    ):
+        if (found := _equal_elements(left, right)) is not None:
+            return found
+    if any(map(is_inexact, sides)) and all(map(is_number, sides)):
+        return bool(left == right)
+    return compare_structures("==", left, right)
+
+
+def _equal_elements(left: Any, right: Any) -> bool | None:
+    if (
+        all(isinstance(x, Matrix) for x in (left, right))
+        and left.dimensions() != right.dimensions()
+    ):
+        return False
+    if all(isinstance(x, Vector) for x in (left, right)) and len(left) != len(right):
+        return False
+    moduli = {x.modulus() for x in (left, right) if type(x).__name__.startswith("IntegerMod")}
+    if len(moduli) > 1:  # Sage would compare them modulo the gcd.
+        refuse("the sides are residues of different moduli: convert one")
+    try:
+        one, other = coercion_model.canonical_coercion(left, right)
+    except TypeError:
+        for zero, rest in ((left, right), (right, left)):
+            if type(zero) is Integer and not zero and isinstance(rest, (Matrix, Vector)):
+                return _equal_elements(rest, rest.parent().zero())
+        if is_number(left) and is_number(right):
+            return logic.as_bool(formulas.relation(left, "==", right))
+        return None
+    if not (has_normal_form(one) or is_inexact(one)):
+        return None
+    are_equal = bool(one == other)
+    if not are_equal and is_over_rationals(one):
+        notes.polynomials_as.add("polynomials")
+    if not are_equal and "Polynomial" in type(one.parent()).__name__:
+        notes.remarks["as polynomials, and not as functions"] = None
+    return are_equal
+
+
+def _ordered(symbol: str, left: Any, right: Any) -> Truth:
+    sides, holds = (left, right), OPERATORS[symbol]
+    if all(isinstance(x, RATIONALS) for x in sides) or all(isinstance(x, str) for x in sides):
+        return bool(holds(left, right))
+    if all(is_number(x) or is_over_rationals(x) for x in sides):
+        return formulas.relation(left, symbol, right)
+    if all(isinstance(x, FINITE_SETS) for x in sides):
+        small, large = sides if "<" in symbol else sides[::-1]
+        inside = _is_within(small, large)
+        return (
+            inside
+            if "=" in symbol
+            else logic.joined([inside, _denied(_is_within(large, small))], True)
+        )
+    if any(all(isinstance(x, kind) for x in sides) for kind in (list, tuple)):
+        for one, other in zip(left, right):
+            if not logic.as_bool(equal(one, other)):
+                return compare(symbol, one, other)
+        return bool(holds(len(left), len(right)))
+    if any(map(_is_own, sides)):
+        return truth_of(holds(left, right))
+    return compare_structures(symbol, left, right)
+
+
+def _is_within(small: Any, large: Any) -> Truth:
+    return logic.joined((contains(large, plain(x)) for x in small), True)
+
+
+def contains(members: Any, value: Any) -> Truth:
+    if isinstance(members, str) and isinstance(value, str):
+        return value in members
+    if isinstance(members, range) and isinstance(value, RATIONALS):
+        return value in ZZ and int(value) in members
+    if isinstance(members, (set, frozenset, dict, Set_object_enumerated)):
+        if are_plain([value, *itertools.islice(members, _SAMPLES)]):
+            return value in members
+    elif isinstance(members, list) and type(value) is Integer:
+        if all(type(x) is Integer or type(x) is int for x in members):
+            return value in members
+    is_view = type(members).__name__ in ("dict_keys", "dict_values", "dict_items", "EdgesView")
+    if is_view or isinstance(members, (list, tuple, dict, range, Iterator, *FINITE_SETS)):
+        return logic.joined((_equal_member(value, each) for each in members), False)
+    if is_number(value) and (found := _in_numbers(members, value)) is not None:
+        return found
+    if _is_own(members):
+        return value in members
+    return is_in_structure(members, value)
+
+
+def _equal_member(value: Any, member: Any) -> Truth:
+    if isinstance(value, tuple) and isinstance(member, tuple) and len(value) != len(member):
+        refuse(f"{brief(value)} is sought among tuples of another length, such as {brief(member)}")
+    return equal(value, member)
+
+
+def _in_numbers(ring: Any, value: Any) -> Truth | None:
+    term = term_of(value)
+    tests = {id(ZZ): "is_integer", id(NN): "is_integer", id(QQ): "is_rational"}
+    tests |= {id(AA): "is_algebraic", id(QQbar): "is_algebraic", id(RR): "", id(CC): ""}
+    if id(ring) not in tests:
+        return None
+    if term.op == "infinity":
+        return False
+    parts = [Relation(build(tests[id(ring)], term), "==", terms.ONE)] if tests[id(ring)] else []
+    parts += [Relation(build("imag_part", term), "==")] if ring is AA or ring is RR else []
+    parts += [Relation(build("real_part", term), ">=")] if ring is NN else []
+    parts = parts or [Relation(term, "==", term)]
+    return logic.joined(
+        (compare(x.symbol, from_term(x.left), from_term(x.right)) for x in parts), True
+    )
+
+
+def are_plain(values: Iterable[Any]) -> bool:
+    """Say whether equal ones among these are sure to be found by their hashes."""
+    kinds: dict[object, object] = {}
+    places = (pair for value in values for pair in _kinds_in(value, ()))
+    return all(kind is not None and kinds.setdefault(place, kind) == kind for place, kind in places)
+
+
+def _kinds_in(value: Any, place: tuple[object, ...]) -> Iterator[tuple[object, object]]:
+    if isinstance(value, (tuple, frozenset, Set_object_enumerated)):
+        yield place, (tuple if isinstance(value, tuple) else isinstance(value, Parent))
+        for index, member in enumerate(value):
+            yield from _kinds_in(member, (*place, index if isinstance(value, tuple) else None))
+    else:
+        yield place, kind_of(plain(value))
+
+
+def distinct(values: Iterable[Any], make: Any = set) -> Any:
+    """Return a set in which no value stands twice, however it is written."""
+    values = list(values)
+    if are_plain(values):
+        return make(values)
+    kept: list[Any] = []
+    for value in map(plain, values):
+        if not logic.as_bool(logic.joined((equal(value, other) for other in kept), False)):
+            kept.append(value)
+    return Members(kept)
+
+
+def require_plain(what: str, *groups: Iterable[Any]) -> None:
+    if not are_plain(x for group in groups for x in itertools.islice(group, 1000)):
+        refuse(
+            f"{what} would go by hashes or classes, and these values are of several kinds: convert them"
+        )
+
+
+def order_of(left: Any, right: Any) -> int:
+    """For sorting, which needs a total order."""
+    if any(
+        isinstance(x, FINITE_SETS)
+        or not (is_number(x) or isinstance(x, (str, list, tuple)) or _is_own(x))
+        for x in map(plain, (left, right))
+    ):
+        refuse(
+            f"Sage's order on the likes of {brief(left)} is only for sorting: give a key, or compare sets"
+        )
+    if logic.as_bool(compare("<", left, right)):
+        return -1
+    return int(logic.as_bool(compare(">", left, right)))

@@ -1,0 +1,58 @@
+"""What the reader notices as the set-up and the claim run. The process reads one claim, and ends."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from ..expressions import Assumed
+from ..kernel.statements import Formula
+from ..kernel.terms import Term
+
+
+class Undecidable(BaseException):
+    """The claim can't be read as mathematics. No `except Exception` may swallow this."""
+
+
+class Notes:
+    def __init__(self) -> None:
+        self.begin(over_a_field=False)
+
+    def begin(self, *, over_a_field: bool) -> None:
+        self.over_a_field = over_a_field  # How to take an integer matrix whose ring was not given.
+        self.depends_on_ring = ""
+        self.is_ring_given = False
+        self.assumed = Assumed()
+        self.refusal = ""
+        self.doubt = ""  # With one, a claim is supported at most.
+        self.trusts: dict[str, None] = {}
+        self.remarks: dict[str, None] = {}  # They follow the statement in the reading.
+        self.decimals: dict[Any, str] = {}  # How each was spelt.
+        self.real: set[str] = set()  # Variables that were used as only real ones can be,
+        self.whole: list[Term] = []  # terms that were used as only integers can be,
+        self.counted: list[Term] = []  # and terms that are likely to be meant as counts.
+        self.demands: list[Formula] = []  # What a proof must show too, though it can't refute.
+        self.arbitrary: dict[
+            int, tuple[Any, str]
+        ] = {}  # Values that Sage chose among equally good ones.
+        self.polynomials_as: set[str] = set()
+        # For the evidence: the last comparison that was made, and the case that settled all() or any().
+        self.last: Callable[[], str] = str
+        self.case: dict[str, Any] = {}
+
+
+notes = Notes()
+
+
+def refuse(reason: str) -> NoReturn:
+    notes.refusal = notes.refusal or reason  # A bare `except:` can't hide it.
+    raise Undecidable(reason)
+
+
+def doubt(reason: str) -> None:
+    notes.doubt = notes.doubt or reason
+
+
+def brief(value: Any) -> str:
+    text = " ".join(str(value).split())
+    return text if len(text) <= 200 else f"{text[:60]}...{text[-60:]}"

@@ -1,0 +1,194 @@
+"""Make the statement of a claim. Where nothing was declared there may be more than one fair reading."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ..estimate.rough import without_floats
+from ..kernel import terms
+from ..kernel.facts import Facts
+from ..kernel.functions import record_of
+from ..kernel.records import ARITHMETIC, STEPWISE
+from ..kernel.statements import (
+    COMPLEX,
+    INTEGER,
+    KINDS,
+    REAL,
+    All,
+    Formula,
+    Relation,
+    Statement,
+    relations_in,
+    sides_in,
+    with_sides,
+)
+from ..kernel.terms import BINDERS, Term, Unknown
+from ..printing import text_of
+from .formulas import ANTIDERIVATIVE
+from .notes import notes, refuse
+
+_OF_COMPLEX_NUMBERS = ("real_part", "imag_part", "conjugate", "arg")
+_REAL_VALUED = ("abs", "real_part", "imag_part", "arg")
+_WITH_A_DEGREE = (
+    "chebyshev_T",
+    "chebyshev_U",
+    "legendre_P",
+    "hermite",
+    "laguerre",
+    "psi",
+    "lambert_w",
+)
+_LETTERS_OF_INTEGERS = ("k", "m", "n")
+
+
+class Readings(NamedTuple):
+    """A counterexample must lie within the narrow one, and a proof of the usual one must not be
+    gainsaid by a counterexample to the wide one."""
+
+    narrow: Statement
+    usual: Statement
+    wide: Statement
+
+
+def readings_of(goal: Formula) -> Readings:
+    if any(terms.contains(side, ANTIDERIVATIVE) for side in sides_in(goal)):
+        refuse("an antiderivative is known only up to a constant: compare it with ==")
+    try:
+        names, given = notes.assumed.about(terms.variables(*sides_in(goal)))
+    except Unknown as reason:
+        refuse(str(reason))
+    hypotheses = tuple(with_sides(each, without_floats) for each in given)
+    formulas = (*hypotheses, goal)
+    parts = [part for side in sides_in(*formulas) for part in terms.parts_of(side)]
+    own = [part for side in sides_in(goal) for part in terms.parts_of(side)]
+    whole = _counting([*notes.whole, *(x for part in parts for x in _integers_of(part))])
+    complex_ = {
+        x.args[0].data for x in parts if x.op in _OF_COMPLEX_NUMBERS and x.args[0].op == "variable"
+    }
+    ordered = [side for x in relations_in(*formulas) if x.is_order for side in (x.left, x.right)]
+    real = (
+        _bare([*ordered, *(x for part in parts for x in _reals_of(part))]) - complex_ | notes.real
+    )
+    near_order = terms.variables(*(x.difference for x in relations_in(goal) if x.is_order))
+    usually_real = near_order | terms.variables(*(x for x in own if x.op in BINDERS))
+    counted = _counting(notes.counted) | set(_LETTERS_OF_INTEGERS)
+    narrow, usual, wide = (
+        {name: notes.assumed.kinds.get(name, "") for name in names} for _ in range(3)
+    )
+    for name in names - set(notes.assumed.kinds):
+        wide[name] = INTEGER if name in whole else REAL if name in real else COMPLEX
+        is_open = wide[name] == COMPLEX and name not in complex_
+        usual[name] = REAL if is_open and name in usually_real else wide[name]
+        narrow[name] = REAL if is_open else wide[name]
+        if name in counted and narrow[name] == REAL:
+            narrow[name] = INTEGER
+    some_terms, any_terms = _about_ranges(own, Facts(narrow, hypotheses))
+    are_counts = [
+        Relation(x, ">=")
+        for x in dict.fromkeys(notes.counted)
+        if _is_free_count(x, names, hypotheses, own)
+    ]
+    demanded = All((goal, *notes.demands)) if notes.demands else goal
+    return Readings(
+        Statement(narrow, (*hypotheses, *some_terms, *are_counts), goal),
+        Statement(usual, (*hypotheses, *some_terms), demanded),
+        Statement(wide, (*hypotheses, *any_terms), demanded),
+    )
+
+
+def _integers_of(part: Term) -> tuple[Term, ...]:
+    if part.op in ("sum", "product"):
+        return part.args[2:]
+    if part.op in _WITH_A_DEGREE and len(part.args) == 2:
+        return part.args[:1]
+    return part.args if (record := record_of(part)) and record.kind == ARITHMETIC else ()
+
+
+def _reals_of(part: Term) -> tuple[Term, ...]:
+    if part.op in ("integrate", "limit"):
+        return part.args[2:]
+    is_of_reals = part.op == "even_root" or (
+        (record := record_of(part)) and record.kind == STEPWISE
+    )
+    return part.args if is_of_reals else ()
+
+
+def _counting(given: Iterable[Term]) -> set[str]:
+    """Return the variables that these are built from by arithmetic alone."""
+    names: set[str] = set()
+    for term in given:
+        names |= {term.data} if term.op == "variable" else set()
+        names |= (
+            _counting(term.args)
+            if term.op in ("add", "mul", "pow") and _is_arithmetic(term)
+            else set()
+        )
+    return names
+
+
+def _is_arithmetic(term: Term) -> bool:
+    is_root = (
+        term.op == "pow" and term.args[1].op == "number" and not terms.is_integer(term.args[1])
+    )
+    return not is_root and not any(arg.op in ("pi", "I") for arg in term.args)
+
+
+def _bare(given: Iterable[Term]) -> set[str]:
+    """Return the variables that stand in these outside any function that makes a number real."""
+    names: set[str] = set()
+    for term in given:
+        if term.op == "variable":
+            names.add(term.data)
+        elif term.op not in _REAL_VALUED:
+            names |= _bare(term.args) & terms.variables(term)
+    return names
+
+
+def _about_ranges(parts: list[Term], facts: Facts) -> tuple[list[Relation], list[Relation]]:
+    """Where nothing bounds a range's variable, it may be meant to have terms, or to be a count."""
+    some_terms: dict[Relation, None] = {}
+    any_terms: dict[Relation, None] = {}
+    for part in parts:
+        used = terms.variables(*part.args[2:]) if part.op in ("sum", "product") else set()
+        if (
+            used
+            and used <= set(facts.box)
+            and not terms.contains(terms.add(*part.args[2:]), "infinity")
+        ):
+            if free := [name for name in sorted(used) if facts.box[name].lower().is_infinity()]:
+                some_terms[Relation(part.args[3], ">=", part.args[2])] = None
+                any_terms.update({Relation(terms.variable(name), ">="): None for name in free})
+    return list(some_terms), list(any_terms)
+
+
+def _is_free_count(
+    term: Term, names: set[str], hypotheses: Iterable[Formula], parts: list[Term]
+) -> bool:
+    """It stands in a factorial or a binomial, and nothing was said of its variables."""
+    used, mentioned = terms.variables(term), terms.variables(*sides_in(*hypotheses))
+    is_exponent = any(part.op == "pow" and part.args[1] == term for part in parts)
+    return (
+        bool(used)
+        and used <= names
+        and not is_exponent
+        and not used & (mentioned | set(notes.assumed.kinds))
+    )
+
+
+def text_of_statement(statement: Statement) -> str:
+    goal = text_of(statement.goal)
+    if not statement.kinds:
+        return goal
+    groups = (
+        (kind, sorted(x for x, own in statement.kinds.items() if own == kind)) for kind in KINDS
+    )
+    quantifier = " and ".join(f"{kind} {', '.join(names)}" for kind, names in groups if names)
+    given = f" with {text_of(All(statement.hypotheses))}" if statement.hypotheses else ""
+    return f"{goal}, for all {quantifier}{given}, wherever it is defined"
+
+
+def remarks_on(statement: Statement) -> Iterator[str]:
+    parts = [part for side in sides_in(statement.goal) for part in terms.parts_of(side)]
+    if any(x.op in ("sum", "product") and terms.variables(*x.args[2:]) for x in parts):
+        yield "which a range that runs backwards is not"

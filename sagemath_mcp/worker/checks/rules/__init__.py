@@ -1,0 +1,1 @@
+"""Trusted steps that have no cheap certificate. A verdict that uses one has its NAME in `trusts`."""

@@ -1,0 +1,1 @@
+"""Look for certificates. Nothing here is trusted: a fault costs a proof, and can't make one."""

@@ -1,0 +1,206 @@
+"""Bring the searches to bear on one statement, and hand what they find to the kernel."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Iterable, Iterator
+
+from ..estimate.leanings import Lean, Leaning, leaning
+from ..estimate.rough import has_limits, scale_in_bits
+from ..kernel import certificates as c
+from ..kernel import terms
+from ..kernel.facts import Facts
+from ..kernel.statements import All, Formula, Relation, Statement, relations_in, sides_in
+from ..kernel.steps import Checker, with_closed_form
+from ..kernel.terms import BINDERS, Term, Unknown
+from ..kernel.verify import Theorem, verify
+from ..printing import describe
+from . import closed_forms, points
+from .contradictions import Prover
+from .regions import Region, Values, at
+
+_FIRST_POINTS = 12
+
+
+def verified(statement: Statement, certificate: c.Certificate) -> Theorem | None:
+    try:
+        return verify(statement, certificate)
+    except Unknown:
+        return None
+
+
+def forms_at(statement: Statement, values: Values) -> tuple[c.ClosedForm, ...]:
+    """With variables, an operation that is infinite at a point is taken to have no value there."""
+    whole = at(All((All(statement.hypotheses), statement.goal)), values)
+    may_diverge = not values or any(x.has_infinite_side for x in relations_in(whole))
+    found = closed_forms.replacements(
+        whole, Facts({}), lambda facts, x: Prover().prove(facts, x, 5)
+    )
+    return tuple(form for form, value, _ in found if may_diverge or value.op != "infinity")
+
+
+def settled_at(statement: Statement, values: Values, bits: int = 128) -> Theorem | None:
+    """Return what the statement's value at one point shows, by an enclosure or by closed forms."""
+    theorem = verified(statement, c.Point(values, bits))
+    has_operations = any(terms.contains(x, *BINDERS) for x in sides_in(statement.goal))
+    if theorem or not has_operations:
+        return theorem
+    forms = forms_at(statement, values)
+    return verified(statement, c.Point(values, bits, forms)) if forms else None
+
+
+def closed_theorem(formula: Formula, may_prove: bool = True) -> Theorem | None:
+    """Of a formula with no variables."""
+    attempt = Attempt(Statement({}, (), formula))
+    return attempt.first_look() or attempt.closely({}) or (attempt.proof() if may_prove else None)
+
+
+def in_closed_form(term: Term, rules: dict[str, None]) -> Term:
+    """Replace the operations in a term with no variables. `rules` gets those that this relies on."""
+    formula: Formula = Relation(term, "==")
+    checker = Checker()
+    for form in forms_at(Statement({}, (), formula), {}):
+        formula = with_closed_form(formula, form.term, checker.closed_form(Facts({}), form))
+    rules.update(checker.rules)
+    return sides_in(formula)[0]
+
+
+class Attempt:
+    """Each step returns a theorem or None. On the way they gather what samples say."""
+
+    def __init__(self, statement: Statement) -> None:
+        self.statement = statement
+        self.held = 0  # At how many points it seemed true.
+        self.objection = ""  # Why samples don't support it, though none refutes it.
+        self.last_words = ""
+        self._whole = terms.call("sides", *sides_in(statement.goal))
+        self._scale = scale_in_bits(self._whole)
+        # Agreement shows little unless it goes beyond the finest constant in the claim.
+        self._digits = 6 + self._scale * 3 // 10
+        self._region = Region(statement.kinds, statement.hypotheses)
+        self._samples: Iterator[Values] | None = None
+        self._has_looked_long = False
+        self._witnesses: list[Values] = []
+        self._chances = 3  # For closed forms at a point, which are slow.
+
+    def first_look(self) -> Theorem | None:
+        if self._samples is not None:
+            return None
+        if not self.statement.kinds:
+            self._witnesses, self._samples = [{}], iter(())
+            return settled_at(self.statement, {})
+        self._samples = points.sample_points(self.statement.goal, self._region)
+        return self._at_each(
+            itertools.islice(self._samples, 4 if has_limits(self._whole) else _FIRST_POINTS)
+        )
+
+    def proof(self) -> Theorem | None:
+        statement = self.statement
+        if not statement.kinds and has_limits(self._whole):
+            return None  # The first look has tried its closed forms.
+        try:
+            step = Prover().prove(Facts(statement.kinds, statement.hypotheses), statement.goal)
+        except Unknown:
+            return None
+        spare = itertools.islice(self._region.points(self._region.names), 6)
+        for values in itertools.islice(itertools.chain(self._witnesses[:8], spare), 14):
+            if theorem := verified(statement, c.Proof(c.Point(values), step)):
+                return theorem
+            if terms.contains(self._whole, *BINDERS):
+                witness = c.Point(values, forms=forms_at(statement, values))
+                if theorem := verified(statement, c.Proof(witness, step)):
+                    return theorem
+        if not self.held:
+            self.objection = self.objection or (
+                "no point was found at which the assumptions hold and the claim is defined"
+                if statement.kinds
+                else "it may be undefined, or depend on a convention"
+            )
+        return None
+
+    def long_look(self) -> Theorem | None:
+        goal, region = self.statement.goal, self._region
+        if self._has_looked_long or self._samples is None:
+            return None
+        self._has_looked_long = True
+        if not self.statement.kinds:
+            return self.closely({}) or self._at_each([{}])
+        if terms.contains(self._whole, *BINDERS):
+            return self._at_each(
+                itertools.islice(self._samples, 14 if has_limits(self._whole) else 40)
+            )
+        if theorem := self._at_each(self._samples) or self._at_each(points.suspects(goal, region)):
+            return theorem
+        for values in self._witnesses[:3]:
+            if theorem := self.closely(values):
+                return theorem
+        strict = (x for x in relations_in(goal) if 0 not in x.signs and not x.has_infinite_side)
+        if not self.objection and any(points.may_touch_zero(x, region) for x in strict):
+            self.objection = (
+                "no counterexample was found, but samples can't show that the sides never meet"
+            )
+        return None
+
+    def closely(self, values: Values) -> Theorem | None:
+        """The sides may differ far beyond the first digits."""
+        if has_limits(self._whole):
+            return None
+        most = 1024 if terms.contains(self._whole, *points.SPECIAL) else 4096 if values else 32768
+        for bits in sorted({512, most, min(4 * self._scale, 8 * most)}):
+            if bits > 128 and (theorem := self._refuted_or_proved(values, bits)):
+                return theorem
+        return None
+
+    def _refuted_or_proved(self, values: Values, bits: int) -> Theorem | None:
+        if values and not self._is_fair(leaning(at(self.statement.goal, values), bits), Lean.FAILS):
+            return None
+        return verified(self.statement, c.Point(values, bits))
+
+    def _is_fair(self, seen: Leaning, worst: Lean) -> bool:
+        """Whoever writes an inequality in real variables doesn't mean it where a root is not real."""
+        has_order = any(x.is_order for x in relations_in(self.statement.goal))
+        is_unreal = has_order and seen.doubts.left_the_reals and self.statement.kinds
+        return seen.lean <= worst and not (is_unreal or seen.doubts.is_by_convention)
+
+    def _at_each(self, candidates: Iterable[Values]) -> Theorem | None:
+        for values in candidates:
+            with contextlib.suppress(Unknown):
+                if theorem := self._at(values):
+                    return theorem
+        return None
+
+    def _at(self, values: Values) -> Theorem | None:
+        goal, bits = at(self.statement.goal, values), 128
+        seen = leaning(goal, bits, self._digits)
+        is_slow = has_limits(self._whole)
+        if seen.lean in (Lean.TIE_FAILS, Lean.UNCLEAR) and not (is_slow and values):
+            is_costly = is_slow or terms.contains(self._whole, *points.SPECIAL)
+            bits = 512 if is_costly else min(1024 + 2 * self._scale, 4096)
+            seen = leaning(goal, bits, self._digits)
+        elif is_slow and not values and seen.lean == Lean.TIE_HOLDS:
+            finer = leaning(goal, 512, self._digits)
+            seen = seen if finer.lean in (Lean.UNCLEAR, Lean.UNDEFINED) else finer
+        self.last_words = seen.words
+        if seen.lean > Lean.UNDEFINED:
+            self.held += 1
+            self._witnesses.append(values)
+        elif self._is_fair(seen, Lean.TIE_FAILS) or (is_slow and seen.lean <= Lean.UNCLEAR):
+            if values and self._chances > 0:
+                self._chances -= is_slow
+                if theorem := settled_at(self.statement, values, bits):
+                    return theorem
+            if seen.lean <= Lean.TIE_FAILS:
+                self._object(
+                    values, f"it seems false, but nothing rigorous confirms that: {seen.words}"
+                )
+        elif seen.lean == Lean.FAILS and not (values and seen.doubts.is_by_convention):
+            self._object(
+                values, f"it seems false, but by a choice of branch or convention: {seen.words}"
+            )
+        if seen.lean == Lean.MEANINGLESS:
+            self._object(values, seen.words)
+        return None
+
+    def _object(self, values: Values, words: str) -> None:
+        self.objection = self.objection or describe(values) + words

@@ -1,0 +1,40 @@
+"""The kernel's own tests import it, so they run in a Sage of their own. They are in kernel/."""
+
+import subprocess
+import unittest
+from pathlib import Path
+
+from sage_support import PATIENCE, real_environment, real_sage
+from support import ROOT
+
+FOLDERS = [str(Path(__file__).parent / "kernel"), str(ROOT)]
+RUN = """
+import os, sys, unittest
+sys.path[:0] = {folders!r}
+result = unittest.TextTestRunner().run(unittest.defaultTestLoader.loadTestsFromName({module!r}))
+print("passed", result.testsRun - len(result.failures) - len(result.errors), flush=True)
+os._exit(not result.wasSuccessful())
+"""
+
+
+class Kernel(unittest.TestCase):
+    def run_in_sage(self, module):
+        code = RUN.format(folders=FOLDERS, module=module)
+        done = subprocess.run(
+            [real_sage(), "-c", f"exec(bytes.fromhex('{code.encode().hex()}'))"],
+            env=real_environment(PYTHONDONTWRITEBYTECODE="1"),
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+        self.assertEqual(done.returncode, 0, done.stderr[-6000:])
+        self.assertRegex(done.stdout, r"passed [1-9]")
+
+    def test_each_record_agrees_with_mpmath(self):
+        self.run_in_sage("records")
+
+    def test_a_damaged_certificate_is_rejected(self):
+        self.run_in_sage("certificates")
+
+    def test_what_is_said_of_random_terms_holds_at_random_points(self):
+        self.run_in_sage("properties")
