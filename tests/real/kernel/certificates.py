@@ -148,16 +148,11 @@ class Steps(Case):
     def test_a_slope_needs_a_smooth_stretch_that_holds_the_variable(self):
         def proof(term, slope, ends, *hypotheses, symbol=">"):
             goal, inner = f"{term} {symbol} 0", f"{slope} > 0"
-            make = lambda fact: c.Slope(
-                parse(term),
-                "x",
-                stretch(*ends),
-                ">",
-                Prover().prove(  # noqa: E731
-                    Facts({"x": "real"}, [parse(f"x > {ends[0]}")]), parse(inner)
-                ),
-                c.Clash(fact),
-            )
+            rising = Prover().prove(Facts({"x": "real"}, [parse(f"x > {ends[0]}")]), parse(inner))
+
+            def make(fact):
+                return c.Slope(parse(term), "x", stretch(*ends), ">", rising, c.Clash(fact))
+
             return statement(goal, *hypotheses), c.Proof(point(x="1/2"), against(goal, make))
 
         self.assertVerified(*proof("exp(x) - x - 1", "exp(x) - 1", ("0", "oo"), "x > 0"))
