@@ -3,7 +3,7 @@
 import csv
 import shutil
 
-from sage_support import new_folder
+from sage_support import Client, new_folder
 from support import ROOT
 from sweep_support import SweepTest, rows_in
 
@@ -14,7 +14,7 @@ COLUMNS = """[[('power', 3^n), ('status', '=é"\\n')] for n in [30..35]]"""
 # A definition with a place for what changes, which must be named, and a use that may fill caches.
 DEFINITIONS = [
     ("thing = {{'a', 'b', 'c', {}}}", "len(thing)"),
-    ("thing = Set([0, {}])", "len(thing)"),
+    ("thing = Set(['a', 'b', 'c', 'd', {}])", "len(thing)"),
     ("thing = Graph([(0, {}), (1, 2), ('a', 'b')])", "thing.chromatic_number()"),
     ("thing = matrix(30, 30, {{(29, 29): {}}}, sparse=False)", "thing.det()"),
     ("import numpy; thing = numpy.zeros(5000); thing[2500] = {}", "thing.sum()"),
@@ -30,6 +30,11 @@ DEFINITIONS = [
     ("import functools; thing = functools.partial(pow, {})", "thing(1)"),
     ("class thing:\n  k = {}", "thing.k"),
     ("class A: pass\nthing = A(); thing.k = {}", "thing.k"),
+    ("class thing:\n  @cached_method\n  def k(self): return {}", "thing().k()"),
+    ("@parallel\ndef thing(n): return n + {}", "thing(1)"),
+    ("thing = NumberField(x^2 + {}, 'a').ideal(6)", "thing.factor()"),
+    ("thing = libgap.Group(libgap.eval('({}, 3)'))", "thing.Order()"),
+    ("thing = codes.LinearCode(matrix(GF(3), [[1, 0, {}]]))", "thing.minimum_distance()"),
     ("thing(t) = t + {}", "thing(1)"),
     ("thing = {}", "eval('thing')"),
 ]
@@ -66,7 +71,17 @@ class Changes(SweepTest):
                 self.value(definition.format(2), session=session)
                 self.assertRegex(self.refusal(**sweep), r"differently: thing\.$")
 
-    def test_so_are_a_sessions_assumptions(self):
+    def test_another_server_that_is_not_warm_finds_them_the_same(self):
+        other = Client(warm=False)
+        self.addCleanup(other.close)
+        for definition, use in DEFINITIONS:
+            with self.subTest(definition):
+                sweep = {"function": f"lambda n: {use}", "inputs": "[thing, Partition([1])]"}
+                sweep.update(setup=definition.format(1), output=str(new_folder() / "rows.csv"))
+                self.sweep(**sweep)
+                self.assertIn("2 rows", self.sweep(**sweep, client=other)["notes"][0])
+
+    def test_a_sessions_assumptions_count_too(self):
         sweep = {
             "function": "lambda n: bool(x > 0)",
             "inputs": "[1]",
@@ -78,7 +93,7 @@ class Changes(SweepTest):
         self.value("assume(x > 0)", session=sweep["session"])
         self.assertIn("the assumptions", self.refusal(**sweep))
 
-    def test_so_is_an_imported_file(self):
+    def test_an_imported_file_counts_too(self):
         cases = [
             ("from helper import f", "f", "K in deeper.py"),
             ("import helper", "lambda n: helper.f(n)", "K in deeper.py"),
@@ -205,3 +220,11 @@ class Released(SweepTest):
         self.assertEqual(
             [row["notes"] for row in rows_in(path) if row["notes"]], ['5" disk', "last"]
         )
+
+    def test_a_last_note_is_not_taken_for_a_row_that_was_cut(self):
+        path = self.copy("columns.csv")
+        text = path.read_bytes().replace(b"\r\n", b",notes\r\n", 1).removesuffix(b"\r\n")
+        for note, cause in ((b',"5 inch', "quotation mark"), (b",caf\xe9", "UTF-8")):
+            path.write_bytes(text + note)
+            self.assertIn(cause, self.refusal("dict", COLUMNS, output=str(path)))
+            self.assertEqual(path.read_bytes(), text + note)

@@ -123,6 +123,7 @@ class Values(SweepTest):
             "Graph([(0, 1), (0, 1)], multiedges=True)",
             "[graphs.PathGraph(3), {'m': (matrix(20, 1, range(20)),)}]",
             "Sequence([matrix(21, 1)])",
+            "span(identity_matrix(QQ, 30)[1:])",
             "polytopes.cube()",
             "simplicial_complexes.Torus()",
             "Word([0, 1] * 50)",
@@ -142,7 +143,7 @@ class Values(SweepTest):
                 self.assertEqual(self.value(code), "True")
 
     def test_a_summary_is_an_error_and_a_whole_description_is_not(self):
-        summaries = "(k for k in [1]), point((0, 0)), matroids.Uniform(2, 4), [object()], continued_fraction(pi)"
+        summaries = "(k for k in [1]), point((0, 0)), matroids.Uniform(2, 4), [object()], continued_fraction(pi), designs.projective_plane(2), libgap.FreeGroup(2)"
         for text in self.results("lambda value: value", f"[{summaries}]"):
             self.assertIn("only as a summary", text)
         wholes = "GF(9, 'a'), EllipticCurve([1, 2]), SymmetricGroup(3), matrix(2, [1..4]), Zp(5)(7), RR, {1: 'a...'}, (), set()"

@@ -46,10 +46,12 @@ class Rows:
             )
         if not re.match(r"\d+(?:,|$)", text) or _ROW_START.search(text):
             return False
-        if line.problem:  # A quotation is still open. After the sweep's own cells, it is a note's.
-            closed = re.sub(r'"(?:[^"]|"")*"(?!")', "", text).partition('"')[0]
-            return closed.count(",") < len(FIELDS) or ',ok,"{' in text or ",ok,{" in text
-        return line.record.get("seconds", "") == "" or "\udc80" <= text[-1] <= "\udcff"
+        cells = {self._form.plain(name): cell for name, cell in line.record.items() if cell}
+        result = cells.get("result", "")
+        own = set(FIELDS) - {"error" if cells.get("status") == "ok" else "result"}
+        if not all(name in own or _has_key(result, name) for name in cells):
+            return False  # It has a person's note.
+        return bool(line.problem) or "seconds" not in cells or "\udc80" <= text[-1] <= "\udcff"
 
     def _entry(self, index: int, line: Line) -> Entry:
         form = self._form
@@ -70,7 +72,7 @@ class Rows:
         columns = {
             name: text
             for name, text in cells.items()
-            if name not in FIELDS and text and result.startswith("{") and _has_key(result, name)
+            if name not in FIELDS and text and _has_key(result, name)
         }
         is_as_written = line.text == form.encode([{**line.record, "seconds": row.seconds}])
         values = [text for text in columns.values() if not _has_value(result, text)]
@@ -82,7 +84,8 @@ class Rows:
 
 
 def _has_key(result: str, name: str) -> bool:
-    return any(f"{key!r}: " in result for key in (name, re.sub("^(?:result_)+", "", name)))
+    keys = name, re.sub("^(?:result_)+", "", name)
+    return result.startswith("{") and any(f"{key!r}: " in result for key in keys)
 
 
 def _has_value(result: str, text: str) -> bool:

@@ -26,7 +26,7 @@ class Line(NamedTuple):
     number: int
     text: str
     record: Record
-    problem: str = ""  # Why it has no record.
+    problem: str = ""  # Why its record is only a guess.
 
     @property
     def is_whole(self) -> bool:
@@ -109,7 +109,8 @@ class Csv(JsonLines):
             except StopIteration:
                 return
             except csv.Error as error:
-                cells, problem = [], f"has a quotation mark out of place ({error})"
+                cells = next(csv.reader(taken, delimiter=self._delimiter))
+                problem = f"has a quotation mark out of place ({error})"
             text = "".join(taken)
             if number == 1 and not problem:
                 self.heading_as_read, names = text, _unique(cells)

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import copy
-import importlib
-import sys
 from typing import Any
 
 from sage.misc.randstate import current_randstate
@@ -13,22 +10,17 @@ from sage.structure.element import Expression
 from sage.structure.parent import Parent
 from sage.symbolic.function import Function
 
-from ...protocol import stages
 from ...protocol.messages import Done, Evaluate, Finding
 from ...syntax import paste
 from .. import checks
 from ..evaluation import errors
 from ..evaluation.evaluate import Evaluator, Namespace
 from ..output.latex import as_it_is_now
-from ..state import gap, reset
-from . import bytecode
+from ..state import reset
+from . import bytecode, libraries
 from .items import FUNCTION_FILE, Items
 from .sage_purity import SageReach
 from .sage_values import SageWriter
-
-_GAP, _CHECKS = "GAP", "the checks"
-# The warm-up loads these too. Not just any will do: some of Sage's break if they are imported first.
-_SLOW_MODULES = ("numpy", "sage.interfaces.maxima_lib", *stages.HEAVY_MODULES)
 
 
 class SageItems(Items):
@@ -95,18 +87,8 @@ class SageItems(Items):
             return []
         return [Finding(*finding) for finding in self._recorder.pending()]
 
-    def libraries(self, will_check: bool) -> list[str]:
-        names = [name for name in _SLOW_MODULES if name in sys.modules]
-        if gap._libgap is not None:
-            names.append(_GAP)
-        return [*names, _CHECKS] if will_check else names
+    def slow_libraries(self, will_check: bool) -> list[str]:
+        return libraries.in_use(will_check)
 
     def load(self, names: list[str]) -> None:
-        for name in names:
-            with contextlib.suppress(Exception):  # Each fork will try for itself.
-                if name == _CHECKS:
-                    importlib.import_module(".answers", checks.__name__)
-                elif name == _GAP:
-                    importlib.import_module("sage.libs.gap.libgap").libgap.eval("1")
-                elif name in _SLOW_MODULES:
-                    importlib.import_module(name)
+        libraries.load(names)

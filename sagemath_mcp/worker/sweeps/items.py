@@ -91,12 +91,12 @@ class Items:
     def end_recording(self) -> list[Finding]:
         return []
 
-    def libraries(self, will_check: bool) -> list[str]:
+    def slow_libraries(self, will_check: bool) -> list[str]:
         """Name those that this fork has, and that are slow to load."""
         return []
 
     def load(self, names: list[str]) -> None:
-        """Load libraries that `libraries` has named."""
+        """Load libraries that `slow_libraries` has named."""
 
     def obey(self, request: s.SweepRequest, send: Send) -> Message | None:
         if isinstance(request, s.RunItems):
@@ -252,12 +252,13 @@ class Items:
             done.is_last = done.is_last or will_check or not self._watch.is_unchanged()
             if done.is_last:
                 files.write_out(close=True)
-                done.libraries = self.libraries(will_check)
+                done.libraries = self.slow_libraries(will_check)
             send(done)
             if done.is_last:
                 return None
             if time.monotonic() > deadline:
                 break
+        kernel.flush_c_streams()
         return s.BatchOver()
 
     def _run_one(self, item: Any, request: s.RunItems) -> s.ItemDone:

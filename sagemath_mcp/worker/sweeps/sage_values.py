@@ -10,11 +10,12 @@ from typing import Any
 import sage.all_cmdline
 from sage.graphs.generic_graph import GenericGraph
 from sage.libs.pari import pari
-from sage.misc.cachefunc import CachedFunction
+from sage.misc.cachefunc import CachedFunction, CachedMethod
 from sage.misc.lazy_import import LazyImport
 from sage.misc.sage_input import sage_input
 from sage.rings.integer import Integer
 from sage.rings.rational import Rational
+from sage.sets.set import Set_object_enumerated
 from sage.structure.element import Element, Expression, Matrix, Vector
 from sage.structure.proof import all as proof
 from sage.structure.sage_object import SageObject
@@ -24,16 +25,17 @@ from .fingerprints import Fingerprints
 from .texts import Writer
 
 _SUMMARY = re.compile(
-    r"\d+ x \d+ (?:dense|sparse) matrix|[Gg]raph on \d+ vert| at 0x"
+    r"\d x \d+ (?:dense|sparse) matrix|[Gg]raph on \d+ vert| at 0x"
     r"|(?:with|containing|on) \d+ (?:element|generator|vert|state|point|Polynomial)\w*\b(?! [(\[])"
 )
-_PROSE = re.compile(r"[A-Za-z]\w+ [A-Za-z]{2,}")
+_PROSE = re.compile(r"[A-Za-z] [A-Za-z]{2}")
 # Their descriptions name all that defines an object, unless they match _SUMMARY.
 _SELF_DESCRIBING = tuple(
     f"sage.{name}"
     for name in "algebras categories combinat groups interfaces libs matrix modular modules monoids "
     "quadratic_forms rings schemes sets structure symbolic".split()
 )
+_BUT_NOT = ("sage.combinat.designs", "sage.combinat.finite_state", "sage.combinat.cluster")
 _DOTS_LOSE_NOTHING = ("sage.rings.padics", "sage.sets.integer_range", "sage.sets.primes")
 
 
@@ -41,8 +43,10 @@ def is_summary(value: object, text: str) -> bool:
     module = type(value).__module__
     if _SUMMARY.search(text) or ("..." in text and not module.startswith(_DOTS_LOSE_NOTHING)):
         return True
-    is_unknown = module.startswith("sage.") and not module.startswith(_SELF_DESCRIBING)
-    return is_unknown and bool(_PROSE.search(text))
+    if module.startswith("sage.libs.gap"):
+        return bool(re.search("<[A-Za-z ]{4,}", text))
+    is_known = module.startswith(_SELF_DESCRIBING) and not module.startswith(_BUT_NOT)
+    return module.startswith("sage.") and not is_known and bool(_PROSE.search(text))
 
 
 def _is_a(value: object, name: str) -> bool:
@@ -62,6 +66,9 @@ class SageWriter(Writer):
             return self._matrix(value)
         if isinstance(value, GenericGraph):
             return self._graph(value)
+        if _is_a(value, "FreeModule_generic") and (ring := _as_code(value.base_ring())):
+            self.make_room(value.rank() * value.degree())
+            return f"span({self.write([list(row) for row in value.basis()])}, {ring})"
         if _is_a(value, "FinitePoset"):
             covers = self.write([list(value), value.cover_relations()])
             return f"Poset({covers}, cover_relations=True)"
@@ -129,6 +136,10 @@ class SageFingerprints(Fingerprints):
     def parts(self, value: Any) -> Iterable[str]:
         if isinstance(value, CachedFunction):
             return "cached", self.of(value.f)
+        if isinstance(value, CachedMethod):
+            return self.parts(value.__get__(None, object))
+        if isinstance(value, Set_object_enumerated):  # It prints in the order of its hashes.
+            return "Set", *self.in_any_order(value)
         if isinstance(value, GenericGraph):
             return self._graph(value)
         if isinstance(value, (Matrix, Vector)):
