@@ -2,7 +2,8 @@
 
 Good, failing, slow, crashing, flooding, detaching and cancelled calls are mixed, in and out of
 sessions, with undo, fork and the faults that concern a session's files and children. Now and then
-the template is killed, the server is stopped for a moment, or its temporary folder is deleted. Exits
+the template is killed, the server is stopped for a moment, or its temporary folder is deleted. Then
+come the kinds of sweep_faults.py and kept_faults.py. Exits
 non-zero unless every call that wasn't cancelled gets exactly one right answer, and the server's
 resources end level.
 """
@@ -19,7 +20,9 @@ import sys
 import time
 from pathlib import Path
 
+import kept_faults
 import psutil
+import sweep_faults
 from common import RawServer, Resources, Settings, scratch_home, wait_until_warm
 
 IN_FLIGHT = 6
@@ -198,6 +201,9 @@ class Campaign:
             for _ in range(Settings().undo_steps):  # So that each has all its checkpoints.
                 self.expect({"result": str(count)}, code="count", session=name)
         self.settle(0)
+        for others, share in ((sweep_faults, 100), (kept_faults, 300)):
+            rounds = max(calls // share, len(others.KINDS))
+            self.faults += others.run(self.server, self.random, rounds, self.sent)
         wait_until_warm(os.environ)
         return Resources.when_steady(self.server.process.pid)
 

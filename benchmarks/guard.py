@@ -12,7 +12,7 @@ from statistics import median
 
 from common import RawServer, scratch_home, wait_until_warm
 
-ENTRIES, PAIRS, PAUSE_SECONDS = 200, 300, 0.1
+ENTRIES, PAIRS, PAUSE_SECONDS = 200, 200, 0.1
 
 
 def timed(server, pause, before):

@@ -3,12 +3,15 @@
 An example counts if a plain Sage reproduces its documented output. Each docstring gets a session,
 and each example a call. Sage's own doctest checker compares. Exits non-zero if one disagrees for a
 cause that isn't listed in CAUSES, or if 2% of them get a note about a misleading answer.
+
+With --export, each session is exported, and the answers are those of its script in a plain Sage.
 """
 
 import argparse
 import asyncio
 import collections
 import json
+import os
 import re
 import sys
 from pathlib import Path
@@ -31,16 +34,22 @@ def as_answer(result):
     return {"output": result.stdout + value, "exception": exception, "notes": result.notes}
 
 
-async def replay(docstrings, settings):
+async def replay(docstrings, settings, *, exports):
     remaining = iter(docstrings)
 
     async def work(executor, session):
         for item in remaining:
             await executor.execute("set_random_seed(0)", session=session)
-            item["answers"] = [
-                as_answer(await executor.execute(source, session=session, include_latex=False))
-                for source in item["sources"]
-            ]
+            item["answers"] = []
+            for source in item["sources"]:
+                result = await executor.execute(source, session=session, include_latex=False)
+                item["answers"].append(as_answer(result))
+                if exports:
+                    await executor.execute("print(end='\\x01', flush=True)", session=session)
+            if exports:
+                path = Path(os.environ["TMPDIR"], f"{session}.sage")
+                await executor.export(session, str(path))
+                item["script"] = path.read_text()
             await executor.close_session(session)
 
     async with Executor(settings) as executor:
@@ -76,6 +85,7 @@ def main():
     parser.add_argument("--docstrings", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--strict", action="store_true", help="replay in the strict sandbox")
+    parser.add_argument("--export", action="store_true", help="replay through exported scripts")
     parser.add_argument(
         "--sample", type=Path, help="keep plain Sage's pass in this file, or reuse it"
     )
@@ -94,11 +104,12 @@ def main():
             "max_stream_bytes": 10**7,
             "max_worker_json_bytes": 10**8,
         }
-        asyncio.run(
-            replay(
-                docstrings, Settings(sandbox="strict" if arguments.strict else "guarded", **caps)
-            )
-        )
+        settings = Settings(sandbox="strict" if arguments.strict else "guarded", **caps)
+        asyncio.run(replay(docstrings, settings, exports=arguments.export))
+        if arguments.export:
+            docstrings = in_plain_sage(sage, "replay_plain.run_scripts", docstrings=docstrings)
+            quoted = sum("\n_step(" in item["script"] for item in docstrings)
+            print(f"{quoted} of the scripts have quoted steps")
         return 0 if report(in_plain_sage(sage, "replay_plain.judge", docstrings=docstrings)) else 1
 
 

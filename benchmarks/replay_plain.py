@@ -1,6 +1,7 @@
 """The half of replay.py that runs in a plain Sage, and shares no code with the worker."""
 
 import ast
+import itertools
 import json
 import os
 import random
@@ -14,6 +15,7 @@ import sage.all_cmdline
 from orphans import adopt_orphans, kill_orphans
 from sage.doctest.parsing import SageDocTestParser, SageOutputChecker
 from sage.misc.randstate import set_random_seed
+from sage.repl.preparse import preparse_file
 from sage.repl.rich_output import get_display_manager
 from sage.repl.rich_output.backend_base import BackendSimple
 from sage.repl.user_globals import initialize_globals
@@ -72,8 +74,7 @@ def run_example(example, namespace, output):
     return {"output": output.read().decode(errors="replace"), "exception": exception}
 
 
-def run_docstring(examples, report):
-    """In a fork: write, for each example, whether plain Sage reproduces it."""
+def fresh_namespace():
     os.setsid()
     signal.signal(signal.SIGVTALRM, signal.SIG_DFL)
     signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS_PER_DOCSTRING)
@@ -82,6 +83,25 @@ def run_docstring(examples, report):
     namespace.clear()
     namespace["__name__"] = "__main__"
     initialize_globals(sage.all_cmdline, namespace)
+    return namespace
+
+
+def run_script(script, report):
+    """In a fork: run it as `sage FILE` would, with its output going to the report."""
+    namespace = fresh_namespace()
+    signal.setitimer(signal.ITIMER_VIRTUAL, 3 * SECONDS_PER_DOCSTRING)
+    os.dup2(report, 1)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    sys.stdout.reconfigure(write_through=True)
+    try:
+        exec(compile(preparse_file(script), "<script>", "exec"), namespace)
+    except BaseException as error:
+        print(f"The script stopped: {error!r}")
+
+
+def run_docstring(examples, report):
+    """In a fork: write, for each example, whether plain Sage reproduces it."""
+    namespace = fresh_namespace()
     set_random_seed(0)
     with tempfile.TemporaryFile(buffering=0) as output:
         os.dup2(output.fileno(), 1)
@@ -90,31 +110,62 @@ def run_docstring(examples, report):
     os.write(report, json.dumps(verdicts).encode())
 
 
+def in_a_fork(function, argument, seconds):
+    """Return what it wrote to its report."""
+    ended, ending = os.pipe()
+    with tempfile.TemporaryFile() as report:
+        pid = os.fork()
+        if pid == 0:
+            try:
+                function(argument, report.fileno())
+                os.write(ending, b".")
+            finally:
+                os._exit(0)
+        os.close(ending)
+        select.select([ended], [], [], seconds)
+        os.killpg(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+        kill_orphans()
+        os.close(ended)
+        report.seek(0)
+        return report.read().decode(errors="replace")
+
+
 def reproduce(examples):
-    results, report = os.pipe()
-    pid = os.fork()
-    if pid == 0:
-        try:
-            run_docstring(examples, report)
-        finally:
-            os._exit(0)
-    os.close(report)
-    is_ready = select.select([results], [], [], 4 * SECONDS_PER_DOCSTRING)[0]
-    data = os.read(results, 1 << 16) if is_ready else b""
-    os.killpg(pid, signal.SIGKILL)
-    os.waitpid(pid, 0)
-    kill_orphans()
-    os.close(results)
-    return json.loads(data) if data else None
+    return json.loads(in_a_fork(run_docstring, examples, 4 * SECONDS_PER_DOCSTRING) or "null")
 
 
-def sample(count, seed):
+def run_scripts(docstrings):
+    """Replace each answer by the script's. A step between the examples marks where each ends."""
+    import sympy  # noqa: F401 (each script seeds it)
+
+    load_libraries()
+    for item in docstrings:
+        outputs = in_a_fork(run_script, item["script"], 12 * SECONDS_PER_DOCSTRING).split("\x01")
+        for answer, output in zip(
+            item["answers"], itertools.chain(outputs, itertools.repeat("")), strict=False
+        ):
+            name = (answer["exception"] or "").partition(":")[0]
+            before, found, message = ("\n" + output).rpartition(f"\n{name}: ")
+            if name and found:
+                exception = f"{name}: {message[:-1]}".removesuffix(": ")
+                answer.update(output=before[1:], exception=exception)
+            elif output or "SyntaxError" not in name:  # That never ran, and is a comment.
+                answer.update(output=output, exception=None)
+    return docstrings
+
+
+def load_libraries():
     import sage.interfaces.maxima_lib
     import sage.repl.display.pretty_print
 
     adopt_orphans()
     sage.all_cmdline.libgap(1)
     get_display_manager().switch_backend(BackendSimple())
+
+
+def sample(count, seed):
+    load_libraries()
     sys.displayhook = get_display_manager().displayhook
     candidates = list(docstrings())
     random.Random(seed).shuffle(candidates)

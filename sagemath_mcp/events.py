@@ -54,7 +54,7 @@ class CallQueued:
 
 @dataclass(frozen=True, kw_only=True)
 class CallWaiting:
-    """It could not start at once, or now waits for something else."""
+    """It could not start at once, now waits for something else, or was paused until it starts again."""
 
     kind: Literal["waiting"] = "waiting"
     id: str
@@ -146,6 +146,7 @@ class JournalMark:
     last: str  # The id of the newest step; the call's own if it became one; empty if there is none.
     previous: str = ""  # If the call became a step, the one before it.
     seeding: str = ""  # With a first step: Sage code that gives a new Sage the same random state.
+    loaded: dict[str, str] | None = None  # As in its Step.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,6 +11,7 @@ from .engine.job import Sender
 from .engine.sage.locate import find_sage
 from .events import Subscriber
 from .history.store import HistoryWriter
+from .remote import address, records
 from .remote.peer import Desk, Service
 from .remote.publisher import Publisher
 from .remote.routing import Router
@@ -64,7 +65,9 @@ class Executor(Client):
         history = history and self.settings.history
         engine = Engine(self._new_id(), self.settings, refusal, client, history=history, warm=warm)
         self._engine = engine
-        self._history = HistoryWriter(self.settings.home) if history else None
+        self._history = (
+            HistoryWriter(self.settings.home, self.id, self._may_hold) if history else None
+        )
         self._idleness = Idleness(self.settings.idle_minutes * 60, self._on_idle)
         self._desk = EngineDesk(engine, self._idleness, engine.owner)
         self._router = Router(self.settings, client, find_sage, self._desk)
@@ -122,6 +125,12 @@ class Executor(Client):
     async def wait_until_warm(self) -> None:
         """Wait until the warm-up has ended, or Sage has failed to start."""
         await self._engine.template.settled.wait()
+
+    def _may_hold(self, executor_id: str) -> bool:
+        """A keeper's record outlasts its death, until its sessions have had time to be recovered."""
+        home = self.settings.home
+        running = map(address.executor_of, address.all_sockets(home))
+        return executor_id in (*running, *records.ids(home))
 
     # The keeper does each of the following differently.
 

@@ -11,6 +11,7 @@ import signal
 import socket
 import sys
 import time
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,35 +19,43 @@ from .client import Handle
 from .engine.core import Engine
 from .engine.idleness import Idleness
 from .engine.job import Sender
+from .engine.process.process import wait_for
 from .events import CallDetached, CallFinished, CallQueued, Event, SessionsChanged, Subscriber
 from .executor import EngineDesk, Executor
-from .history.store import HistoryWriter
 from .remote import address, records, starting, wire
 from .remote.peer import Desk
 from .requests import Execute, Request, T
-from .results import Failure, JobList, Outcome, SessionList
+from .results import Failure, JobList, Outcome, Result, SessionList
 from .settings import Settings
 
 _ROUND_SECONDS = 2
 _FLUSH_SECONDS = 1
+_NOT_STORED = (
+    "The latest kept work is not on disk ({}). It is stored as soon as it can be; until then it is "
+    "lost if the keeper ends."
+)
 
 
 class _KeeperDesk(EngineDesk):
     def __init__(
-        self, engine: Engine, idleness: Idleness, sender: Sender, history: HistoryWriter | None
+        self,
+        engine: Engine,
+        idleness: Idleness,
+        sender: Sender,
+        store: Callable[[], Awaitable[str]],
     ) -> None:
         super().__init__(engine, idleness, sender)
-        self._history = history
+        self._store = store
 
     async def submit(self, request: Request[T], on_event: Subscriber | None) -> Handle[T]:
         return (await super().submit(request, on_event)).then(self._finish)
 
     async def _finish(self, outcome: Outcome) -> Outcome:
         # Whatever step a caller has seen must be in the export, however soon the keeper dies.
-        if self._history and (
-            isinstance(outcome, SessionList) or getattr(outcome, "session", None)
-        ):
-            await asyncio.wait([asyncio.wrap_future(self._history.flush())], timeout=_FLUSH_SECONDS)
+        if isinstance(outcome, SessionList) or (isinstance(outcome, Result) and outcome.session):
+            if problem := await self._store():
+                notes = (*(outcome.notes or ()), _NOT_STORED.format(problem))
+                outcome = dataclasses.replace(outcome, notes=notes)
         return _marked_as_kept(outcome)
 
 
@@ -64,6 +73,7 @@ class Keeper(Executor):
     def __init__(self, settings: Settings, record: records.Record) -> None:
         self._record, self._home = record, settings.home
         self._is_on_record = False
+        self._record_problem = ""  # Why its file is behind.
         self._ending = asyncio.Event()
         self._unfinished: dict[str, CallQueued] = {}
         super().__init__(settings, history=True, client="keeper")
@@ -74,7 +84,20 @@ class Keeper(Executor):
 
     def _open_desk(self, client: str, settings: Settings) -> Desk:
         sender = Sender(client, settings.max_queue_seconds)
-        return _KeeperDesk(self._engine, self._idleness, sender, self._history)
+        return _KeeperDesk(self._engine, self._idleness, sender, self._store)
+
+    async def _store(self) -> str:
+        """Return why the record or the history is behind, if one is."""
+        if self._record_problem:
+            self._save_record()
+        if not self._history:
+            return self._record_problem
+        await asyncio.wait([asyncio.wrap_future(self._history.flush())], timeout=_FLUSH_SECONDS)
+        return self._history.problem or self._record_problem
+
+    def _save_record(self) -> None:
+        if self._is_on_record:
+            self._record_problem = self._record.try_to_save(self._home)
 
     def _on_orphan(self, handle: Handle[Any], request: Request[Outcome]) -> None:
         """Its work goes on. A call without a session becomes a job, or nobody could find it."""
@@ -111,8 +134,8 @@ class Keeper(Executor):
             record.jobs[job.id] = records.Job(
                 job.code[:200] if self.settings.history else "", job.session
             )
-        if self._is_on_record and before != (record.sessions, list(record.jobs)):
-            record.try_to_save(self._home)
+        if before != (record.sessions, list(record.jobs)):
+            self._save_record()
 
     async def announce(self) -> None:
         if not self._publisher.path.exists():
@@ -122,10 +145,9 @@ class Keeper(Executor):
 
     async def live(self) -> None:
         while not self._ending.is_set():
-            with contextlib.suppress(OSError):  # The round's end, or a disk that may come back.
-                async with asyncio.timeout(_ROUND_SECONDS):
-                    await self._stay_reachable()
-                    await self._ending.wait()
+            with contextlib.suppress(OSError):  # The disk may come back.
+                await self._stay_reachable()
+            await wait_for(self._ending, _ROUND_SECONDS)
 
     async def _stay_reachable(self) -> None:
         """Release 0.1 removes the sockets of other hosts, and people remove whole home folders."""
@@ -138,6 +160,9 @@ class Keeper(Executor):
         if not (self._publisher.path.exists() and records.path_of(self._home, self.id).exists()):
             address.private_folder(records.folder(self._home))
             await self.announce()
+        elif self._record_problem:
+            self._record.save(self._home)
+            self._record_problem = ""
 
 
 async def _keep(keeper_id: str, settings: Settings, profile: str, lock: int) -> None:
@@ -173,3 +198,4 @@ def main(keeper_id: str, home: str, lock: str, orders: str) -> None:
         asyncio.run(_keep(keeper_id, settings, starting.profile(given, settings), int(lock)))
     except OSError as error:
         sys.exit(str(error))
+    records.forget(settings.home, keeper_id)

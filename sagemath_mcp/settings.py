@@ -15,6 +15,9 @@ from . import declared
 
 PREFIX = "SAGEMATH_MCP_"
 CONFIG_VERSION = 1
+_SESSION_BYTES = (
+    128 << 20
+)  # So that small sessions, with their checkpoints, take half the memory at most.
 
 _Folders = Annotated[tuple[str, ...], Meta(title="folders")]
 _Paths = Annotated[tuple[str, ...], Meta(title="folders or files")]
@@ -75,7 +78,9 @@ class Settings:
     max_processes: Annotated[int, Meta(ge=0, le=100_000)] = 256
     max_disk_mb: Annotated[int, Meta(ge=0, le=10**8)] = 2048
     max_queue: Annotated[int, Meta(ge=0, le=100_000)] = 256
-    max_sessions: Annotated[int, Meta(ge=0, le=256)] = 8
+    max_sessions: Annotated[int, Meta(ge=0, le=256)] = min(
+        max(usable_memory_bytes() // _SESSION_BYTES, 8), 64
+    )
     sandbox: Literal["off", "guarded", "strict"] = "guarded"
     sandbox_read: _Paths = ()
     sandbox_write: _Paths = ()

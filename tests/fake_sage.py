@@ -105,6 +105,11 @@ class FakeRuntime:
         return m.Answer(text=f"{topic} of {question.text}", count=1)
 
 
+class PlainBackend:
+    def plain_text_formatter(self, value):
+        return types.SimpleNamespace(text=types.SimpleNamespace(get_str=lambda: repr(value)))
+
+
 def fork_unless_blocked(fork=os.fork):
     if os.path.exists(os.environ.get("FAKE_NO_FORKS_WHILE", "")):
         raise BlockingIOError(11, "no more processes")
@@ -115,7 +120,9 @@ if __name__ == "__main__":
     os.fork = fork_unless_blocked
     if "FAKE_LANDLOCK_ABI" in os.environ:
         landlock.abi = lambda: int(os.environ["FAKE_LANDLOCK_ABI"])
-    # An exported script imports this.
+    # An exported script imports these.
+    backend = sys.modules["sage.repl.rich_output.backend_base"] = types.ModuleType("backend")
+    backend.BackendBase = PlainBackend
     predefined = sys.modules["sage.calculus.predefined"] = types.ModuleType("predefined")
     predefined.x = "x"
     loop.serve(FakeRuntime)

@@ -19,7 +19,7 @@ import sagemath_mcp  # noqa: E402
 from sagemath_mcp.cli import _parser  # noqa: E402
 from sagemath_mcp_repl.commands import COMMANDS  # noqa: E402
 
-DEPENDS_ON_THE_MACHINE = ("home", "max_memory_mb", "map_workers")
+DEPENDS_ON_THE_MACHINE = ("home", "max_sessions", "max_memory_mb", "map_workers")
 
 
 def library():

@@ -3,7 +3,8 @@
 import asyncio
 import os
 
-from support import HANG, ExecutorTest
+import psutil
+from support import HANG, ExecutorTest, eventually
 
 from sagemath_mcp.requests import Detach, Execute, ToolCall
 
@@ -82,11 +83,47 @@ class GoingOn(ExecutorTest):
         self.assertEqual((result.result, result.stdout), ("'done'", "so far\n"))
         self.assertEqual((await sage.execute("a", session="s")).result, "'done'")
 
-    async def test_without_a_free_job_slot_it_is_killed_and_told_why(self):
+    async def paused(self, sage, code, **arguments):
+        """Return the job that is in the way, and the one that the code becomes."""
+        await sage.wait_until_warm()
+        blocker = (await sage.execute(HANG, background=True)).job
+        reply = await sage.execute(code, timeout_seconds=0.3, on_timeout="background", **arguments)
+        self.assertEqual((reply.error, reply.job.state), (None, "queued"))
+        return blocker.id, reply.job.id
+
+    async def test_without_a_free_job_slot_it_is_paused_until_there_is_one(self):
+        os.mkfifo(gate := self.folder / "gate")
         sage = await self.open()
-        job = (await sage.execute(HANG, background=True)).job
-        result = await sage.execute(HANG, timeout_seconds=0.1, on_timeout="background")
-        self.assertFails(result, "timeout", f"No slot for a job is free: {job.id} is running")
+        code = (
+            f"import subprocess as s; cat = s.Popen(['cat', '{gate}'], stdout=-1, start_new_session=True)\n"
+            "print('pid', os.getpid()); print('pid', cat.pid); a = cat.stdout.read()"
+        )
+        blocker, job = await self.paused(sage, code, session="s")
+        family = list(map(psutil.Process, (await self.seen.hanging(3))[1:]))
+        await eventually(lambda: {p.status() for p in family} == {"stopped"}, "all are paused")
+        later = asyncio.create_task(sage.execute("a", session="s"))
+        self.assertEqual((await sage.execute("'free'")).result, "'free'")
+        before, after = [await sage.wait_job(job, wait_seconds=0.1) for _ in range(2)]
+        self.assertEqual(before.elapsed_seconds, after.elapsed_seconds)
+        self.assertGreater(after.queue_seconds, before.queue_seconds)
+        await sage.cancel_job(blocker)
+        await asyncio.to_thread(gate.write_text, "done")
+        self.assertTrue((await sage.wait_job(job)).ok)
+        self.assertEqual((await later).result, "b'done'")
+
+    async def test_a_paused_job_can_be_cancelled_and_its_session_rolls_back(self):
+        sage = await self.open()
+        await sage.execute("a = 1", session="s")
+        _, job = await self.paused(sage, f"a = 2; {HANG}", session="s")
+        self.assertFails(await sage.cancel_job(job), "cancelled")
+        self.assertEqual((await sage.execute("a", session="s")).result, "1")
+
+    async def test_a_job_that_was_paused_still_has_its_limit(self):
+        sage = await self.open(max_background_seconds=2)
+        _, job = await self.paused(sage, HANG)
+        result = await sage.wait_job(job)
+        self.assertFails(result, "timeout", "within 2 s")
+        self.assertGreater(result.queue_seconds, 1)
 
     async def test_a_job_that_was_a_call_has_a_jobs_limit(self):
         sage = await self.open(max_background_seconds=1.5)

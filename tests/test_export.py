@@ -53,6 +53,14 @@ class Files(Scratch, unittest.TestCase):
                     self.assertEqual(path.read_text(), text)
         self.assertEqual(list(self.folder.glob(".export*")), [])
 
+    def test_it_does_not_replace_a_script_that_a_step_ran_without_leaving_a_copy(self):
+        self.write(path := self.folder / "work.sage")
+        for code in ("load('work.sage')", "%run work.sage", "exec(open('work.sage').read())"):
+            with self.subTest(code), self.assertRaisesRegex(Failure, "would lose work"):
+                self.write(path, journal(code))  # As the first release recorded it.
+        self.assertIn("a = 1", path.read_text())
+        self.write(path, journal("load('homework.sage')"))
+
     def test_a_bad_path_is_explained(self):
         (self.folder / "folder.md").mkdir()
         cases = {

@@ -225,6 +225,22 @@ class Processes(Furnished, ExecutorTest):
 
 @needs_landlock
 class WhatTheServerDoes(Furnished, ExecutorTest):
+    async def test_it_takes_no_hidden_path(self):
+        (link := self.folder / "project/link").symlink_to(self.key.parent)
+        sage = await self.open()
+        await sage.execute("1", session="s")
+        for folder in (self.key.parent, link, self.home):
+            for outcome in (
+                await sage.execute("1", cwd=str(folder)),
+                await sage.export("s", f"{folder}/a.sage"),
+                await sage.map("abs", "[1]", output=f"{folder}/a.csv"),
+            ):
+                self.assertFails(outcome, "invalid", "guard")
+                self.assertIn("SAGEMATH_MCP_SANDBOX_WRITE", outcome.error.hint)
+        self.assertFails(await sage.export("s", f"{self.home}/tools/a.sage"), "invalid", "guard")
+        self.assertEqual(os.listdir(self.key.parent), ["key"])
+        self.assertTrue((await sage.export("s", f"{self.folder}/a.sage")).ok)
+
     async def test_a_stack_shows_no_line_of_a_hidden_file(self):
         script = self.write(".jupyter/config.py")
         sage = await self.open()

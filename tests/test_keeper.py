@@ -265,7 +265,11 @@ class Ending(KeeperTest):
         self.assertFails(await sage.execute("1", session="s"), "crash", "has died")
         path = self.folder / "s.sage"
         self.assertTrue((await sage.export("s", str(path))).ok)
-        steps = [line for line in path.read_text().splitlines() if " = " in line]
+        steps = [
+            line
+            for line in path.read_text().partition("# Its steps.")[2].splitlines()
+            if " = " in line
+        ]
         self.assertEqual(steps, ["first = 1", "last = 2"])
 
     async def test_a_suspended_keeper_hangs_nobody_and_can_be_stopped(self):

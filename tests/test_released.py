@@ -20,7 +20,10 @@ from sagemath_mcp_repl.history import StoredHistory
 
 FORMATS = ROOT / "tests" / "formats"
 # Each of these has its upgrade step in CHANGELOG.md.
-CHANGED = {"setting sandbox = 'off'": "setting sandbox = 'guarded'"}
+CHANGED = {
+    "setting sandbox = 'off'": "setting sandbox = 'guarded'",
+    "setting max_sessions = 8": "setting max_sessions",
+}
 
 
 class Interface(Scratch, unittest.TestCase):

@@ -161,6 +161,8 @@ class Folders(InSession):
         await self.executor.wait_until_warm()
         shutil.rmtree(run_folder, ignore_errors=True)
         await self.executor._engine.template.let_go()
+        await self.executor.execute("1")
+        await self.executor.wait_until_warm()
         template = int((await self.executor.execute("os.getppid()")).result)
         self.assertEqual(os.readlink(f"/proc/{template}/cwd"), str(run_folder))
 

@@ -2,11 +2,15 @@
 
 import asyncio
 import os
+import signal
 from pathlib import Path
+from unittest import mock
 
 import psutil
 from support import ExecutorTest, eventually, is_alive, write_fake_sage
 
+from sagemath_mcp.engine.process.process import wait_for
+from sagemath_mcp.engine.process.workspace import Workspace
 from sagemath_mcp.protocol import stages
 
 STAGES = "sys.modules['__main__'].STAGES"
@@ -37,6 +41,43 @@ class Stages(ExecutorTest):
         self.assertFails(await sage.execute("1"), "unavailable", "no worker")
         template = psutil.Process(sage._engine.template._process.sage_pid)
         await eventually(lambda: not template.children(), "no zombie is left")
+
+    async def test_a_template_outlives_the_forks_that_are_under_way(self):
+        os.mkfifo(gate := self.folder / "gate")
+        write_fake_sage(Path(self.sage), f"export FAKE_WARM_UP_GATE='{gate}'")
+        sage, parents = await self.open(), []
+        template, fork = sage._engine.template, Workspace.fork
+
+        async def overtaken(parent, *arguments):
+            if not parents:
+                parents.append(parent)
+                warming.close()
+                await eventually(lambda: template._process is not parent, "it was replaced")
+                await template.spares.forked()
+                await wait_for(parent.exited, 0.5)
+                parents.append(parent.is_lost)
+            return await fork(parent, *arguments)
+
+        with await asyncio.to_thread(gate.open, "w") as warming:
+            await template.spares.forked()
+            with mock.patch.object(Workspace, "fork", overtaken):
+                await (await template._fork()).destroy()
+        self.assertIs(parents[1], False)
+        await eventually(parents[0].exited.is_set, "it has ended")
+
+    async def test_a_session_whose_spare_dies_before_it_has_run_anything_takes_another(self):
+        sage = await self.open()
+        spares, killed = sage._engine.template.spares, []
+
+        async def doomed(take=spares.take):
+            workspace = await take()
+            if not killed:
+                killed.append(os.kill(workspace.process.pid, signal.SIGKILL))
+            return workspace
+
+        with mock.patch.object(spares, "take", doomed):
+            result = await sage.execute("6 * 7", session="s")
+        self.assertEqual((result.result, result.session.state, result.notes), ("42", "new", ()))
 
     async def test_a_sage_that_was_let_go_starts_for_the_next_call(self):
         sage = await self.open()

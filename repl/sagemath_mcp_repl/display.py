@@ -45,7 +45,11 @@ def advance(progress: Progress) -> str:
 
 
 def _text_of(row: Row) -> str:
-    return one_line(row.result or "" if row.status == "ok" else f"{row.status}: {row.error}")
+    mark = {"disagrees": "[CHECK DISAGREES] ", "doubtful": "[doubtful] "}
+    doubt = mark.get(row.checks[0].verdict, "") if row.checks else ""
+    return doubt + one_line(
+        row.result or "" if row.status == "ok" else f"{row.status}: {row.error}"
+    )
 
 
 def _safe(text: str) -> str:
@@ -140,6 +144,8 @@ class Display:
         if progress := result.progress:
             is_cut = progress.done > len(result.rows or ())
             self.remark(advance(progress) + "; only the first are shown" * is_cut, label="Done")
+        if result.output:
+            self.remark(result.output, "blue", label="All rows")
         for image in result.images:
             if self.is_terminal:
                 self._out.write(pictures.inline(image.path, os.environ))

@@ -5,7 +5,7 @@ import contextlib
 import itertools
 import os
 
-from sagemath_mcp.cli.usage import UsageError
+from sagemath_mcp.cli.usage import CHECK_DISAGREES, UsageError
 
 from .commands import handle
 from .entries import Splitter
@@ -25,7 +25,7 @@ async def run_piped(shell: Shell, descriptor: int) -> int:
         shell.is_finished |= not data
     if count := shell.calls.unfinished_jobs:
         shell.display.problem(f"{count} unfinished job(s) ended with the input. Use :wait.")
-    return int(shell.has_failed or count > 0)
+    return 1 if shell.has_failed or count else CHECK_DISAGREES * shell.has_wrong_answer
 
 
 def _text(line: bytes, number: int) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import structs
 
+from sagemath_mcp.cli.usage import CHECK_DISAGREES, exit_status
 from sagemath_mcp.client import Client
 from sagemath_mcp.requests import Execute, ReadJournal, Request, T, validate
 from sagemath_mcp.results import Failure, Journal, Result
@@ -55,7 +56,7 @@ class Shell:
         self.dialogue = Dialogue()
         self.typed: list[str] = []
         self.last: Entry | None = None
-        self.has_failed = False
+        self.has_failed = self.has_wrong_answer = False
         self.is_finished = False
 
     @property
@@ -123,11 +124,16 @@ class Shell:
     def report(self, code: str, result: Result) -> None:
         """Show a call's result, and make it the last entry."""
         self.last = Entry(code, result)
-        self.has_failed |= not result.ok
+        self.count(result)
         self.display.result(result, code, cause=self._cause(result))
         if result.job and result.job.state != "finished":
             number = job_number(result.job.id)
             self.display.remark(f"Job {number} is {result.job.state}; :wait {number} follows it.")
+
+    def count(self, result: Result) -> None:
+        """For the exit status."""
+        self.has_failed |= not result.ok
+        self.has_wrong_answer |= exit_status(result) == CHECK_DISAGREES
 
     def _cause(self, result: Result) -> str:
         """What only the REPL knows beats Sage's guesses."""

@@ -29,7 +29,10 @@ def _parser() -> argparse.ArgumentParser:
 
     command("serve", "run the stdio MCP server")
     run = command("run", "run one piece of Sage code")
-    run.epilog = "Exit status: 0 if the call succeeded, 1 if it failed, 2 for usage or set-up."
+    run.epilog = (
+        "Exit status: 0 if the call succeeded, 1 if it failed, 2 for usage or set-up, "
+        "3 if a check disagrees with its answer."
+    )
     run._negative_number_matcher = re.compile(r"-[^-]")  # So that -1/3 is code, not an option.
     source = run.add_mutually_exclusive_group(required=True)
     source.add_argument("code", nargs="?", help="the code, or - to read it from stdin")
@@ -79,8 +82,12 @@ def _parser() -> argparse.ArgumentParser:
     call = tools.add_parser("call", help="call one")
     call.add_argument("name")
     call.add_argument("json", nargs="?", default="{}", help="its arguments, as a JSON object")
-    keeper = command("keeper", "show or stop the process that holds kept sessions and jobs")
-    keeper.add_argument("action", choices=("status", "stop"))
+    keeper = command(
+        "keeper", "show or stop the process that holds kept sessions and jobs"
+    ).add_subparsers(dest="action", required=True)
+    keeper.add_parser("status", help="list what it holds")
+    keeper.add_parser("close", help="end one kept session").add_argument("name")
+    keeper.add_parser("stop", help="end it, with all that it holds")
     command("setup", "install a private Sage, if none is found")
     command("doctor", "check the installation, and say how to mend it")
     command("config", "print an MCP client's configuration").add_argument("client", choices=CLIENTS)

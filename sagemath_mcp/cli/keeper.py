@@ -1,4 +1,4 @@
-"""`keeper status` and `keeper stop`."""
+"""`keeper status`, `keeper close` and `keeper stop`."""
 
 import argparse
 import asyncio
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from ..remote import address, records
+from ..remote import address, keepers, records
 from ..remote.connection import Connection, Refused
 from ..remote.records import Record
 from ..settings import home_folder
@@ -22,6 +22,8 @@ _KILL_SECONDS = 5
 def main(arguments: argparse.Namespace) -> int:
     home = home_folder()  # Both must work while config.toml is broken.
     found = records.read_all(home)
+    if arguments.action == "close":
+        return _close(home, found, arguments.name)
     if not found:
         print("No keeper is running.")
     is_well = [(_stop if arguments.action == "stop" else _status)(home, each) for each in found]
@@ -88,6 +90,48 @@ async def _show_holdings(home: Path, record: Record) -> None:
         _say(f"  It has no session or unfinished job{leaving}.")
 
 
+def _close(home: Path, found: list[Record], name: str) -> int:
+    """Two keepers may each have a session of one name. NAME@ID then chooses."""
+    asked = {record.id: asyncio.run(_sessions_of(home, record)) for record in found}
+    held = [(each, record) for record in found for each in asked[record.id]]
+    chosen = [(each, record) for each, record in held if name in (each, f"{each}@{record.id}")]
+    living = [(each, record) for each, record in chosen if record.is_running()]
+    try:
+        if len(living) > 1:
+            choices = ", ".join(f"{each}@{record.id}" for each, record in living)
+            raise Refused(f"Several keepers have a session {name!r}. Close one of: {choices}.")
+        if not chosen:
+            names = ", ".join(repr(each) for each, _ in held) or "none"
+            raise Refused(f"No keeper has a session {name!r}. Kept sessions: {names}.")
+        name, record = (living or chosen)[0]
+        if living:
+            asyncio.run(_close_session(home, record, name))
+        elif record.is_elsewhere():
+            raise Refused(f"Session {name!r} can be closed only on its host, {record.host_name}.")
+        else:
+            record.mourned.append(name)
+            record.save(home)
+    except (Refused, OSError) as error:
+        print(printable(f"sagemath-mcp: {error}"), file=sys.stderr)
+        return 1
+    _say(f"Closed session {name!r}." if living else f"Forgot session {name!r}, which was lost.")
+    return 0
+
+
+async def _sessions_of(home: Path, record: Record) -> list[str]:
+    told = await keepers.ask_for_sessions(record, record.in_force(home))
+    return (
+        [name for name in record.sessions if name not in record.mourned] if told is None else told
+    )
+
+
+async def _close_session(home: Path, record: Record, name: str) -> None:
+    path, settings = record.socket(home), record.in_force(home)
+    async with await Connection.open(path, settings, "keeper close") as keeper:
+        if error := (await keeper.close_session(name)).error:
+            raise Refused(error.message)
+
+
 def _stop(home: Path, record: Record) -> bool:
     title = f"keeper {record.id} (pid {record.pid})"
     if record.is_running():
@@ -101,7 +145,7 @@ def _stop(home: Path, record: Record) -> bool:
         return True
     else:
         _say(f"Forgot {title}, which had died.")
-    records.remove(home, record.id)
+    records.forget(home, record.id)
     address.clear_stale_sockets(home)
     return True
 

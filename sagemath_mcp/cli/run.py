@@ -14,7 +14,7 @@ from ..syntax.scripts import decode_script
 from ..system import links
 from ..text import printable
 from . import kept
-from .usage import UsageError, run_until_signal
+from .usage import UsageError, exit_status, run_until_signal
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -89,9 +89,7 @@ def _report(result: Result, arguments: argparse.Namespace, settings: Settings) -
         print(json.dumps(result.to_dict(), indent=2), flush=True)
     else:
         _print(result)
-    if result.error is None:
-        return 0
-    return 2 if result.error.kind in ("invalid", "unavailable") else 1
+    return exit_status(result)
 
 
 def _copy_images(result: Result, folder: Path) -> Result:
@@ -125,7 +123,10 @@ def _describe_error(error: Error) -> list[str]:
 
 
 def _for_the_shell(hint: str) -> str:
-    """A timeout's hint names a client's arguments."""
+    """Hints name a client's tools and arguments."""
+    hint = hint.replace(
+        "close one with sage_session", "end one with `sagemath-mcp keeper close NAME`"
+    )
     hint = hint.replace('background=true or on_timeout="background"', "--keep and --timeout")
     hint = hint.replace(", and sage_job then fetches its result", "")
     return hint.replace("timeout_seconds may", "--timeout may")

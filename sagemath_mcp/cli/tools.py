@@ -10,7 +10,7 @@ from ..own_tools import folders
 from ..requests import ToolCall
 from ..settings import Settings
 from ..text import printable
-from .usage import UsageError, run_until_signal
+from .usage import UsageError, exit_status, run_until_signal
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -47,6 +47,4 @@ async def _call(settings: Settings, name: str, given: dict[str, Any]) -> int:
     async with Executor(settings, history=True, client="tools", warm=False) as executor:
         outcome = await executor.ask(ToolCall(name, given))
     print(json.dumps(outcome.to_dict(), indent=2))
-    if outcome.error is None:
-        return 0
-    return 2 if outcome.error.kind in ("invalid", "unavailable") else 1
+    return exit_status(outcome)

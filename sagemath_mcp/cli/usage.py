@@ -4,9 +4,20 @@ import asyncio
 import signal
 from collections.abc import Awaitable, Sequence
 
+from ..results import Outcome
+
+CHECK_DISAGREES = 3
+
 
 class UsageError(Exception):
     """Ends a command with its message and status 2."""
+
+
+def exit_status(outcome: Outcome) -> int:
+    if outcome.error:
+        return 2 if outcome.error.kind in ("invalid", "unavailable") else 1
+    checks = getattr(outcome, "checks", None) or ()
+    return CHECK_DISAGREES * any(check.verdict == "disagrees" for check in checks)
 
 
 def run_until_signal(

@@ -54,10 +54,12 @@ class Engine:
         self.sessions = Sessions(self.template, self.scheduler, self._tasks, settings, self.events)
         self._queries = Queries(self.template, self.sessions, self.scheduler, self._tasks, settings)
         self._images = ImageStore(settings.home if history else None, lambda: self.template.folder)
+        self._detach = functools.partial(self.scheduler.detach, may_pause=True)
         self._numbers = itertools.count(1)
         self._recorded = {key: getattr(settings, key) for key in LIMIT_KEYS + CONFINEMENT_KEYS}
 
     def open(self) -> None:
+        self.sessions.make_room()
         self.template.open()
         self._tasks.start(asyncio.to_thread(folders.clear_abandoned))
 
@@ -141,7 +143,7 @@ class Engine:
         else:
             host = FreshHost(self.template, self._tasks, request.cwd)
         job = new_job()
-        return job, Call(job, request, host, self.settings, self._images, self.scheduler.detach).run
+        return job, Call(job, request, host, self.settings, self._images, self._detach).run
 
     def _admit_claim(self, new_job: Callable[[], Job], request: Check) -> tuple[Job, Work]:
         cwd = self.sessions.get(request.session).cwd if request.session else ""
@@ -149,7 +151,7 @@ class Engine:
         copy = functools.partial(self.sessions.copy_for, job) if request.session else None
         host = FreshHost(self.template, self._tasks, cwd, copy)
         judge = Judge(request.setup, include_latex=False, claim=request.claim)
-        call = ClaimCall(job, judge, host, self.settings, self._images, self.scheduler.detach)
+        call = ClaimCall(job, judge, host, self.settings, self._images, self._detach)
         return job, call.run
 
     def _query(

@@ -2,6 +2,9 @@
 
 A job may be stopped at any moment, by its client, a limit or a watcher, and by several at once. The
 first stop is the reason. A running job keeps its slot until its processes have gone.
+
+A call that becomes a job while no slot for one is free is paused. It gives up its slot, keeps its
+processes and its session's turn, and counts as queued.
 """
 
 import asyncio
@@ -17,6 +20,7 @@ from ..events import (
     CallFinished,
     CallQueued,
     CallStarted,
+    CallWaiting,
     Event,
     Events,
     JournalMark,
@@ -27,16 +31,21 @@ from ..results import Failure, Frame, JobState, JobSummary, Outcome, Result, out
 from .process.capture import Capture
 from .states import Machine
 
-State = enum.Enum("State", "QUEUED RUNNING STOPPING FINISHED")
-Step = enum.Enum("Step", "START STOP ANSWER")
+State = enum.Enum("State", "QUEUED RUNNING PAUSED STOPPING FINISHED")
+Step = enum.Enum("Step", "START PAUSE RESUME STOP ANSWER")
 
 _TRANSITIONS = {
     (State.QUEUED, Step.START): State.RUNNING,
     (State.QUEUED, Step.STOP): State.STOPPING,
+    (State.RUNNING, Step.PAUSE): State.PAUSED,
+    (State.PAUSED, Step.RESUME): State.RUNNING,
+    (State.PAUSED, Step.STOP): State.STOPPING,
+    (State.PAUSED, Step.ANSWER): State.FINISHED,  # Its answer was on its way.
     (State.RUNNING, Step.STOP): State.STOPPING,
     (State.RUNNING, Step.ANSWER): State.FINISHED,
     (State.STOPPING, Step.ANSWER): State.FINISHED,
 }
+_PUBLIC = {State.PAUSED: "queued", State.STOPPING: "running"}  # The others go by their names.
 
 
 @dataclasses.dataclass(eq=False)
@@ -64,6 +73,7 @@ class Job:
         self.waits_for = ""  # While it is queued; completes "It waits for ...".
         self.stack: tuple[Frame, ...] = ()  # The latest sample.
         self.locate: Callable[[], Awaitable[object]] | None = None  # Takes one, while code runs.
+        self.on_pause: Callable[[], None] | None = None  # Hears of a pause and of its end.
         self.stop_reason: Failure | None = None
         self.is_abandoned = False  # Nobody will read its answer.
         self.stdout = self.stderr = Capture(0)
@@ -74,6 +84,7 @@ class Job:
         self._events, self._on_event, self._outcome = events, on_event, outcome
         self._queued_at = time.monotonic()
         self._started_at: float | None = None
+        self._paused_at: float | None = None
         self._scope: asyncio.Timeout | None = None
         self.emit(call)
 
@@ -91,26 +102,48 @@ class Job:
     def elapsed_seconds(self) -> float:
         if self.result:
             return self.result.elapsed_seconds
-        return 0 if self._started_at is None else time.monotonic() - self._started_at
+        return 0 if self._started_at is None else self._own_time - self._started_at
 
     @property
     def queue_seconds(self) -> float:
-        return (self._started_at or time.monotonic()) - self._queued_at
+        paused = time.monotonic() - self._paused_at if self._paused_at else 0
+        return (self._started_at or time.monotonic()) - self._queued_at + paused
+
+    @property
+    def _own_time(self) -> float:
+        return self._paused_at or time.monotonic()
+
+    @property
+    def is_paused(self) -> bool:
+        return self._life.state is State.PAUSED
 
     @property
     def public_state(self) -> str:
-        return "running" if self._life.state is State.STOPPING else self._life.state.name.lower()
+        return _PUBLIC.get(self._life.state, self._life.state.name.lower())
 
     def start(self) -> None:
         if self._life.take(Step.START):
             self._started_at = time.monotonic()
             self.emit(CallStarted(id=self.id, at=time.time()))
 
-    def detach(self, seconds: float) -> None:
-        """Go on as a background job, and reply now."""
+    def detach(self, seconds: float, waits_for: str = "") -> None:
+        """Go on as a background job, and reply now. If it `waits_for` something, it is paused."""
         self.call = dataclasses.replace(self.call, background=True, timeout_seconds=seconds)
         self.emit(CallDetached(id=self.id, timeout_seconds=seconds))
+        if waits_for and self.on_pause and self._life.take(Step.PAUSE):
+            self.needs_slot, self.waits_for, self._paused_at = False, waits_for, time.monotonic()
+            self.on_pause()
+            self.emit(CallWaiting(id=self.id, reason=waits_for))
         self.send_reply()
+
+    def resume(self) -> None:
+        if self._life.take(Step.RESUME):
+            assert self._started_at is not None
+            self._started_at += time.monotonic() - self._own_time
+            self.needs_slot, self._paused_at = True, None
+            if self.on_pause:
+                self.on_pause()
+            self.emit(CallStarted(id=self.id, at=time.time() - self.elapsed_seconds))
 
     def stop(self, reason: Failure) -> None:
         if self._life.take(Step.STOP):

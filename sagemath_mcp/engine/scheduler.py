@@ -41,7 +41,7 @@ class Scheduler:
 
     def check_room(self, call: CallQueued) -> None:
         bound = self._settings.max_queue
-        if len(self._waiting) < bound:
+        if len(self._waiting) + sum(job.is_paused for job in self._running) < bound:
             return
         if self._obstacle(call, {call.session}, self.jobs):
             message = f"The queue is full: {bound} calls are waiting ({variable_of('max_queue')})."
@@ -75,16 +75,19 @@ class Scheduler:
             )
             self._stop(job, Failure("busy", message, hint=hint))
 
-    def detach(self, job: Job, seconds: float | None = None) -> None:
+    def detach(self, job: Job, seconds: float | None = None, *, may_pause: bool = False) -> None:
         """Turn a running call into a background job, or raise the Failure that says why not."""
         if job.call.background:
             return
         if not self._settings.max_background_seconds > job.elapsed_seconds:
             raise invalid(f"{variable_of('max_background_seconds')} allows a job no more time.")
-        if jobs := self._jobs_in_the_way():
+        jobs = self._jobs_in_the_way()
+        if jobs and not may_pause:
             raise Failure("busy", f"No slot for a job is free: {_named(jobs)} running.")
         self.background_jobs.append(job)
-        job.detach(seconds or self._settings.max_background_seconds)
+        job.detach(
+            seconds or self._settings.max_background_seconds, _for_a_slot(jobs) if jobs else ""
+        )
         self._dispatch()
 
     def pass_turn(self, job: Job) -> None:
@@ -124,13 +127,16 @@ class Scheduler:
         if not needs_slot:
             return ""
         if call.background and (jobs := self._jobs_in_the_way()):
-            return f"a slot for a job, as {_named(jobs)} running"
+            return _for_a_slot(jobs)
         holders = [job for job in self._running if job.needs_slot]
         if len(holders) >= self._settings.workers:
             return f"a free worker, as {_named(holders)} running"
         return ""
 
     def _dispatch(self) -> None:
+        for job in self._running:  # A paused job holds memory, so it goes first.
+            if job.is_paused and not self._obstacle(job.call, set(), []):
+                job.resume()
         # Only the first in line for each session matters, which keeps this linear.
         firsts = [job for job in self._running if job.sessions]
         taken = {name for job in firsts for name in job.sessions}
@@ -176,6 +182,10 @@ class Scheduler:
                 self.background_jobs.remove(old)
         self.on_finished(job)
         self._dispatch()
+
+
+def _for_a_slot(jobs: list[Job]) -> str:
+    return f"a slot for a job, as {_named(jobs)} running"
 
 
 def _named(jobs: list[Job]) -> str:

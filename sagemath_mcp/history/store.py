@@ -5,26 +5,30 @@ to one file of format 1 side by side, and nothing is migrated.
 """
 
 import contextlib
+import dataclasses
+import functools
 import logging
 import os
 import sqlite3
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
-from ..events import CallFinished, Event
-from ..results import encodable, json_text, outcome_of, plain
+from ..events import CallFinished, Event, SessionsChanged
+from ..results import Result, encodable, json_text, outcome_of, plain
+from .pins import Pins
 
 SCHEMA_VERSION = 1
 MAX_CALLS = 10_000
 MAX_BYTES = 100 << 20
 
 _BATCH_SECONDS = 0.25
+_RETRY_SECONDS = 1
 _MAX_UNWRITTEN = 500
 LOCK_SECONDS = 1.0
 _LOCAL_FILE_SYSTEMS = "ext2 ext3 ext4 xfs btrfs bcachefs zfs f2fs tmpfs overlay apfs hfs".split()
@@ -133,18 +137,26 @@ def is_local(folder: Path) -> bool:
 class HistoryWriter:
     """Writes in a thread of its own, so that no call waits for the disk or for a lock."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(
+        self, home: Path, executor_id: str = "", may_hold: Callable[[str], bool] = lambda _: True
+    ) -> None:
+        self.problem = ""  # Why the last batch is not stored.
         self._path = database_path(home)
-        self._unwritten: deque[CallFinished] = deque(maxlen=_MAX_UNWRITTEN)
+        self._pins = Pins(home, executor_id, may_hold)
+        self._events: deque[CallFinished | SessionsChanged] = deque()
         self._has_work, self._is_closing = threading.Event(), threading.Event()
         self._is_urgent = threading.Event()
         self._flushes: deque[Future[None]] = deque()
         self._thread: threading.Thread | None = None
         self._has_warned = False
+        self._pinned_bytes: dict[str, int] = {}
 
     def on_event(self, event: Event) -> None:
-        if isinstance(event, CallFinished):
-            self._unwritten.append(event)
+        if isinstance(event, CallFinished | SessionsChanged):
+            # While the disk hangs, only what is of a session may pile up.
+            is_spare = isinstance(event, CallFinished) and not event.journal
+            if not is_spare or len(self._events) < 2 * _MAX_UNWRITTEN:
+                self._events.append(event)
             self._has_work.set()
             if self._thread is None:
                 thread = threading.Thread(target=self._run, name="history", daemon=True)
@@ -171,39 +183,81 @@ class HistoryWriter:
 
     def _run(self) -> None:
         database = None
-        batch: list[_Row] = []
+        batch: list[CallFinished] = []
         is_last = False
         while not is_last:
-            self._has_work.wait()
+            self._has_work.wait(_RETRY_SECONDS if batch else None)
             self._is_urgent.wait(_BATCH_SECONDS)
             self._is_urgent.clear()
             self._has_work.clear()
             flushes = [self._flushes.popleft() for _ in range(len(self._flushes))]
             is_last = self._is_closing.is_set()
-            while self._unwritten:
-                event = self._unwritten.popleft()
-                try:
-                    batch.append(_row(event))
-                except Exception as error:  # Whatever is wrong with one, the others are saved.
-                    logging.getLogger(__name__).warning(
-                        "Call %s was not saved to the history: %s", event.call.id, error
-                    )
+            while self._events:
+                self._pins.follow(event := self._events.popleft())
+                if isinstance(event, CallFinished):
+                    batch.append(event)
+            pinned = self._pins.own()
             try:
                 database = database or self._connect()
-                _insert(database, batch)
-                batch = []
+                self._store(database, batch, pinned)
+                batch, self.problem = [], ""
             except (sqlite3.Error, OSError, HistoryError) as error:
-                # A lock may pass, so those calls go with the next batch.
-                batch = batch[-_MAX_UNWRITTEN:] if is_locked(error) else []
-                if not self._has_warned:
-                    self._has_warned = True
-                    logging.getLogger(__name__).warning(
-                        "Calls are not being saved to %s: %s", self._path, error
-                    )
+                batch = self._put_off(batch, pinned, error)
             for done in flushes:
                 done.set_result(None)
         if database:
             database.close()
+
+    def _put_off(
+        self, batch: list[CallFinished], pinned: set[str], error: Exception
+    ) -> list[CallFinished]:
+        """A lock may pass, and a disk may get room. Return the calls to try again with."""
+        self.problem = getattr(error, "strerror", None) or str(error)
+        if not self._has_warned:
+            self._has_warned = True
+            logging.getLogger(__name__).warning(
+                "Calls are not being saved to %s: %s", self._path, error
+            )
+        older, latest = batch[:-_MAX_UNWRITTEN], batch[-_MAX_UNWRITTEN:]
+        steps = [_without_output(event) for event in older if event.call.id in pinned]
+        return steps + [event for event in latest if event.journal or is_locked(error)]
+
+    def _store(
+        self, database: sqlite3.Connection, batch: list[CallFinished], pinned: set[str]
+    ) -> None:
+        places = ", ".join("?" * (len(Summary._fields) + 1))
+        with _transaction(database):
+            is_ready(database)  # A newer release may have migrated it meanwhile.
+            database.executemany(
+                f"INSERT OR IGNORE INTO calls ({COLUMNS}, record) VALUES ({places})", _rows(batch)
+            )
+            self._pins.save(pinned)
+            self._prune(database)
+
+    def _prune(self, database: sqlite3.Connection) -> None:
+        """What is pinned stays, and is not counted once it has passed the bounds."""
+        (newest,) = database.execute("SELECT max(number) FROM calls").fetchone()
+        used = (
+            "SELECT (page_count - freelist_count) * page_size "
+            "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        )
+        following = "SELECT number, id FROM calls WHERE number > ? ORDER BY number LIMIT 1"
+        size = "SELECT length(CAST(record || code_start AS BLOB)) FROM calls WHERE number = ?"
+        pinned = functools.cache(self._pins.of_all)
+        known, self._pinned_bytes = self._pinned_bytes, {}
+        number, excess = 0, database.execute(used).fetchone()[0] - MAX_BYTES
+        while row := database.execute(following, (number,)).fetchone():
+            number, call_id = row
+            if number > newest - MAX_CALLS and excess <= 0:
+                break
+            if call_id in pinned():
+                held = known.get(call_id) or database.execute(size, (number,)).fetchone()[0]
+                self._pinned_bytes[call_id] = held
+                excess -= held
+            else:
+                before = database.execute(used).fetchone()[0]
+                database.execute("DELETE FROM calls WHERE number = ?", (number,))
+                excess -= before - database.execute(used).fetchone()[0]
 
     def _connect(self) -> sqlite3.Connection:
         self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -241,30 +295,27 @@ def _transaction(database: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
+def _rows(batch: list[CallFinished]) -> Iterator[_Row]:
+    for event in batch:
+        try:
+            yield _row(event)
+        except Exception as error:  # Whatever is wrong with one, the others are saved.
+            logging.getLogger(__name__).warning(
+                "Call %s was not saved to the history: %s", event.call.id, error
+            )
+
+
 def _row(event: CallFinished) -> _Row:
     record = json_text(plain(event))
     if len(record.encode()) > MAX_BYTES // 2:  # To make room, all the others would go.
-        raise ValueError(f"it has more than {MAX_BYTES // 2:,} bytes")
+        if not event.journal:
+            raise ValueError(f"it has more than {MAX_BYTES // 2:,} bytes")
+        record = json_text(plain(_without_output(event)))
     summary = (encodable(value) if isinstance(value, str) else value for value in summarize(event))
     return (*summary, record)
 
 
-def _insert(database: sqlite3.Connection, rows: list[_Row]) -> None:
-    places = ", ".join("?" * (len(Summary._fields) + 1))
-    with _transaction(database):
-        is_ready(database)  # A newer release may have migrated it meanwhile.
-        database.executemany(
-            f"INSERT OR IGNORE INTO calls ({COLUMNS}, record) VALUES ({places})", rows
-        )
-        database.execute(
-            "DELETE FROM calls WHERE number <= (SELECT max(number) FROM calls) - ?", (MAX_CALLS,)
-        )
-        used = (
-            "SELECT (page_count - freelist_count) * page_size "
-            "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
-        )
-        oldest = "DELETE FROM calls WHERE number = (SELECT min(number) FROM calls)"
-        while (
-            database.execute(used).fetchone()[0] > MAX_BYTES and database.execute(oldest).rowcount
-        ):
-            pass
+def _without_output(event: CallFinished) -> CallFinished:
+    """This much of a step still rebuilds its session."""
+    brief = Result(error=event.result.error, session=event.result.session)
+    return dataclasses.replace(event, result=brief)

@@ -210,6 +210,7 @@ class Done(Shortenable):
     has_threads: bool = False
     imported: list[str] = field(default_factory=list)  # Modules that the template could load.
     seeding: str = ""
+    loaded: dict[str, str] = field(default_factory=dict)  # Scripts' paths, by the names given.
     unchecked: list[Finding] = field(default_factory=list)  # One for each answer to check.
     judgement: Judgement | None = None
 

@@ -1,6 +1,7 @@
 """One sender's connections to the keepers that its settings allow it to reach."""
 
 import asyncio
+import contextlib
 import enum
 from collections.abc import Callable
 
@@ -10,11 +11,23 @@ from . import records, rights, starting
 from .connection import Connection, Refused
 from .records import Record
 
+_ASKING_SECONDS = 1
+
 
 class Absence(enum.Enum):
     ENDED = "was stopped"
     DEAD = "has died"
     ELSEWHERE = "is on another host"
+
+
+async def ask_for_sessions(record: Record, settings: Settings) -> list[str] | None:
+    """A keeper's record falls behind while the disk is full. One that is slow to answer is left out."""
+    with contextlib.suppress(OSError, Refused):  # Its record is then all that there is.
+        async with asyncio.timeout(_ASKING_SECONDS):
+            keeper = await Connection.open(record.socket(settings.home), settings, "look-up")
+        await keeper.close()
+        return list(keeper.sessions)
+    return None
 
 
 class Keepers:
@@ -31,6 +44,14 @@ class Keepers:
         theirs = [(record, record.in_force(self._home)) for record in records.read_all(self._home)]
         theirs.sort(key=lambda pair: rights.excess(ours, pair[1]) is not None)
         return [record for record, settings in theirs if not rights.excess(settings, ours)]
+
+    async def holders_of(self, name: str) -> list[Record]:
+        allowed = self.allowed()
+        if any(name in record.sessions and name not in record.mourned for record in allowed):
+            return [record for record in allowed if name in record.sessions]
+        told = await asyncio.gather(*(ask_for_sessions(each, self._settings) for each in allowed))
+        pairs = zip(allowed, told, strict=True)
+        return [record for record, names in pairs if name in (*record.sessions, *(names or ()))]
 
     def forbidden(self) -> list[tuple[Record, str]]:
         """Each with what its code may do that ours may not. Strict mode hears nothing of them."""

@@ -100,6 +100,9 @@ class Publisher:
         elif isinstance(event, CallOutput):
             self._output.setdefault(event.id, {}).setdefault(event.stream, []).append(event.text)
         else:
+            self._live[event.id].pop(
+                event.kind, None
+            )  # A call may wait again after it has started.
             self._live[event.id][event.kind] = event
         if self._watchers:
             self._queue(event)

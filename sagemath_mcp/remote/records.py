@@ -7,6 +7,7 @@ find a session without asking anybody, and a record without a process means that
 import contextlib
 import logging
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -61,11 +62,14 @@ class Record(msgspec.Struct, kw_only=True):
             file.write(msgspec.json.encode(self))
         unready.replace(path_of(home, self.id))
 
-    def try_to_save(self, home: Path) -> None:
+    def try_to_save(self, home: Path) -> str:
+        """Return what went wrong, if anything did."""
         try:
             self.save(home)
         except OSError as error:
             logging.getLogger(__name__).warning("The keeper's record can't be written: %s", error)
+            return error.strerror or str(error)
+        return ""
 
 
 def private(path: str, flags: int) -> int:
@@ -82,6 +86,11 @@ def path_of(home: Path, keeper_id: str) -> Path:
 
 def log_of(home: Path, keeper_id: str) -> Path:
     return folder(home) / f"{keeper_id}.log"
+
+
+def code_of(home: Path, keeper_id: str) -> Path:
+    """The folder with its own copy of this package."""
+    return folder(home) / f"{keeper_id}.code"
 
 
 def ids(home: Path) -> list[str]:
@@ -110,3 +119,9 @@ def remove(home: Path, keeper_id: str) -> None:
     for path in (path_of(home, keeper_id), log_of(home, keeper_id)):
         with contextlib.suppress(OSError):  # It has gone already.
             path.unlink()
+
+
+def forget(home: Path, keeper_id: str) -> None:
+    """For one that has ended, and so needs its code no longer."""
+    remove(home, keeper_id)
+    shutil.rmtree(code_of(home, keeper_id), ignore_errors=True)

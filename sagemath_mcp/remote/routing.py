@@ -126,7 +126,7 @@ class Router(Client):
         self, request: Request[Outcome], typed: Request[Outcome], on_event: Subscriber | None
     ) -> tuple[Record | None, Handle[Any]]:
         name, keeps = _session_of(typed), _argument(typed, "keep") is True
-        self._check_new_name(_text(typed, "to"))
+        await self._check_new_name(_text(typed, "to"))
         if self._local and name and self._local.has_session(name):
             if keeps:
                 raise invalid(
@@ -143,11 +143,11 @@ class Router(Client):
                 return None, await self._submit_locally(request, on_event)
         return None, await self._submit_locally(request, on_event)
 
-    def _check_new_name(self, name: str) -> None:
+    async def _check_new_name(self, name: str) -> None:
         """One name must not come to mean two sessions."""
         is_taken = name and (
             (self._local and self._local.has_session(name))
-            or any(name in each.sessions and each.is_running() for each in self._keepers.allowed())
+            or any(each.is_running() for each in await self._keepers.holders_of(name))
         )
         if is_taken:
             raise invalid(f"There is already a session {name!r}.", "Use another name.")
@@ -183,7 +183,7 @@ class Router(Client):
         self, name: str, request: Request[Outcome]
     ) -> _Place | Outcome | None:
         used, is_export = self._used.get(name), isinstance(request, requests.ExportSession)
-        holders = [record for record in self._keepers.allowed() if name in record.sessions]
+        holders = await self._keepers.holders_of(name)
         holders.sort(key=lambda record: not used or record.id != used.id)
         gone: list[tuple[Record, Absence]] = []
         if used and not records.read(self.settings.home, used.id):

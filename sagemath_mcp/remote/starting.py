@@ -6,6 +6,7 @@ import fcntl
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -78,9 +79,11 @@ async def start(settings: Settings, orders: dict[str, object], lock: int) -> rec
     home, keeper_id = settings.home, records.ID_PREFIX + os.urandom(4).hex()[1:]
     _clear_old_records(home)
     log = records.log_of(home, keeper_id)
-    root = str(Path(__file__).absolute().parents[2])
-    arguments = [root, keeper_id, str(home), str(lock), json.dumps(orders)]
+    package, root = Path(__file__).absolute().parents[1], records.code_of(home, keeper_id)
+    arguments = [str(root), keeper_id, str(home), str(lock), json.dumps(orders)]
     try:
+        # It may outlive an upgrade, and it and its workers load some modules only when they need them.
+        await asyncio.to_thread(shutil.copytree, package, root / package.name)
         with open(log, "ab", opener=records.private) as errors:
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-c", _BOOT, *arguments),
@@ -96,8 +99,8 @@ async def start(settings: Settings, orders: dict[str, object], lock: int) -> rec
             return record
         problem = log.read_text(errors="replace").strip()[-2000:] or "it ended at once"
     except OSError as error:
-        problem = str(error)
-    records.remove(home, keeper_id)
+        problem = str(error)[:2000]
+    records.forget(home, keeper_id)
     raise _not_started(problem)
 
 
@@ -107,7 +110,7 @@ def _clear_old_records(home: Path) -> None:
             age = time.time() - records.path_of(home, record.id).stat().st_mtime
             is_over = age > _MOURNING_SECONDS or not (record.sessions or record.jobs)
             if is_over and not record.is_elsewhere() and not record.is_running():
-                records.remove(home, record.id)
+                records.forget(home, record.id)
 
 
 def _not_started(problem: str) -> Failure:

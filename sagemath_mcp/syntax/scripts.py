@@ -6,6 +6,8 @@ import io
 import json
 import tokenize
 
+EXPORT_LEAD = "Exported by sagemath-mcp, "  # The comment on an exported script's first line.
+
 
 def decode_script(data: bytes) -> str:
     """Return the text, with plain newlines. Raises ValueError.

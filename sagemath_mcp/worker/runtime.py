@@ -126,6 +126,7 @@ class SageRuntime:
             randomness.look_ahead(code)
         self._gallery.open(request, self._working_folder, self._folder, send)
         self._display.begin_call()
+        prompt.loaded_exports.clear()
         if self._recorder:
             self._recorder.begin("" if request.claim else request.filename)
         try:
@@ -148,6 +149,7 @@ class SageRuntime:
         if self._recorder and self._recorder.end():
             done.unchecked = [m.Finding(*finding) for finding in self._recorder.pending()]
         done.seeding = self._seeding if request.in_session and self._calls == 1 else ""
+        done.loaded = dict(prompt.loaded_exports)
         done.message = done.message[: self._max_chars]
         done.traceback = done.traceback[: self._max_chars]
         done.notes = notes + self._gallery.close() + self._cautions.take_notes(slow=False)

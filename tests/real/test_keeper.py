@@ -3,10 +3,11 @@
 import os
 import signal
 import subprocess
+import sys
 import unittest
 
-from sage_support import PATIENCE, new_folder, real_environment
-from support import LAUNCH, RawServer, is_alive, wait_until
+from sage_support import PATIENCE, new_folder, real_environment, real_sage
+from support import LAUNCH, ROOT, RawServer, is_alive, wait_until
 
 from sagemath_mcp.remote import records
 
@@ -45,3 +46,15 @@ class Keeper(unittest.TestCase):
         self.assertEqual(self.command("export", "curve", str(script)).returncode, 0)
         self.command("run", "--session", "curve", "--timeout", "120", f"load('{script}')")
         self.assertEqual(self.command("run", "--session", "curve", question).stdout, before)
+
+    def test_each_of_the_campaigns_kinds_of_fault(self):
+        """Pruning, a full disk, an upgrade, a pause, a new template and many sessions."""
+        done = subprocess.run(
+            [sys.executable, ROOT / "benchmarks" / "kept_faults.py"],
+            env={**os.environ, "SAGE_EXECUTABLE": real_sage()},
+            capture_output=True,
+            text=True,
+            timeout=4 * PATIENCE,
+        )
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.assertIn("'upgraded': 1", done.stdout)

@@ -23,6 +23,19 @@ class Scripts(unittest.TestCase):
             timeout=PATIENCE,
         )
 
+    def test_an_answer_that_a_check_disagrees_with_has_status_3(self):
+        wrong, right = "integrate(sqrt(x^2 + x^4), x, -2, 2)", "integrate(x^2, x, 0, 1)"
+        for command, status in (
+            (f"run --timeout 120 '{wrong}'", 3),
+            (f"run --timeout 120 --json '{wrong}'", 3),
+            (f"run --timeout 120 '{right}'", 0),
+            (f"repl --timeout 120 <<END\n{wrong}\n{right}\nEND", 3),
+            (f"repl --timeout 120 <<END\n{wrong}\n1/0\nEND", 1),
+        ):
+            with self.subTest(command):
+                done = self.launch({}, "sh", "-c", f'"$0" {command}', LAUNCH)
+                self.assertEqual(done.returncode, status, done.stderr)
+
     def test_python_is_not_preparsed(self):
         files = {"bits.py": "print('mask', 12 ^ 10, 7 / 2)\nquit()\n"}
         done = self.launch(files, LAUNCH, "run", "-f", "bits.py", "--timeout", "120")

@@ -37,7 +37,7 @@ async def load(shell: Shell, typed: str) -> None:
 
 async def save(shell: Shell, typed: str) -> None:
     if (journal := await shell.journal()) and journal.steps:
-        text, count = script(journal), len(journal.steps)
+        text, count = script(journal, str(_regular_path(shell, typed))), len(journal.steps)
     elif entries := await shell.entries():
         text, count = snippet(entries) + "\n", len(entries)
     else:

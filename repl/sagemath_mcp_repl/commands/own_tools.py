@@ -46,7 +46,7 @@ async def list_or_call(shell: Shell, typed: str) -> None:
     shell.display.result(
         result := await shell.calls.execute(request, request.code, is_entry=False), request.code
     )
-    shell.has_failed |= not result.ok
+    shell.count(result)
 
 
 async def expose(shell: Shell, name: str) -> None:

@@ -12,6 +12,7 @@ from ...requests import Execute, RunFunction
 from ...results import Error, Failure, Image, Outcome, Result
 from ...settings import Settings
 from ..job import Job
+from ..process.pausing import Pause
 from ..process.process import Misconfigured, ProcessLost
 from ..process.workspace import Workspace
 from . import images, reply
@@ -42,6 +43,7 @@ class Call:
         self._monitor: Monitor | None = None
         self._whereabouts: Whereabouts | None = None  # Set once the code has begun.
         self._timer: asyncio.TimerHandle | None = None  # For the deadline.
+        self._pause: Pause | None = None
         self._looking: asyncio.Task[None] | None = None
         self._fields: dict[str, Any] = {"latex_truncated": False} if request.include_latex else {}
         self._notes: list[str] = []
@@ -93,6 +95,7 @@ class Call:
     async def _evaluate(self) -> m.Done:
         """Run the code until it ends by itself, or raise the Failure that ends it."""
         self._await_deadline(self.seconds_left, has_grace=True)
+        self._job.on_pause = self._follow_pause
         try:
             async with self._job.stoppable():
                 workspace = await self._send_code()
@@ -111,7 +114,9 @@ class Call:
             assert self._workspace is not None
             raise await reply.crash(self._workspace.process) from None
         finally:
-            self._job.locate = None
+            self._job.locate = self._job.on_pause = None
+            if self._pause:
+                self._pause.end()
             for pending in (self._timer, self._looking):
                 if pending:
                     pending.cancel()
@@ -130,9 +135,26 @@ class Call:
                 self._detach(job)
             except Failure as refusal:
                 not_detached = refusal.error.message
+        if job.is_paused:
+            return None
         if self.seconds_left > 0:  # It has become a job.
             return self._await_deadline(self.seconds_left, has_grace=True)
         job.stop(reply.timeout(job.call, self._settings, self._start_seconds, not_detached))
+
+    def _follow_pause(self) -> None:
+        """The job was paused or resumed. Code that has not begun yet is paused as it begins."""
+        job, workspace = self._job, self._workspace
+        if not job.is_paused:
+            self._await_deadline(self.seconds_left, has_grace=True)
+        if not (workspace and self._monitor):
+            return
+        self._monitor.close()
+        if job.is_paused:
+            self._pause, job.locate = Pause(workspace), None
+        elif self._pause:
+            self._pause.end()
+            self._monitor = Monitor(workspace, self._settings, job.stop, self._report)
+            job.locate = self._locate
 
     async def _send_code(self) -> Workspace:
         job = self._job
@@ -160,6 +182,8 @@ class Call:
         job.locate = self._locate
         self._looking = asyncio.create_task(self._keep_looking())
         self._report(0, 0)
+        if job.is_paused:
+            self._follow_pause()
         return workspace
 
     async def _locate(self) -> Whereabouts:
@@ -171,7 +195,7 @@ class Call:
     async def _keep_looking(self) -> None:
         while True:
             await asyncio.sleep(_LOOK_SECONDS)
-            if self._job.is_watched and (found := await self._locate()).stack:
+            if self._job.is_watched and self._job.locate and (found := await self._locate()).stack:
                 self._job.emit(CallLocated(id=self._job.id, line=found.line, stack=found.stack))
 
     def _follow_output(self, workspace: Workspace) -> None:

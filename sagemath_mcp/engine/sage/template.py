@@ -13,7 +13,7 @@ import itertools
 import logging
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from ...protocol import messages as m
 from ...protocol import stages
@@ -79,6 +79,7 @@ class Template:
         self._process: Process | None = None
         self._starting: asyncio.Task[None] | None = None
         self._copy: Process | None = None  # The one that is warming up.
+        self._forks: dict[asyncio.Event, Process] = {}  # Those under way, each with its parent.
         self._log: Stream | None = None  # What Sage and its copies print.
         self._stages: list[str] = list(stages.STANDARD) if warm else []
         self._stages_begun = 0  # By the present Sage.
@@ -144,7 +145,8 @@ class Template:
             template = await self.ready()
             try:
                 folder = os.path.join(self.folder, str(next(self._numbers)))
-                return await Workspace.fork(template, folder, self._settings)
+                with self._forking(template):
+                    return await Workspace.fork(template, folder, self._settings)
             except Misconfigured as error:
                 raise Failure("unavailable", str(error), type="ConfigurationError") from None
             except TimeoutError:
@@ -156,6 +158,21 @@ class Template:
                 problem = str(error)
                 break
         raise Failure("unavailable", f"A worker could not be started: {problem}.")
+
+    @contextlib.contextmanager
+    def _forking(self, template: Process) -> Iterator[None]:
+        self._forks[done := asyncio.Event()] = template
+        try:
+            yield
+        finally:
+            del self._forks[done]
+            done.set()
+
+    async def _retire(self, template: Process) -> None:
+        """The guardian kills an orphan that it has not been told of, as a fork under way would be."""
+        for done in [done for done, parent in self._forks.items() if parent is template]:
+            await done.wait()
+        await template.stop()
 
     def _start(self) -> None:
         if self._take(Step.START):
@@ -234,7 +251,7 @@ class Template:
                 await self.spares.renew()
                 process, copy = copy, process
             if copy:
-                await copy.stop()
+                await self._retire(copy)
         if process is self._process:
             self._take(Step.WARM)
 

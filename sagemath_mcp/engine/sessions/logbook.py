@@ -32,10 +32,12 @@ class Logbook:
     def copy(self, other: "Logbook") -> None:
         self.steps, self.seeding, self._cwd = list(other.steps), other.seeding, other._cwd
 
-    def add(self, call_id: str, code: str, cwd: str, seeding: str) -> None:
+    def add(
+        self, call_id: str, code: str, cwd: str, seeding: str, loaded: dict[str, str] | None
+    ) -> None:
         if not self.steps:
             self.seeding = seeding[:_MAX_SEEDING_CHARS]
-        self.steps.append(Step(call_id, code, Result(), cwd or self.cwd))
+        self.steps.append(Step(call_id, code, Result(), cwd or self.cwd, loaded))
         if len(self.steps) > _WHOLE_RESULTS:
             old = self.steps[-_WHOLE_RESULTS - 1]
             brief = dataclasses.replace(old, result=Result(error=old.result.error))
@@ -49,7 +51,10 @@ class Logbook:
             return mark
         self.steps[-1] = dataclasses.replace(self.steps[-1], result=result)
         return dataclasses.replace(
-            mark, previous=previous, seeding="" if previous else self.seeding
+            mark,
+            previous=previous,
+            seeding="" if previous else self.seeding,
+            loaded=self.steps[-1].loaded,
         )
 
     def changed_by(self, sender: Sender) -> None:

@@ -43,11 +43,12 @@ _WAKE_SECONDS = 5  # A reply waits no longer for a rollback, which then goes on 
 _CLOSE_SECONDS = 1.5  # Clients send SIGTERM two seconds after they close stdin.
 
 State = enum.Enum("State", "EMPTY NEW KEPT ROLLED_BACK LOST CLOSING")
-Step = enum.Enum("Step", "BEGIN ROLL_BACK LOSE RELEASE TELL CLOSE")
+Step = enum.Enum("Step", "BEGIN UNBEGIN ROLL_BACK LOSE RELEASE TELL CLOSE")
 
 _ALIVE = (State.NEW, State.KEPT, State.ROLLED_BACK)
 _TRANSITIONS = {
     (State.EMPTY, Step.BEGIN): State.NEW,
+    (State.NEW, Step.UNBEGIN): State.EMPTY,
     **{(state, Step.ROLL_BACK): State.ROLLED_BACK for state in _ALIVE},
     **{(state, Step.RELEASE): State.KEPT for state in _ALIVE},
     **{(state, Step.LOSE): State.LOST for state in _ALIVE},
@@ -92,7 +93,9 @@ class Session:
     async def acquire(self) -> Workspace:
         self._stop_watching()
         await self.settled()
-        if self.workspace and self.workspace.process.is_lost:
+        if self.workspace and self.workspace.process.is_lost and self._has_nothing:
+            await self._begin_again(self.workspace)
+        elif self.workspace and self.workspace.process.is_lost:
             self._settling.start(self._recover(self.workspace))
             await self.settled()
         if self.life.state is State.LOST:
@@ -110,6 +113,17 @@ class Session:
             await self.settled()
         self._trimming = asyncio.create_task(self.checkpoints.keep_trimming(self.workspace))
         return self.workspace
+
+    @property
+    def _has_nothing(self) -> bool:
+        return self.life.state is State.NEW and not self.checkpoints.living and not self.log.steps
+
+    async def _begin_again(self, workspace: Workspace) -> None:
+        """Its spare died before it had run anything, which a fresh call would survive too."""
+        self.workspace = None
+        self._notes.clear()
+        self.life.take(Step.UNBEGIN)
+        await asyncio.shield(self._settling.start(workspace.destroy()))
 
     def _restore_folders(self, workspace: Workspace) -> None:
         if workspace.has_folders:
@@ -130,13 +144,21 @@ class Session:
         return not hidden.takes_new_entries(os.path.dirname(self._template.folder))
 
     def commit(self, job: Job, code: str, done: m.Done) -> None:
-        self.log.add(job.id, code, job.call.cwd, done.seeding)
+        self.log.add(job.id, code, job.call.cwd, done.seeding, self._loaded_exports(done))
         self.log.changed_by(job.sender)
         self._template.note_imports(done.imported)
         self._is_committed, self._has_threads = True, done.has_threads
         # Listed now, since a throwaway looks like a child program until it has reported.
         self._has_children = bool(descendants := self._descendants())
         self._settling.start(self._save(descendants))
+
+    def _loaded_exports(self, done: m.Done) -> dict[str, str] | None:
+        """An export of this session may replace them, and must then hold their work."""
+        if not done.loaded:
+            return {}
+        from ...history import export  # Most servers never need it.
+
+        return export.loaded_exports(done.loaded, self._settings) or None
 
     async def throwaway(self) -> Process:
         """Called right after `commit`, it is forked before the checkpoint, which can wait."""

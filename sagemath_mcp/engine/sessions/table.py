@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import resource
 import time
 
 from ...events import Events, SessionsChanged, SessionView
@@ -37,6 +38,17 @@ class Sessions:
         self._ended: dict[str, Journal] = {}  # The last few, to export even without a history.
         self.find = self._by_name.get
         scheduler.on_finished = self._after
+
+    def make_room(self) -> None:
+        """Each session and each of its checkpoints holds descriptors, of which macOS allows 256."""
+        settings = self._settings
+        needed = 256 + settings.max_sessions * (12 + 2 * settings.undo_steps)
+        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= allowed < needed:
+            with contextlib.suppress(ValueError, OSError):  # The system allows no more.
+                resource.setrlimit(
+                    resource.RLIMIT_NOFILE, (min(needed, most) if most > 0 else needed, most)
+                )
 
     def all(self) -> list[Session]:
         return list(self._by_name.values())

@@ -5,11 +5,22 @@ import os
 from ...results import Failure, invalid
 from ...settings import Settings
 from ..journal import Journal
-from . import documents, files
+from . import documents, files, scripts
+from .files import loaded_exports
 from .recovery import from_history
-from .scripts import script, script_notes
+from .scripts import script_notes
 
-__all__ = ["from_history", "script", "write"]
+__all__ = ["from_history", "loaded_exports", "script", "write"]
+
+
+def script(journal: Journal, path: str) -> str:
+    """Return the text for that file, or raise the Failure that says why it would lose work."""
+    if os.path.exists(path) and (numbers := scripts.steps_that_need(journal, path)):
+        raise invalid(
+            f"Step {numbers[0]} reads {path[:500]}, so replacing that file would lose work.",
+            "Choose another name.",
+        )
+    return files.stamped(f"# {files.STAMP}\n{scripts.script(journal, path)}")
 
 
 def write(journal: Journal, path: str, settings: Settings) -> list[str]:
@@ -22,7 +33,7 @@ def write(journal: Journal, path: str, settings: Settings) -> list[str]:
     if not journal.steps:
         raise invalid(f"Session {journal.session!r} has no steps to export.")
     if suffix == ".sage":
-        text, notes = f"# {files.STAMP}\n{script(journal)}", script_notes(journal)
+        text, notes = script(journal, path), script_notes(journal)
     else:
         text, notes = (documents.markdown if suffix == ".md" else documents.notebook)(journal)
     try:

@@ -15,18 +15,38 @@ from typing import BinaryIO
 from ... import sandbox
 from ...results import encodable, invalid
 from ...settings import Settings
+from ...syntax.scripts import EXPORT_LEAD
 from ...system import links
 
-_LEAD = "Exported by sagemath-mcp, format 1, digest "
+_LEAD = EXPORT_LEAD + "format 1, digest "
 STAMP = _LEAD + "0" * 16  # It must come before any of the user's text.
 _STAMPED = re.compile(re.escape(_LEAD.encode()) + b"[0-9a-f]{16}")
 _MAX_EXPORT_BYTES = 1 << 30
+_MAX_LOADED_BYTES = 20 << 20  # For one step, whose record must fit the history.
 
 
 def _stamped(data: bytes) -> bytes:
     blank = _STAMPED.sub(STAMP.encode(), data, count=1)
     stamp = _LEAD + hashlib.sha256(blank).hexdigest()[:16]
     return blank.replace(STAMP.encode(), stamp.encode(), 1)
+
+
+def stamped(text: str) -> str:
+    return _stamped(encodable(text).encode()).decode()
+
+
+def loaded_exports(paths: dict[str, str], settings: Settings) -> dict[str, str]:
+    """Return the texts of those files that export may replace. The paths are a worker's word."""
+    texts, room = {}, _MAX_LOADED_BYTES
+    for name, path in paths.items():
+        with contextlib.suppress(OSError, ValueError):  # It has gone, or is no export.
+            real = os.path.realpath(path)
+            if sandbox.allows(settings, real, to_write=False):
+                with open(real, "rb", opener=links.opener) as file:
+                    data = file.read(room) or b""
+                if _STAMPED.search(data[:500]) and _stamped(data) == data:
+                    texts[name], room = data.decode().partition("\n")[2], room - len(data)
+    return texts
 
 
 def write(path: str, text: str, settings: Settings) -> None:
@@ -52,7 +72,7 @@ def write(path: str, text: str, settings: Settings) -> None:
                 on_failure.callback(os.unlink, name, dir_fd=folder)
                 if mode:
                     os.fchmod(file.fileno(), stat.S_IMODE(mode))
-                file.write(_stamped(encodable(text).encode()))
+                file.write(stamped(text).encode())
             os.replace(name, real.name, src_dir_fd=folder, dst_dir_fd=folder)
             on_failure.pop_all()
 

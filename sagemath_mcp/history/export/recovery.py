@@ -85,6 +85,8 @@ def _follow(reader: HistoryReader, latest: CallFinished, name: str) -> Journal:
                 f"The history has dropped steps of session {name!r}: only its last {len(steps)} "
                 "are left in a row, and they wouldn't rebuild it. Nothing was written."
             )
-        steps[call_id] = Step(call_id, record.call.code, record.result)
+        steps[call_id] = Step(
+            call_id, record.call.code, record.result, loaded=record.journal.loaded
+        )
         call_id, seeding = record.journal.previous, record.journal.seeding
     return Journal(name, latest.journal.cwd, seeding, tuple(reversed(steps.values())))

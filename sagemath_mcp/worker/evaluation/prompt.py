@@ -17,11 +17,14 @@ import sage.repl.load
 from sage.repl.user_globals import initialize_globals
 
 from ...syntax import ipython
-from ...syntax.scripts import decode_script
+from ...syntax.scripts import EXPORT_LEAD, decode_script
 from ..help import inspection
 from ..patching import when_imported
 from . import literals, notebook
 from .evaluate import Evaluator, Namespace
+
+_MAX_LOADED = 50
+loaded_exports: dict[str, str] = {}  # The present call's, by the names that `load` was given.
 
 
 def new_namespace() -> Namespace:
@@ -54,6 +57,8 @@ def install_commands(namespace: Namespace, prompt_names: Namespace, evaluator: E
             code = decode_script(Path(path).read_bytes())
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
+        if code.startswith(EXPORT_LEAD, 2) and len(loaded_exports) < _MAX_LOADED:
+            loaded_exports.setdefault(os.fsdecode(filename), path)
         evaluator.run_file(code, path, globals)
 
     def load_words(line: str, globals: Namespace, attach: bool) -> None:

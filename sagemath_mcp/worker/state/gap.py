@@ -56,6 +56,10 @@ def seed(number: int | None) -> None:
     _when_started("seed", lambda: _function(reset)(number or _twister_at_start, number or 1))
 
 
+def has_started() -> bool:
+    return _libgap is not None
+
+
 def collect_garbage() -> None:
     if _libgap is not None:
         _libgap.collect()

@@ -25,7 +25,7 @@ _PACKAGE_SYSTEMS = (
 
 def in_use(will_check: bool) -> list[str]:
     others = {
-        _GAP: gap._libgap is not None,
+        _GAP: gap.has_started(),
         _CHECKS: will_check,
         _PACKAGE_SYSTEMS: getattr(sage.features, "_cache_package_systems", None) is not None,
     }

@@ -31,7 +31,7 @@ class LiveCall:
     def advance(self, event: events.CallProgress) -> None:
         match event:
             case events.CallWaiting():
-                self.waits_for = event.reason
+                self.waits_for, self.started_at = event.reason, None
             case events.CallStarted():
                 self.started_at = event.at
             case events.CallDetached(timeout_seconds=timeout):

@@ -90,6 +90,9 @@ def describe(subject: Subject, width: int, height: int, *, wraps: bool) -> list[
     checks = [c for c in result.checks or () if c.verdict != "disagrees"]
     lines += section("Checks", [line for check in checks for line in _check(check, width)], width)
     lines += section("Rows", list(map(_row, result.rows or ())), width, "the first")
+    lines += section(
+        "All rows", prose(result.output, width, "cyan") if result.output else [], width
+    )
     lines += text("LaTeX", result.latex, style="cyan") + text(
         "Shown", result.shown_latex, style="cyan"
     )
@@ -210,7 +213,9 @@ def _row(row: Row) -> Line:
     answer = (row.result if is_ok else row.error or row.status) or ""
     shown = label(answer, "none" if is_ok else "red")
     ending = span("…" * (len(answer) > 200), MUTED)
-    return Wide([label(row.input, "cyan"), span(" → ", MUTED), shown, ending])
+    marks = {"disagrees": span("≠ disagrees ", "bold red"), "doubtful": span("doubtful ", "yellow")}
+    doubt = [marks[check.verdict] for check in (row.checks or ())[:1] if check.verdict in marks]
+    return Wide([label(row.input, "cyan"), span(" → ", MUTED), *doubt, shown, ending])
 
 
 def _too_long(text: str, width: int) -> list[Line]:
