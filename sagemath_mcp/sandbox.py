@@ -38,7 +38,9 @@ def allows(settings: Settings, real: str | os.PathLike[str], *, to_write: bool) 
     path, mode = os.fspath(real), in_force(settings)
     if mode == "strict":
         return hidden.lies_in(path, _listed(settings, to_write=to_write))
-    return mode == "off" or not hidden_by(settings).forbids(path, to_write=to_write)
+    if mode == "off" or not hidden.Hidden(str(settings.home), (), ()).has(path):
+        return True  # As for nearly every path, at half the cost.
+    return not hidden_by(settings).forbids(path, to_write=to_write)
 
 
 def allows_all_of(settings: Settings, real: str, *, to_write: bool) -> bool:
@@ -46,6 +48,13 @@ def allows_all_of(settings: Settings, real: str, *, to_write: bool) -> bool:
     if in_force(settings) == "guarded" and real in hidden_by(settings).divided:
         return hidden.lies_in(real, _listed(settings, to_write=to_write))
     return allows(settings, real, to_write=to_write)
+
+
+def has_own_rule(settings: Settings, run_folder: str) -> bool:
+    """Under the guard, an Executor's temporary folder needs one only if no folder above can have it."""
+    if in_force(settings) != "guarded":
+        return settings.sandbox == "strict"
+    return not hidden_by(settings).takes_new_entries(os.path.dirname(run_folder))
 
 
 def _listed(settings: Settings, *, to_write: bool) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ from sagemath_mcp.events import (
     SessionsChanged,
     SessionView,
 )
-from sagemath_mcp.results import Check, Error, Frame, Progress
+from sagemath_mcp.results import Check, Error, Frame, Progress, Row
 from sagemath_mcp_tui.state.calls import Calls
 from sagemath_mcp_tui.state.records import Records
 
@@ -282,6 +282,13 @@ class ScreenTest(AppTest):
             for text in ("≠ 1", "≠ integrate on line 1 may be wrong", "It is 2.", "1≠ f(1)"):
                 await self.sees(text)
             self.assertTrue(self.style_of("≠ disagrees").reverse)
+
+    async def test_a_sweep_marks_its_doubted_rows_and_names_its_file(self):
+        check = Check(line=1, operation="integrate", verdict="disagrees", evidence="It is 2.")
+        row = Row(index=0, input="7", status="ok", result="0", checks=(check,))
+        async with self.showing(finished(1, rows=(row,), output="/rows.jsonl")):
+            for text in ("7 → ≠ disagrees 0", "/rows.jsonl"):
+                await self.sees(text, "detail")
 
     async def test_a_tail_and_a_sweep(self):
         cut = finished(

@@ -12,7 +12,7 @@ from ..events import CallFinished, Events, Subscriber
 from ..requests import Request, T, validate
 from ..results import Failure, Outcome, invalid
 from ..settings import Settings
-from . import address, wire
+from . import address, rights, wire
 
 ANSWER_SECONDS = 15.0  # For what an Executor does at once: to greet, to accept, to cancel.
 
@@ -72,6 +72,11 @@ class Connection(Client):
                 raise Refused(f"The Executor gave no answer in {ANSWER_SECONDS:g} s.") from None
             if not isinstance(answer, wire.Welcome):
                 raise ConnectionResetError("it closed the connection")
+            # The other end checks this too, but its release may not know our sandbox.
+            if reason := rights.refusal(
+                wire.unpack_settings(answer.settings, Path(answer.home)), settings
+            ):
+                raise Refused(reason, answer.sessions)
             on_failure.pop_all()
         return cls(answer, reader, writer)
 

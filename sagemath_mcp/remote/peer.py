@@ -12,7 +12,7 @@ from ..client import Handle
 from ..events import Event, Events, ExecutorChanged, SessionsChanged, Subscriber
 from ..requests import Request, T
 from ..results import Failure, Outcome, encodable
-from ..settings import Settings, variable_of
+from ..settings import Settings
 from . import rights, wire
 
 _MAX_BACKLOG_BYTES = 64 << 20
@@ -74,11 +74,7 @@ class Peer:
         assert isinstance(hello, wire.Hello) and isinstance(executor, ExecutorChanged)
         names = [each.name for each in table.sessions] if isinstance(table, SessionsChanged) else []
         theirs = wire.unpack_settings(hello.settings, ours.home)
-        if excess := rights.excess(ours, theirs):
-            reason = (
-                f"This client has {variable_of('sandbox')}={theirs.sandbox}, and code in that "
-                f"Executor may {excess}."
-            )
+        if reason := rights.refusal(ours, theirs):
             self._send(wire.Refusal(reason, names))
             return None
         settings = wire.pack_settings(ours)

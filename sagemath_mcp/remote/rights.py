@@ -1,7 +1,14 @@
 """Nobody gains a right by sending a request to another Executor."""
 
 from .. import sandbox
-from ..settings import Settings
+from ..settings import Settings, variable_of
+
+
+def refusal(executors: Settings, clients: Settings) -> str | None:
+    if found := excess(executors, clients):
+        setting = f"{variable_of('sandbox')}={clients.sandbox}"
+        return f"This client has {setting}, and code in that Executor may {found}."
+    return None
 
 
 def excess(theirs: Settings, ours: Settings) -> str | None:

@@ -36,6 +36,13 @@ class Scripts(unittest.TestCase):
                 done = self.launch({}, "sh", "-c", f'"$0" {command}', LAUNCH)
                 self.assertEqual(done.returncode, status, done.stderr)
 
+    def test_the_repl_marks_a_row_that_a_check_disagrees_with(self):
+        entry = ":map (lambda n: integrate(sqrt(x^2 + x^4), x, -n, n)) [2]"
+        done = self.launch({}, "sh", "-c", f"echo '{entry}' | \"$0\" repl --timeout 120", LAUNCH)
+        self.assertRegex(done.stdout, r"2 +\[CHECK DISAGREES\] 0")
+        self.assertRegex(done.stderr, r"All rows: .*sweeps/.*jsonl")
+        self.assertEqual(done.returncode, 3)
+
     def test_python_is_not_preparsed(self):
         files = {"bits.py": "print('mask', 12 ^ 10, 7 / 2)\nquit()\n"}
         done = self.launch(files, LAUNCH, "run", "-f", "bits.py", "--timeout", "120")

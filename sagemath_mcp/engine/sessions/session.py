@@ -129,19 +129,14 @@ class Session:
         if workspace.has_folders:
             return
         # Landlock's rule went with the folder.
-        if not os.path.isdir(workspace.folder) and self._has_rule_for_folder():
+        if not os.path.isdir(workspace.folder) and sandbox.has_own_rule(
+            self._settings, self._template.folder
+        ):
             self._notes.append(notices.FOLDER_GONE_FOR_GOOD)
         elif workspace.folder.startswith(self._template.folder):
             self._notes.append(notices.FOLDER_GONE)
             with contextlib.suppress(OSError):  # The code has put something else in their place.
                 workspace.restore_folders()
-
-    def _has_rule_for_folder(self) -> bool:
-        """Under the guard, the Executor's folder has one if no folder above it can."""
-        if sandbox.in_force(self._settings) != "guarded":
-            return self._settings.sandbox == "strict"
-        hidden = sandbox.hidden_by(self._settings)
-        return not hidden.takes_new_entries(os.path.dirname(self._template.folder))
 
     def commit(self, job: Job, code: str, done: m.Done) -> None:
         self.log.add(job.id, code, job.call.cwd, done.seeding, self._loaded_exports(done))
