@@ -31,6 +31,7 @@ WITH_A_CHECK = (
     "taylor(exp(x), x, 0, 4); factor(x^4 - 1); (pi + sqrt(2)).n(); numerical_integral(x^x, 1, 2); "
     "bool((x + 1)^2 == x^2 + 2*x + 1)"
 ).split("; ")
+ALARMS = ("disagrees", "doubtful")
 ROUNDS = 9
 
 
@@ -54,11 +55,11 @@ async def wrong(sage, verbose):
     for case in cases("wrong-answers"):
         result = await sage.execute(case["code"])
         if (result.result or "").startswith(case["sage_gives"]):  # Other builds err elsewhere.
-            counts[is_caught := verdict_of(result) in ("disagrees", "doubtful")] += 1
-            if verbose or not is_caught:
+            counts[verdict_of(result)] += 1
+            if verbose or verdict_of(result) not in ALARMS:
                 show(case["code"], result)
-    print(f"wrong answers: {counts[True]} of {counts.total()} caught")
-    return counts[True] >= 0.9 * counts.total() > 0
+    print(f"wrong answers: {dict(counts)}")
+    return sum(counts[alarm] for alarm in ALARMS) == counts.total() > 0
 
 
 async def right(sage, verbose):
@@ -91,10 +92,12 @@ async def documented(sage, verbose):
                 unexplained += is_new
                 if verbose or is_new:
                     show(source, result)
+            elif verbose and verdict_of(result) == "doubtful":
+                show(source, result)
         await sage.close_session("examples")
     print(f"documented examples, from {len(docstrings)} docstrings: {dict(counts)}")
     print(f"alarms that are not known faults of Sage: {unexplained}")
-    return counts["agrees"] and not unexplained
+    return counts["agrees"] and not unexplained and counts["doubtful"] < 0.01 * counts.total()
 
 
 async def integrals(sage, verbose):

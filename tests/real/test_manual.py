@@ -47,7 +47,7 @@ class Manual(SageTest):
     def test_the_table_of_claims(self):
         text = (ROOT / "docs/checks.md").read_text()
         rows = re.findall(r"(?m)^\| (?:`(.*?)` )?\| `(.*?)` \| (\w+) \|$", text)
-        self.assertEqual(len(rows), 8)
+        self.assertEqual(len(rows), 10)
         for setup, claim, verdict in rows:
             found = self.client.call("sage_check", claim=claim, setup=setup)
             self.assertEqual(found["verdict"], verdict, claim)
