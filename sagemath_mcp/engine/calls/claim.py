@@ -8,6 +8,7 @@ from ...results import Outcome, Result
 from . import reply
 from .call import Call
 
+_SETUP_FILE = "<setup>"  # It must differ from the name of each of a session's calls.
 _SHARE_OF_THE_TIME = 0.8  # The judge gives up in time to say what it has found.
 
 
@@ -20,7 +21,7 @@ class ClaimCall(Call):
         assert isinstance(self._request, Judge)
         seconds = self.seconds_left * _SHARE_OF_THE_TIME
         return dataclasses.replace(
-            super().message(filename), claim=self._request.claim, seconds=seconds
+            super().message(_SETUP_FILE), claim=self._request.claim, seconds=seconds
         )
 
     def conclude(self, result: Result, done: m.Done | None) -> tuple[Result, Outcome | None]:

@@ -32,7 +32,7 @@ _PROPERTIES: dict[str, tuple[str, Callable[[Term], Relation] | None]] = {
     "positive": (REAL, lambda x: Relation(x, ">")),
     "even": (INTEGER, lambda x: Relation(build("frac", terms.multiply(x, HALF)), "==")),
     "odd": (INTEGER, lambda x: Relation(build("frac", terms.multiply(x, HALF)), "==", HALF)),
-    "noninteger": (REAL, lambda x: Relation(build("is_integer", x), "==")),
+    "noninteger": (COMPLEX, lambda x: Relation(build("is_integer", x), "==")),
     "irrational": (REAL, lambda x: Relation(build("is_rational", x), "==")),
     "imaginary": (COMPLEX, lambda x: Relation(build("real_part", x), "==")),
 }
@@ -133,7 +133,7 @@ class Assumed:
             self.unread[name] = f"{name} is {word}"
             return
         kind, more = _PROPERTIES[word]
-        if word != "constant":
+        if word not in ("constant", "noninteger"):
             self.kinds[name] = min(kind, self.kinds.get(name, kind), key=KINDS.index)
         self.hypotheses += [more(terms.variable(name))] if more else []
 

@@ -222,6 +222,17 @@ class ClosedForms(Case):
             *total("sum(1/((k - 5)*(k - 4)), k, 1, oo) == -1/4", "-1/4 - 1/(m - 4)"), "undefined"
         )
 
+    def test_an_inner_operation_must_have_its_closed_form_all_along_the_range(self):
+        def nested(start):
+            given = statement(f"integrate(integrate(exp(x*y), y, 0, 1), x, {start}, 2) > 1")
+            inner = c.Antiderivative(
+                parse("integrate(exp(t*y), y, 0, 1)"), "u", parse("exp(t*u)/t")
+            )
+            return given, point(forms=[c.Inside(given.goal.left, "t", inner)])
+
+        self.assertVerified(*nested(1))
+        self.assertRejected(*nested(-1), "jump")
+
     def test_a_rule_is_named_and_keeps_to_its_conditions(self):
         def direct(goal):
             given = statement(goal)

@@ -77,6 +77,13 @@ def _check_expansion(
     excess = terms.subtract(function, polynomial)
     if terms.contains(terms.add(excess, *centres.values()), "float"):
         raise Unknown("it holds floats")
+    exponents = (
+        x.args[1]
+        for x in terms.parts_of(polynomial)
+        if x.op == "pow" and terms.variables(x.args[0]) & set(centres)
+    )
+    if terms.variables(*exponents):
+        raise Unknown("a power of its variable has a parameter, so its order is not known")
     if abs(order) > 200:
         raise Unknown("the order is too high")
     region = verdicts.region_of(answer, terms.variables(excess, *centres.values()) - set(centres))

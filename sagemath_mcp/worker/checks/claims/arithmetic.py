@@ -6,16 +6,16 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from sage.all import AA, QQ, SR, Integer, parent
+from sage.all import AA, SR, Integer, Rational, parent
 from sage.rings.fraction_field_element import FractionFieldElement
 from sage.rings.number_field.number_field_element import NumberFieldElement
-from sage.structure.element import Matrix, Vector
+from sage.structure.element import Element, Matrix, Vector
 from sage.symbolic.expression import Expression
 
 from ..kernel import terms
 from ..kernel.functions import build
 from ..kernel.terms import Term
-from . import gate, grids, logic
+from . import choices, gate, grids, logic
 from .formulas import applied
 from .notes import brief, notes, refuse
 from .values import (
@@ -37,11 +37,13 @@ _QUICK["floordiv"] = operator.floordiv
 
 
 def _quotient(a: Term, b: Term) -> Term:
-    notes.whole += [a, b]
+    notes.divided += [a, b]
     return build("floor", terms.divide(a, b))
 
 
 def _power(base: Term, exponent: Term) -> Term:
+    if exponent == terms.ZERO and base.op == "variable":
+        return terms.ONE
     if base.op == "number" and base.data < 0:
         notes.counted.append(exponent)
     if not terms.is_integer(exponent) and base == terms.call("exp", terms.ONE):
@@ -65,8 +67,8 @@ def operate(name: str, left: Any, right: Any, in_place: bool = False) -> Any:
         return _QUICK[name](left, right)
     if name in ("and_", "or_") and any(isinstance(x, Proposition) for x in (left, right)):
         return logic.joined(map(gate.truth_of, (left, right)), name == "and_")
-    left, right = _operand(left), _operand(right)
-    sides = left, right
+    given = left, right
+    sides = left, right = _operand(left), _operand(right)
     if isinstance(left, (list, tuple, str)) or isinstance(right, (list, tuple, str)):
         left, right = (whole(x) if isinstance(x, Symbolic) and name == "mul" else x for x in sides)
     elif (
@@ -88,8 +90,19 @@ def operate(name: str, left: Any, right: Any, in_place: bool = False) -> Any:
         isinstance(x, gate.FINITE_SETS) for x in sides
     ):
         gate.require_plain("an operation on sets", left, right)
+    if (
+        isinstance(left, Element)
+        and isinstance(right, Element)
+        and left.parent() is not right.parent()
+    ):
+        gate.require_one_modulus(left, right)
     function = getattr(operator, f"i{name.rstrip('_')}" if in_place else name)
+    if name in ("add", "sub", "mul") and not all(isinstance(x, RATIONALS) for x in sides):
+        left, right = (x if type(x) is Rational else y for x, y in zip(given, (left, right)))
     result = function(left, right)
+    if type(result) is Rational:
+        return plain(result)
+    choices.follow_ring(result, left, right)
     if isinstance(result, Expression) or (
         isinstance(result, (Matrix, Vector)) and result.base_ring() is SR
     ):
@@ -140,7 +153,7 @@ def for_division(what: str, operands: list[Any], *, has_remainder: bool) -> list
     numbers = [x for x in operands if isinstance(x, NumberFieldElement)]
     are_scalars = all(is_number(x) or isinstance(x, NumberFieldElement) for x in operands)
     is_in_a_field = any(x.parent().is_field() for x in numbers) and are_scalars
-    has_fraction = any(type(x) is type(QQ(1)) for x in operands) and are_scalars
+    has_fraction = any(type(x) is Rational for x in operands) and are_scalars
     has_ratio = any(isinstance(x, FractionFieldElement) for x in operands)
     if is_in_a_field or (
         has_remainder and (has_fraction or has_ratio or (numbers and are_scalars))

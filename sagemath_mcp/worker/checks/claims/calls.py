@@ -5,12 +5,13 @@ from __future__ import annotations
 import builtins
 import functools
 import inspect
+import math
 from collections.abc import Callable, Iterator
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 import sage.all
-from sage.all import QQ, SR, Integer
+from sage.all import SR, Integer, Rational
 from sage.misc.lazy_import import LazyImport
 from sage.structure.element import Element
 from sage.structure.parent import Parent
@@ -18,11 +19,12 @@ from sage.symbolic.expression import Expression
 from sage.symbolic.function import BuiltinFunction, SymbolicFunction
 
 from ..kernel.terms import Term
-from . import declarations, grids, library, programs, vocabulary
+from . import choices, declarations, grids, library, programs, vocabulary
 from .arithmetic import for_division
 from .formulas import applied
 from .notes import notes, refuse
 from .values import (
+    PASS,
     RATIONALS,
     Grid,
     Members,
@@ -36,7 +38,7 @@ from .values import (
     is_over_rationals,
     plain,
 )
-from .vocabulary import METHODS, NAMES_OF_FUNCTIONS, PASS, SAME_VALUE, WORDS
+from .vocabulary import METHODS, NAMES_OF_FUNCTIONS, SAME_VALUE, WORDS
 
 # They only hold, count or pass on their arguments.
 _CARRIERS = frozenset(
@@ -45,7 +47,8 @@ _CARRIERS = frozenset(
     combinations_with_replacement""".split()
 )
 _PROPERTIES = {"T": "transpose", "H": "conjugate_transpose", "I": "inverse"}
-_OF_GRIDS = ("det", "transpose")
+_OF_ITS_RING = ("is_unit", "divides", "quo_rem", "ideal", "Ideal", "parent", "base_ring")
+_AS_METHODS = ("det", "transpose", "minpoly", "charpoly")  # These only call the method.
 
 
 @functools.cache
@@ -53,8 +56,8 @@ def known_callees() -> dict[int, tuple[str, Any]]:
     """Return those that the reader has words for, with their names, by their ids."""
     names = [*NAMES_OF_FUNCTIONS, *WORDS, *SAME_VALUE, *programs.WORDS, *declarations.WORDS]
     found = {}
-    for name in sorted([*names, *grids.CONSTRUCTORS, *_OF_GRIDS]):
-        for home in (sage.all, builtins):
+    for name in sorted([*names, *grids.CONSTRUCTORS, *_AS_METHODS]):
+        for home in (sage.all, builtins, *([math] if name in ("floor", "ceil") else [])):
             if (callee := _bare(vars(home).get(name))) is not None:
                 found[id(callee)] = name, callee
     return found
@@ -80,6 +83,7 @@ class Calls:
 
     def attribute(self, owner: Any, name: str) -> Any:
         whole = plain(owner)
+        _require_one_ring(name, owner)
         if isinstance(whole, Grid) and name in _PROPERTIES:
             return self.call(Method(whole, _PROPERTIES[name]))
         if isinstance(whole, (Grid, Proposition, Symbolic, Members)):
@@ -103,6 +107,7 @@ class Calls:
         if name in _CARRIERS and not isinstance(callee, Method):
             if isinstance(owner, (list, dict)) or (owner is None and library.is_trusted(callee)):
                 return _carried(name, callee, args, keywords)
+        _require_one_ring(name, *args)
         given, args = args, tuple(map(plain, args))
         keywords = {key: plain(value) for key, value in keywords.items()}
         if isinstance(callee, Method):
@@ -149,21 +154,25 @@ class Calls:
         if name in declarations.WORDS:
             return declarations.WORDS[name](self._namespace, *args, **keywords)
         if name in SAME_VALUE and args and isinstance(args[0], (Opaque, *RATIONALS)):
-            return PASS if name == "factor" and isinstance(args[0], RATIONALS) else args[0]
+            is_another = isinstance(args[0], Grid) and name == "normalize"
+            return (
+                PASS
+                if is_another or (name == "factor" and isinstance(args[0], RATIONALS))
+                else args[0]
+            )
         if name in WORDS:
             return WORDS[name](*args, **keywords)
         if name in NAMES_OF_FUNCTIONS:
             return vocabulary.function_of(name, *args, **keywords)
-        if name in _OF_GRIDS and callee and args and isinstance(args[0], Grid):
+        if name in _AS_METHODS and callee and args and isinstance(args[0], (Grid, Symbolic)):
             return self._of_opaque(args[0], name, args[1:], keywords)
         if name in grids.CONSTRUCTORS and not any(
             isinstance(x, Parent) and x is not SR for x in args
         ):
             args = _tabulated(args)
-            if holds_opaque(args):
+            if holds_opaque(args) or any(x is SR for x in args):
                 return grids.through_polynomials(lambda *xs: callee(*xs, **keywords), *args)
-            over_rationals = tuple(QQ if x is SR else x for x in args)
-            return library.call(callee, name, over_rationals, keywords, self._run)
+            return library.call(callee, name, args, keywords, self._run)
         return PASS
 
     def _by_kind(
@@ -211,12 +220,20 @@ class Calls:
         return library.call(getattr(exact, name), name, args, keywords, self._run)
 
 
+def _require_one_ring(name: str, *values: Any) -> None:
+    """A quotient that comes out whole is an integer. Other whole fractions may be meant as QQ's."""
+    if name in _OF_ITS_RING and any(type(x) is Rational and x.denominator() == 1 for x in values):
+        refuse(
+            f"{name}() depends on whether a whole number is taken in ZZ or in QQ: convert it with ZZ()"
+        )
+
+
 def _carried(name: str, callee: Any, args: Any, keywords: dict[str, Any]) -> Any:
     value = callee(*args, **keywords)
     is_listed = name in ("list", "tuple") and args
     if is_listed and not isinstance(args[0], (Iterator, range, str, Element, Grid)):
-        if not isinstance(args[0], (list, tuple)) or id(args[0]) in notes.arbitrary:
-            library.note_as_arbitrary(value, name)
+        if not isinstance(args[0], (list, tuple)) or id(args[0]) in notes.listings:
+            choices.take_listing(value, notes.listings.get(id(args[0]), (None, "tuple"))[1])
     return value
 
 

@@ -19,10 +19,12 @@ _KINDS_OF_RINGS = {id(ZZ): INTEGER, id(RR): REAL, id(CC): COMPLEX}
 _KINDS_OF_TESTS = {("is_integer", 1): INTEGER, ("is_rational", 1): RATIONAL, ("imag_part", 0): REAL}
 
 
-def declare(names: Any, *more: Any, domain: Any = None, **_: Any) -> Any:
+def declare(names: Any, *more: Any, domain: Any = None, **keywords: Any) -> Any:
     """As `SR.var`, which binds no name."""
     if isinstance(names, Symbolic):
         return names
+    for keyword in set(keywords) - {"latex_name"}:
+        raise TypeError(f"var() takes no keyword {keyword!r}: write domain='real', or use assume()")
     is_numbered = bool(more) and isinstance(more[0], RATIONALS)
     if is_numbered:
         listed = [f"{names}{index}" for index in range(int(more[0]))]
@@ -34,8 +36,13 @@ def declare(names: Any, *more: Any, domain: Any = None, **_: Any) -> Any:
         if not name.isidentifier():
             raise ValueError(f'The name "{name}" is not a valid Python identifier.')
         if domain is not None:
-            notes.assumed.kinds.pop(name, None)
-            notes.assumed.declare(name, _KINDS_OF_RINGS.get(id(domain), str(domain)))
+            word = _KINDS_OF_RINGS.get(id(domain), str(domain))
+            if notes.assumed.kinds.get(name, word) != word or notes.assumed.about({name})[1]:
+                if word != "positive":
+                    refuse(
+                        f"{name} is declared again, and what was assumed of it may be meant to go"
+                    )
+            notes.assumed.declare(name, word)
     made = tuple(Symbolic(terms.variable(name)) for name in listed)
     return made[0] if len(made) == 1 and not is_numbered else made
 
@@ -62,7 +69,7 @@ def _assume(namespace: dict[str, Any], *given: Any) -> None:
             notes.assumed.declare(item.term.data, *word)
         elif word:
             refuse(f"the assumption that {brief(item)} is {word[0]} can't be used here")
-        elif isinstance(item, Proposition) and not item.is_global:
+        elif isinstance(item, Proposition) and not item.conditions:
             _take_hypothesis(item)
         elif item is not True:
             refuse("an assumption is false, or is no relation")

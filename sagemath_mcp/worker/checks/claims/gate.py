@@ -6,30 +6,42 @@ for sorting. So they are believed only for the types that are listed here, and a
 
 from __future__ import annotations
 
+import collections
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from sage.all import AA, CC, NN, QQ, RR, ZZ, Integer, QQbar, parent
+from sage.rings.finite_rings.integer_mod_ring import IntegerModRing_generic
 from sage.rings.ideal import Ideal_generic
+from sage.rings.polynomial.multi_polynomial import MPolynomial
+from sage.rings.polynomial.polynomial_element import Polynomial
 from sage.sets.set import Set_object_enumerated
-from sage.structure.element import Element, Matrix, Vector, coercion_model
+from sage.structure.element import (
+    Element,
+    Matrix,
+    MultiplicativeGroupElement,
+    RingElement,
+    Vector,
+    coercion_model,
+)
 from sage.structure.factorization import Factorization
 from sage.structure.parent import Parent
 
-from ..expressions import SYMBOLS
+from ..expressions import SYMBOLS, to_sage
 from ..kernel import terms
 from ..kernel.functions import build
+from ..kernel.polynomials import atoms_of
 from ..kernel.statements import Relation
-from . import formulas, logic
+from . import choices, formulas, logic
+from .decimals import to_the_digits_shown
 from .logic import Truth
 from .notes import brief, notes, refuse
-from .structures import compare_structures, has_normal_form, is_in_structure, kind_of
+from .structures import compare_structures, has_normal_form, is_a_sequence, is_in_structure, kind_of
 from .values import (
     RATIONALS,
     Grid,
     Members,
-    Opaque,
     Proposition,
     Symbolic,
     from_term,
@@ -50,13 +62,13 @@ def compare(symbol: str, left: Any, right: Any) -> Truth:
         found = OPERATORS[symbol](left, right)
     elif symbol in ("in", "not in"):
         found = contains(right, plain(left))
-        found = found if symbol == "in" else _denied(found)
+        found = found if symbol == "in" else _denied(found, left, right)
     elif symbol in ("is", "is not"):
         found = _is_same(left, right)
         found = found if symbol == "is" else logic.negation(found)
     elif symbol in ("==", "!="):
         found = equal(left, right)
-        found = found if symbol == "==" else _denied(found, left, right)
+        found = found if symbol == "==" else _denied(found, left, [right])
     else:
         found = _ordered(symbol, plain(left), plain(right))
     if not isinstance(found, Proposition):
@@ -64,17 +76,20 @@ def compare(symbol: str, left: Any, right: Any) -> Truth:
     return found
 
 
-def _denied(found: Truth, *sides: Any) -> Truth:
-    """Unlike `not`, `!=` is about each value; but between functions it says that they differ somewhere."""
+def _denied(found: Truth, one: Any, others: Any) -> Truth:
+    """That a formula is unequal to constants is about each value. Otherwise, as `not` may, `!=` may
+    mean that the sides are not identical."""
     result = logic.negation(found)
-    is_of_wholes = any(
-        isinstance(x, Proposition) or getattr(x, "parameters", ())
-        for x in sides
-        if isinstance(x, Opaque)
+    if not isinstance(result, Proposition) or not isinstance(others, (list, tuple, Parent, range)):
+        return result
+    values = [plain(x) for x in (one, *([] if isinstance(others, Parent) else others))]
+    formulas_ = [x for x in values if isinstance(x, Symbolic) and terms.variables(x.term)]
+    is_pointwise = all(map(is_number, values)) and len(formulas_) < 2 and not notes.polynomials_as
+    return (
+        Proposition(result.formula)
+        if is_pointwise and not any(x.parameters for x in formulas_)
+        else result
     )
-    if isinstance(result, Proposition) and not is_of_wholes:
-        return Proposition(result.formula)
-    return result
 
 
 def truth_of(value: Any) -> Truth:
@@ -109,37 +124,19 @@ def _is_same(left: Any, right: Any) -> Truth:
 
 def equal(left: Any, right: Any) -> Truth:
     found = _equal(_as_value(left, right), _as_value(right, left))
-    for side in (left, right) if found is False else ():
-        if (chosen := notes.arbitrary.get(id(side))) is not None:
-            if (
-                not isinstance(side, (list, tuple))
-                or chosen[1] in CHOICES
-                or _are_shuffled(left, right)
-            ):
-                refuse(
-                    f"{chosen[1]}() gives one of several right answers: compare sets, or test a property"
-                )
+    if notes.has_listings and found is not True and isinstance(left, (list, tuple)):
+        choices.take_comparison(left, right)
+        if isinstance(found, Proposition) and found.is_closed:
+            found = logic.as_bool(found)
+        if found is False and isinstance(right, list) and _are_shuffled(left, right):
+            refuse("two lists differ only in their order, which Sage may have chosen: compare sets")
     return found
 
 
-# Their answers are not unique, even apart from their order.
-CHOICES = frozenset(
-    """basis gens gen generators basis_matrix eigenvectors_right eigenvectors_left right_eigenvectors
-    left_eigenvectors eigenmatrix_right eigenmatrix_left right_kernel_matrix left_kernel_matrix xgcd
-    jordan_form diagonalization LU QR gram_schmidt LLL primitive_root multiplicative_generator sqrt
-    nth_root solve_right solve_left two_squares three_squares four_squares sum_of_k_squares an_element
-    gens_reduced integral_basis units groebner_basis shortest_path hamiltonian_cycle coloring matching
-    structure_description""".split()
-)
-
-
 def _are_shuffled(left: Any, right: Any) -> bool:
-    is_alike = (
-        isinstance(left, (list, tuple))
-        and isinstance(right, (list, tuple))
-        and len(left) == len(right)
-    )
-    return is_alike and compare("==", Members(list(left)), Members(list(right))) is not False
+    if len(left) != len(right) or len(left) > 100:
+        return len(left) == len(right) and are_plain([*left, *right]) and set(left) == set(right)
+    return logic.as_bool(_equal(Members(list(left)), Members(list(right))))
 
 
 def _as_value(value: Any, other: Any) -> Any:
@@ -161,15 +158,19 @@ def _equal(left: Any, right: Any) -> Truth:
     if all(isinstance(x, FINITE_SETS) for x in sides):
         return logic.joined((_is_within(*pair) for pair in (sides, sides[::-1])), True)
     if all(isinstance(x, dict) for x in sides):
-        return _equal(Members(list(left.items())), Members(list(right.items())))
-    is_vector = [isinstance(x, Vector) or (isinstance(x, Grid) and not x.width) for x in sides]
-    if any(is_vector) and any(isinstance(x, (list, tuple)) for x in sides):
+        tables = (+x if isinstance(x, collections.Counter) else x for x in sides)
+        return _equal(*(Members(list(table.items())) for table in tables))
+    if any(map(is_a_sequence, sides)) and any(isinstance(x, (list, tuple)) for x in sides):
         return _equal(list(left), list(right))
     if any(isinstance(x, Grid) for x in sides):
         return logic.joined(
             itertools.starmap(equal, formulas.entries_to_compare(left, right)), True
         )
-    if any(isinstance(x, Symbolic) for x in sides) or formulas.is_rounded(left, right):
+    if notes.decimals and (rounded := to_the_digits_shown(left, right)) is not None:
+        return rounded
+    if any(isinstance(x, Symbolic) for x in sides):
+        if (polynomials := _in_one_ring(left, right) or _in_one_ring(right, left)) is not None:
+            return _equal(*polynomials)
         return formulas.relation(left, "==", right)
     if any(map(_is_own, sides)):
         return truth_of(left == right)
@@ -183,6 +184,19 @@ def _equal(left: Any, right: Any) -> Truth:
     return compare_structures("==", left, right)
 
 
+def _in_one_ring(polynomial: Any, formula: Any) -> tuple[Any, Any] | None:
+    """Beside a member of a polynomial ring, a polynomial in the same names is one too."""
+    if not isinstance(polynomial, (Polynomial, MPolynomial)) or formula.parameters:
+        return None
+    generators = set(map(terms.variable, polynomial.parent().variable_names()))
+    if not set(atoms_of(formula.term)) <= generators:
+        return None
+    try:
+        return polynomial, polynomial.parent()(to_sage(formula.term))
+    except (TypeError, ArithmeticError):
+        return None
+
+
 def _equal_elements(left: Any, right: Any) -> bool | None:
     if (
         all(isinstance(x, Matrix) for x in (left, right))
@@ -191,9 +205,10 @@ def _equal_elements(left: Any, right: Any) -> bool | None:
         return False
     if all(isinstance(x, Vector) for x in (left, right)) and len(left) != len(right):
         return False
-    moduli = {x.modulus() for x in (left, right) if type(x).__name__.startswith("IntegerMod")}
-    if len(moduli) > 1:  # Sage would compare them modulo the gcd.
-        refuse("the sides are residues of different moduli: convert one")
+    require_one_modulus(left, right)
+    for one, rest in ((left, right), (right, left)):
+        if type(one) is Integer and one == 1 and isinstance(rest, MultiplicativeGroupElement):
+            return _equal_elements(rest, rest.parent().one())
     try:
         one, other = coercion_model.canonical_coercion(left, right)
     except TypeError:
@@ -213,6 +228,13 @@ def _equal_elements(left: Any, right: Any) -> bool | None:
     return are_equal
 
 
+def require_one_modulus(*values: Any) -> None:
+    """Sage would go on modulo the gcd."""
+    rings = (x.base_ring() for x in values if isinstance(x, (RingElement, Matrix, Vector)))
+    if len({ring.order() for ring in rings if isinstance(ring, IntegerModRing_generic)}) > 1:
+        refuse("these are residues of different moduli: convert one")
+
+
 def _ordered(symbol: str, left: Any, right: Any) -> Truth:
     sides, holds = (left, right), OPERATORS[symbol]
     if all(isinstance(x, RATIONALS) for x in sides) or all(isinstance(x, str) for x in sides):
@@ -225,7 +247,7 @@ def _ordered(symbol: str, left: Any, right: Any) -> Truth:
         return (
             inside
             if "=" in symbol
-            else logic.joined([inside, _denied(_is_within(large, small))], True)
+            else logic.joined([inside, logic.negation(_is_within(large, small))], True)
         )
     if any(all(isinstance(x, kind) for x in sides) for kind in (list, tuple)):
         for one, other in zip(left, right):
@@ -252,7 +274,13 @@ def contains(members: Any, value: Any) -> Truth:
     elif isinstance(members, list) and type(value) is Integer:
         if all(type(x) is Integer or type(x) is int for x in members):
             return value in members
-    is_view = type(members).__name__ in ("dict_keys", "dict_values", "dict_items", "EdgesView")
+    if type(members).__name__ == "EdgesView" and isinstance(
+        value, tuple
+    ):  # It knows of both directions.
+        edges = list(itertools.islice(members, _SAMPLES))
+        if all(len(edge) == len(value) for edge in edges) and are_plain([value, *edges]):
+            return value in members
+    is_view = type(members).__name__ in ("dict_keys", "dict_values", "dict_items")
     if is_view or isinstance(members, (list, tuple, dict, range, Iterator, *FINITE_SETS)):
         return logic.joined((_equal_member(value, each) for each in members), False)
     if is_number(value) and (found := _in_numbers(members, value)) is not None:

@@ -20,6 +20,7 @@ from ..kernel.polynomials import Fractions
 from ..kernel.statements import COMPLEX
 from ..kernel.terms import Term
 from .formulas import applied, as_grid
+from .notes import refuse
 from .values import RATIONALS, Grid, Symbolic, from_term, is_number, is_over_rationals, term_of
 
 CONSTRUCTORS = (
@@ -50,6 +51,10 @@ def through_polynomials(action: Callable[..., Any], *operands: Any) -> Any:
     def lowered(value: Any) -> Any:
         grid = value if isinstance(value, Grid) else as_grid(value)
         if grid is not None:
+            if not all(is_number(x) or is_over_rationals(x) for x in grid.entries):
+                refuse(
+                    "a formula can't be combined with a matrix over that ring: use a polynomial ring"
+                )
             entries = list(map(lowered, grid.entries))
             return vector(ring, entries) if grid.width is None else matrix(ring, len(grid), entries)
         if isinstance(value, (list, tuple)):
@@ -77,12 +82,17 @@ def through_polynomials(action: Callable[..., Any], *operands: Any) -> Any:
             return type(value)(map(raised, value))
         if isinstance(value, Polynomial):
             x = terms.variable(value.variable_name())
+            if x.data in terms.variables(*fractions.atoms):
+                refuse(
+                    f"{x.data} stands in the matrix too: name another variable for the polynomial"
+                )
             powers = [
                 terms.ONE,
                 *(terms.power(x, terms.number(k + 1)) for k in range(value.degree())),
             ]
             return from_term(
-                terms.add(*(terms.multiply(term_of(raised(c)), p) for c, p in zip(value, powers)))
+                terms.add(*(terms.multiply(term_of(raised(c)), p) for c, p in zip(value, powers))),
+                (x.data,),
             )
         if isinstance(value, Element) and value.parent() is ring:
             return from_term(terms.add(fractions.term_of(value), *lost))

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from types import GeneratorType, ModuleType
 from typing import Any
 
-from sage.all import QQ, SR, ZZ, Integer, QQbar, matrix, vector
+from sage.all import SR, ZZ, Integer, QQbar, matrix, vector
 from sage.structure.element import Element, Matrix, Vector
 from sage.structure.parent import Parent
 from sage.symbolic.expression import Expression
 
 from ..expressions import to_sage
 from ..kernel.polynomials import atoms_of
-from . import gate, logic, vocabulary
+from . import choices, gate, logic, vocabulary
 from .arithmetic import for_division
 from .notes import brief, doubt, notes, refuse
 from .values import (
@@ -31,7 +31,7 @@ from .values import (
 )
 
 _EXACT_MODULES = frozenset(
-    """sage cypari2 builtins itertools functools _functools collections _collections math fractions
+    """sage cypari2 builtins itertools functools _functools collections _collections fractions
     copy string""".split()
 )
 _UNREAD = frozenset("eval exec sage_eval compile assuming reset restore".split())
@@ -49,17 +49,6 @@ _WITH_REMAINDER = frozenset("divides quo_rem divmod mod is_unit".split())
 OF_DIVISION = _WITH_REMAINDER | frozenset(
     """gcd lcm xgcd is_prime is_prime_power is_irreducible is_squarefree factor divisors prime_divisors
     prime_factors is_even is_odd""".split()
-)
-# What these give for a matrix of integers depends on whether it is taken over ZZ or QQ.
-_OF_THE_RING = frozenset(
-    """echelon_form kernel left_kernel right_kernel right_kernel_matrix left_kernel_matrix image span
-    row_space column_space row_module column_module is_invertible is_unit is_similar""".split()
-)
-# The order of the lists that these give has a meaning.
-_IN_ORDER = frozenset(
-    """digits bits list coefficients divisors prime_range prime_divisors prime_factors primes_first_n
-    srange ellipsis_range degree_sequence rows columns diagonal quo_rem divmod dimensions signature
-    quotients convergents elementary_divisors split shape""".split()
 )
 OF_ALGEBRAIC_NUMBERS = frozenset(
     "minpoly continued_fraction Polyhedron span Integer Rational".split()
@@ -93,6 +82,8 @@ def _home_of(callee: Any) -> str:
 
 
 def is_trusted(callee: Any) -> bool:
+    if _home_of(callee) == "math":  # The rest of it goes through floats.
+        return callee.__name__ in ("gcd", "lcm", "isqrt", "comb", "perm", "factorial", "prod")
     return _home_of(callee) in _EXACT_MODULES
 
 
@@ -102,7 +93,9 @@ def call(
     if name in _UNREAD:
         refuse(f"{name}() runs code, or changes names, unseen: write the mathematics itself")
     owner, is_conversion = owner_of(callee), isinstance(callee, Parent)
-    notes.is_ring_given |= any(x is ZZ for x in args)
+    if name in ("str", "repr", "format") and args and isinstance(args[0], RATIONALS):
+        if abs(args[0]) in notes.decimals and args[0] not in ZZ:
+            refuse("a decimal is read as a fraction, so its text is not Sage's")
     if (is_conversion and callee is not SR and not callee.is_exact()) or callee is float:
         args = [vocabulary.approximation(x, 200) if isinstance(x, Symbolic) else x for x in args]
     takes_polynomials = is_conversion or any(word in name for word in _OF_POLYNOMIALS)
@@ -119,19 +112,13 @@ def call(
         operands = [*([] if owner is None else [owner]), *(args[0] if is_listed else args)]
         operands = for_division(f"{name}()", operands, has_remainder=name in _WITH_REMAINDER)
         args = args if is_listed else operands[owner is not None :]
-    if name in _OF_THE_RING or (name == "is_diagonalizable" and not (args or keywords)):
-        callee = (
-            getattr(_over_the_ring_meant(owner, name), name)
-            if isinstance(owner, Matrix)
-            else callee
-        )
-        args = _over_the_ring_meant(args, name)
+    if name in choices.OF_THE_RING and not (name == "is_diagonalizable" and (args or keywords)):
+        if isinstance(owner, Matrix):
+            callee = getattr(choices.over_the_ring_meant(owner, name), name)
+        args = args if any(x is ZZ for x in args) else choices.over_the_ring_meant(args, name)
     value = run(callee, args, keywords)
-    is_choice = name in gate.CHOICES and not (
-        isinstance(value, RATIONALS) and name != "primitive_root"
-    )
-    if is_choice or (isinstance(value, (list, tuple)) and name not in _IN_ORDER):
-        note_as_arbitrary(value, name)
+    choices.take_result(value, name, owner)
+    choices.follow_ring(value, callee, owner, *args, *keywords.values())
     return _result(value, name, any(isinstance(x, str) for x in args))
 
 
@@ -176,6 +163,8 @@ def lowered(value: Any, name: str, algebraic: bool = False, polynomial: bool = F
         return logic.as_bool(seen)
     if isinstance(seen, Grid):
         entries = [lowered(x, name, True) for x in seen.entries]
+        if not all(isinstance(x, RATIONALS) for x in entries):
+            entries = list(map(QQbar, entries))
         return vector(entries) if seen.width is None else matrix(len(seen), entries)
     if isinstance(seen, Symbolic):
         number = exact_value(seen.term)
@@ -187,28 +176,6 @@ def lowered(value: Any, name: str, algebraic: bool = False, polynomial: bool = F
         f"{name}() goes by how {brief(seen)} is written, or is not verified: use a polynomial ring or a "
         "number field, all(...) over a range, or state the property itself"
     )
-
-
-def _over_the_ring_meant(value: Any, name: str) -> Any:
-    """Sage takes a matrix of integers over ZZ, and seeks eigenvalues in the ring. A person may not."""
-    if isinstance(value, list):
-        return [_over_the_ring_meant(member, name) for member in value]
-    ring = value.base_ring() if isinstance(value, (Matrix, Vector)) else None
-    if name == "is_diagonalizable" and (ring is ZZ or ring is QQ):
-        notes.depends_on_ring = f"{name}()"
-        return value.change_ring(QQbar if notes.over_a_field else QQ)
-    if ring is ZZ and notes.is_ring_given:
-        notes.remarks["over the integers"] = None
-    elif ring is ZZ:
-        notes.depends_on_ring = f"{name}()"
-        return value.change_ring(QQ) if notes.over_a_field else value
-    return value
-
-
-def note_as_arbitrary(value: Any, name: str) -> None:
-    if len(notes.arbitrary) > 10_000:
-        del notes.arbitrary[next(iter(notes.arbitrary))]
-    notes.arbitrary[id(value)] = value, name
 
 
 def _result(value: Any, name: str, is_parsed: bool) -> Any:

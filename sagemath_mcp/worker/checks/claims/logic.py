@@ -59,11 +59,11 @@ def joined(parts: Iterable[Truth], needs_all: bool, *, at_once: bool = False) ->
             return not needs_all
     if len(kept) < 2:
         return kept[0] if kept else needs_all
+    _require_pointwise(kept)
     formulas = tuple(part.formula for part in kept)
     if not needs_all:
-        _require_pointwise(kept)
         return Proposition(Some(formulas))
-    result = Proposition(All(formulas), is_global=any(part.is_global for part in kept))
+    result = Proposition(All(formulas))
     result.asserted = [each for part in kept for each in part.asserted]
     result.denied = [each for part in kept for each in part.denied]
     return result
@@ -98,5 +98,5 @@ def formula_of(given: Truth) -> Formula:
 
 
 def _require_pointwise(parts: list[Proposition]) -> None:
-    if any(part.is_global for part in parts):
-        refuse("a claim about an antiderivative can't stand under `not` or `or`")
+    if any(part.conditions for part in parts):
+        refuse("a claim about an antiderivative must stand alone")

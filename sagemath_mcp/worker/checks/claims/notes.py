@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from ..expressions import Assumed
-from ..kernel.statements import Formula
 from ..kernel.terms import Term
 
 
@@ -21,7 +20,7 @@ class Notes:
     def begin(self, *, over_a_field: bool) -> None:
         self.over_a_field = over_a_field  # How to take an integer matrix whose ring was not given.
         self.depends_on_ring = ""
-        self.is_ring_given = False
+        self.over_integers: dict[int, Any] = {}  # By id, the values for which it was given.
         self.assumed = Assumed()
         self.refusal = ""
         self.doubt = ""  # With one, a claim is supported at most.
@@ -29,12 +28,11 @@ class Notes:
         self.remarks: dict[str, None] = {}  # They follow the statement in the reading.
         self.decimals: dict[Any, str] = {}  # How each was spelt.
         self.real: set[str] = set()  # Variables that were used as only real ones can be,
-        self.whole: list[Term] = []  # terms that were used as only integers can be,
+        self.divided: list[Term] = []  # terms that were used as integers or polynomials are,
         self.counted: list[Term] = []  # and terms that are likely to be meant as counts.
-        self.demands: list[Formula] = []  # What a proof must show too, though it can't refute.
-        self.arbitrary: dict[
-            int, tuple[Any, str]
-        ] = {}  # Values that Sage chose among equally good ones.
+        self.choice = ""  # A function of Sage's that chose one of several right answers.
+        self.listings: dict[int, Any] = {}  # By id, the lists whose order Sage chose.
+        self.has_listings = False
         self.polynomials_as: set[str] = set()
         # For the evidence: the last comparison that was made, and the case that settled all() or any().
         self.last: Callable[[], str] = str

@@ -14,6 +14,7 @@ from . import gate, logic, vocabulary
 from .arithmetic import operate, unary
 from .notes import notes, refuse
 from .values import (
+    PASS,
     RATIONALS,
     Proposition,
     Substitutions,
@@ -22,7 +23,6 @@ from .values import (
     is_over_rationals,
     plain,
 )
-from .vocabulary import PASS
 
 Call = Callable[..., Any]  # Calls its first argument, as the reader would.
 

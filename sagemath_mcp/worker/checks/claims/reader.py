@@ -7,6 +7,7 @@ ring never sees their formulas, and nothing is compared but through the gate.
 from __future__ import annotations
 
 import ast
+import itertools
 from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any
@@ -16,8 +17,9 @@ from sage.structure.element import Matrix, Vector
 from sage.symbolic.expression import Expression
 
 from ..records import CLAIM_FILE
-from . import arithmetic, gate, logic, programs, vocabulary
+from . import arithmetic, choices, gate, logic, programs
 from .calls import Calls, function_in
+from .decimals import decimal
 from .notes import notes, refuse
 from .rewriting import HELPER, Rewriter
 from .values import Symbolic, adopted, exact_value, plain
@@ -73,6 +75,12 @@ class Reader:
 
         return logic.joined(truths(left), True)
 
+    def indexed(self, owner: Any) -> Any:
+        if isinstance(owner, dict):
+            return _Table(owner)
+        choices.take_index(owner)
+        return owner
+
     def index(self, value: Any) -> Any:
         """As in v[sqrt(4)], and in QQ[sqrt(2)]."""
         if isinstance(value, Symbolic) and (number := exact_value(value.term)) is not None:
@@ -81,8 +89,8 @@ class Reader:
 
     def literal(self, value: Any) -> Any:
         if isinstance(value, complex):
-            return I * vocabulary.decimal(repr(value.imag))
-        return vocabulary.decimal(repr(value))
+            return I * decimal(repr(value.imag))
+        return decimal(repr(value))
 
     def seen(self, name: str, value: Any) -> Any:
         if self._inherited.get(name, self) is not value:
@@ -105,7 +113,7 @@ class Reader:
         ):
             return adopted(value)
         if type(value).__name__ == "RealLiteral" and value.base == 10:
-            return vocabulary.decimal(value.literal)
+            return decimal(value.literal)
         if type(value) in (list, tuple) or type(value).__name__ == "Sequence_generic":
             members = list(map(self._adopted, value))
             is_same = all(a is b for a, b in zip(members, value))
@@ -158,6 +166,26 @@ class Reader:
 
 
 _SYMBOLIC = (Expression, type(SR("e")))
+
+
+class _Table:
+    """A dictionary, whose keys must be ones that a hash can find."""
+
+    def __init__(self, table: dict[Any, Any]) -> None:
+        self._table = table
+
+    def _checked(self, key: Any) -> dict[Any, Any]:
+        gate.require_plain("a dictionary", [key], itertools.islice(self._table, 3))
+        return self._table
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._checked(key)[key]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._checked(key)[key] = value
+
+    def __delitem__(self, key: Any) -> None:
+        del self._checked(key)[key]
 
 
 def _is_symbol(value: Any) -> bool:

@@ -25,8 +25,9 @@ from ..kernel.statements import (
 )
 from ..kernel.terms import BINDERS, Term, Unknown
 from ..printing import text_of
-from .formulas import ANTIDERIVATIVE
+from .antiderivatives import ANTIDERIVATIVE
 from .notes import notes, refuse
+from .values import Conditions
 
 _OF_COMPLEX_NUMBERS = ("real_part", "imag_part", "conjugate", "arg")
 _REAL_VALUED = ("abs", "real_part", "imag_part", "arg")
@@ -51,7 +52,8 @@ class Readings(NamedTuple):
     wide: Statement
 
 
-def readings_of(goal: Formula) -> Readings:
+def readings_of(goal: Formula, conditions: Conditions | None = None) -> Readings:
+    to_refute, to_prove, demands, at_most = conditions or Conditions()
     if any(terms.contains(side, ANTIDERIVATIVE) for side in sides_in(goal)):
         refuse("an antiderivative is known only up to a constant: compare it with ==")
     try:
@@ -62,7 +64,15 @@ def readings_of(goal: Formula) -> Readings:
     formulas = (*hypotheses, goal)
     parts = [part for side in sides_in(*formulas) for part in terms.parts_of(side)]
     own = [part for side in sides_in(goal) for part in terms.parts_of(side)]
-    whole = _counting([*notes.whole, *(x for part in parts for x in _integers_of(part))])
+    divided = [*notes.divided, *(arg for x in parts if x.op in ("gcd", "lcm") for arg in x.args)]
+    whole = _counting(x for part in parts for x in _integers_of(part))
+    for name in sorted(_counting(divided) & names - whole - set(notes.assumed.kinds)):
+        if name not in _LETTERS_OF_INTEGERS:
+            refuse(
+                f"gcd, lcm, // or % of {name} may be meant for integers or for polynomials: write "
+                f"assume({name}, 'integer'), or R.<{name}> = QQ[]"
+            )
+    whole |= _counting(divided)
     complex_ = {
         x.args[0].data for x in parts if x.op in _OF_COMPLEX_NUMBERS and x.args[0].op == "variable"
     }
@@ -89,11 +99,11 @@ def readings_of(goal: Formula) -> Readings:
         for x in dict.fromkeys(notes.counted)
         if _is_free_count(x, names, hypotheses, own)
     ]
-    demanded = All((goal, *notes.demands)) if notes.demands else goal
+    demanded = All((goal, *demands)) if demands else goal
     return Readings(
-        Statement(narrow, (*hypotheses, *some_terms, *are_counts), goal),
-        Statement(usual, (*hypotheses, *some_terms), demanded),
-        Statement(wide, (*hypotheses, *any_terms), demanded),
+        Statement(narrow, (*hypotheses, *some_terms, *are_counts, *to_refute), goal),
+        Statement(usual, (*hypotheses, *some_terms, *to_prove), demanded),
+        Statement(wide, (*hypotheses, *any_terms, *at_most), goal),
     )
 
 
@@ -102,7 +112,8 @@ def _integers_of(part: Term) -> tuple[Term, ...]:
         return part.args[2:]
     if part.op in _WITH_A_DEGREE and len(part.args) == 2:
         return part.args[:1]
-    return part.args if (record := record_of(part)) and record.kind == ARITHMETIC else ()
+    record = None if part.op in ("gcd", "lcm") else record_of(part)
+    return part.args if record and record.kind == ARITHMETIC else ()
 
 
 def _reals_of(part: Term) -> tuple[Term, ...]:

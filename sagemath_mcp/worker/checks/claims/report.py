@@ -24,7 +24,7 @@ from ..records import CLAIM_FILE, Judgement, Source
 from ..search.attempts import Attempt
 from . import evidence, logic
 from .calls import known_callees
-from .formulas import ROUNDED
+from .decimals import ROUNDED
 from .notes import Undecidable, brief, doubt, notes
 from .reader import Reader
 from .readings import Readings, readings_of, remarks_on, text_of_statement
@@ -114,7 +114,10 @@ def _read(text: str, source: Source) -> Any:
 
 
 def _decide(truth: Any, deadline: float) -> _Outcome:
-    outcome = _Trial(readings_of(logic.formula_of(truth)), deadline).outcome()
+    goal = logic.formula_of(truth)
+    outcome = _Trial(readings_of(goal, getattr(truth, "conditions", None)), deadline).outcome()
+    if outcome.statement:  # What a proof had to show besides is not part of the reading.
+        outcome = outcome._replace(statement=dataclasses.replace(outcome.statement, goal=goal))
     if (
         not outcome.theorem
         or outcome.theorem.is_true
@@ -194,7 +197,7 @@ class _Trial:
     def _both(self, against: Theorem, proved: Theorem | None) -> str:
         narrow = proved.statement if proved else self._readings.narrow
         where = evidence.of_theorem(against)[1]
-        if notes.demands and against.statement.kinds == narrow.kinds:
+        if against.statement.goal != self._readings.narrow.goal:
             return "the formula may be an antiderivative only piece by piece: it may jump or have a corner"
         state = "is proved" if proved else "was not refuted"
         return (
@@ -209,9 +212,8 @@ def _worded(outcome: _Outcome, typed: str) -> Judgement:
     if notes.decimals and not any("decimal" in remark for remark in remarks):
         remarks.append("with each decimal as the exact fraction that it spells")
     if statement and any(True for _ in relations_in(statement.goal)):
-        shown = dataclasses.replace(statement, goal=_without_demands(statement.goal))
-        reading = ", ".join([text_of_statement(shown), *remarks_on(shown), *remarks])
-        latex = latex_of(shown.goal)
+        reading = ", ".join([text_of_statement(statement), *remarks_on(statement), *remarks])
+        latex = latex_of(statement.goal)
     else:
         reading, latex = ", ".join([typed, *remarks]), rf"\texttt{{{escaped(typed)}}}"
     if theorem is None:
@@ -240,15 +242,13 @@ def _worded(outcome: _Outcome, typed: str) -> Judgement:
     if notes.doubt:
         words = f"It seems false, but that rests on {notes.doubt}. {words}"
         return Judgement("undecided", reading, latex, "none", words, None, [])
+    if notes.choice and not theorem.is_true:
+        words = f"It fails for what {notes.choice}() gives, which is one of several right answers. {words}"
+        return Judgement("undecided", reading, latex, "none", words, None, [])
     trusts = list(dict.fromkeys([*theorem.rules, *notes.trusts]))
     if theorem.is_true:
         return Judgement("proved", reading, latex, method, words, None, trusts)
     return Judgement("refuted", reading, latex, method, words, point or None, trusts)
-
-
-def _without_demands(goal: Formula) -> Formula:
-    is_demanded = notes.demands and isinstance(goal, All) and list(goal.parts[1:]) == notes.demands
-    return goal.parts[0] if is_demanded and isinstance(goal, All) else goal
 
 
 def _pasteable(value: Any) -> str:

@@ -73,6 +73,7 @@ class Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if not isinstance(node.slice, (ast.Slice, ast.Tuple)):
             node.slice = _helper("index", node.slice)
+        node.value = _helper("indexed", node.value)
         return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:

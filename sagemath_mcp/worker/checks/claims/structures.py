@@ -8,8 +8,9 @@ from sage.all import QQ, ZZ, parent
 from sage.rings.fraction_field_element import FractionFieldElement
 from sage.structure.element import Element, Matrix, Vector
 
+from .choices import over_the_ring_meant
 from .notes import brief, notes, refuse
-from .values import RATIONALS, Opaque, Symbolic, exact_value, is_inexact
+from .values import RATIONALS, Grid, Opaque, Symbolic, exact_value, is_inexact
 
 # Classes of elements that Sage keeps in a normal form, by the name of one of their bases...
 _NORMAL = frozenset(
@@ -25,7 +26,7 @@ _NORMAL_OVER_A_BASE = frozenset(
     QuaternionAlgebraElement_abstract FreeAlgebraElement SymmetricFunctionAlgebra_generic_Element
     Polyhedron_base""".split()
 )
-_ENUMERATED = ("Partitions", "Permutations", "Compositions")
+_ENUMERATED = ("Partitions_n", "Partitions_all", "StandardPermutations_n")
 
 
 def _bases(value: Any) -> set[str]:
@@ -51,14 +52,21 @@ def has_normal_form(value: Any) -> bool:
     return base is not ring and has_normal_form(base.one())
 
 
+def is_a_sequence(value: Any) -> bool:
+    """It stands for the list of its entries."""
+    if isinstance(value, Grid):
+        return value.width is None
+    return isinstance(value, Vector) or bool(
+        _bases(value) & {"Permutation", "Partition", "Composition"}
+    )
+
+
 def kind_of(value: Any) -> object:
     """Equal values of one kind have equal hashes. None if that can't be relied on."""
     if isinstance(value, RATIONALS):
         return QQ
     if value is None or isinstance(value, str):
         return str
-    if type(value).__module__ == "__main__":
-        return type(value)
     if isinstance(value, Element) and not isinstance(value, FractionFieldElement):
         if isinstance(value, (Matrix, Vector)) and value.is_mutable():
             return None
@@ -105,7 +113,11 @@ def compare_structures(symbol: str, left: Any, right: Any) -> bool:
             "presented: convert one side, or use is_isomorphic or its kin"
         )
     notes.trusts[f"Sage's comparison of {family}s"] = None
+    if family == "module":
+        left, right = (over_the_ring_meant(side, "membership") for side in (left, right))
     if family == "graph":
+        if any(label is not None for graph in (left, right) for label in graph.edge_labels()):
+            refuse("Sage's == may ignore the labels of edges: compare the edges themselves")
         are_equal = bool(left == right)
     else:
         inside, outside = _is_part(family, left, right), _is_part(family, right, left)
@@ -159,10 +171,7 @@ def is_in_structure(structure: Any, value: Any) -> bool:
             return structure.ring()(value) in structure
     if family == "module" and isinstance(value, Vector) and len(value) == structure.degree():
         if structure.base_ring().fraction_field().has_coerce_map_from(value.base_ring()):
-            if structure.base_ring() is ZZ and not notes.is_ring_given:
-                notes.depends_on_ring = "membership"
-                structure = structure.change_ring(QQ) if notes.over_a_field else structure
-            return value in structure
+            return value in over_the_ring_meant(structure, "membership")
     if bases & set(_ENUMERATED) and (isinstance(value, list) or _bases(value) & _NORMAL):
         if not isinstance(value, RATIONALS) and all(isinstance(x, RATIONALS) for x in value):
             return value in structure

@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from sage.all import AA, QQ, SR, ZZ, Integer, QQbar, Rational, parent
 from sage.rings.infinity import AnInfinity
@@ -32,6 +32,7 @@ from ..search.regions import as_term
 from .notes import brief, doubt, notes, refuse
 
 RATIONALS = (int, Integer, Rational)
+PASS = object()  # A word of the reader's returns this to leave a call to Sage.
 FLOATS = "floating-point or truncated arithmetic"
 
 
@@ -55,11 +56,20 @@ class Symbolic(Opaque):
         return text_of(self.term)
 
 
+class Conditions(NamedTuple):
+    """What goes with a claim that is about intervals, and not about single points."""
+
+    to_refute: tuple[Formula, ...] = ()  # Hypotheses that a counterexample must meet,
+    to_prove: tuple[Formula, ...] = ()  # those that a proof may use,
+    demands: tuple[Formula, ...] = ()  # what else a proof must show,
+    at_most: tuple[Formula, ...] = ()  # and those of the widest reading.
+
+
 class Proposition(Opaque):
     """`denied` has what stands under a `not` at its top, and `asserted` has the rest of it."""
 
-    def __init__(self, formula: Formula, *, is_global: bool = False) -> None:
-        self.formula, self.is_global = formula, is_global  # A global one isn't about single points.
+    def __init__(self, formula: Formula, conditions: Conditions | None = None) -> None:
+        self.formula, self.conditions = formula, conditions
         self.asserted: list[Formula] = [formula]
         self.denied: list[Formula] = []
 

@@ -21,7 +21,7 @@ from .rough import Doubts, error, has_limits, scale_in_bits, size
 class Lean(enum.IntEnum):
     FAILS = 0
     TIE_FAILS = 1  # The sides seem equal, and it would then be false.
-    MEANINGLESS = 2  # An operation seems to diverge, or an inequality's side is not real.
+    MEANINGLESS = 2  # An operation may have no value, or an inequality's side is not real.
     UNCLEAR = 3
     UNDEFINED = 4
     TIE_HOLDS = 5
@@ -50,15 +50,20 @@ def leaning(formula: Formula, bits: int = 128, digits: int = 6) -> Leaning:
     except Diverges as divergence:
         lean, words = Lean.MEANINGLESS, str(divergence)
     except Unknown as reason:
-        lean, words = Lean.UNCLEAR, str(reason)
-    if lean > Lean.UNDEFINED and calculator.doubts.is_unconfirmed and _may_surprise(formula):
+        lean, words = (
+            Lean.MEANINGLESS if has_limits(formula.difference) else Lean.UNCLEAR,
+            str(reason),
+        )
+    # Agreement to many digits is some evidence that nothing was missed. An inequality is none.
+    is_weak = lean == Lean.HOLDS or (lean == Lean.TIE_HOLDS and _may_surprise(formula))
+    if calculator.doubts.is_unconfirmed and is_weak:
         lean, words = Lean.UNCLEAR, "the estimate may have missed something far out"
     return Leaning(lean, words, calculator.doubts)
 
 
 def _may_surprise(relation: Relation) -> bool:
     bodies = (x.args[0] for x in terms.parts_of(relation.difference) if x.op in BINDERS)
-    return any(scale_in_bits(x) > 12 or terms.contains(x, "floor", "ceil", "sgn") for x in bodies)
+    return any(scale_in_bits(x) > 8 or terms.contains(x, "floor", "ceil", "sgn") for x in bodies)
 
 
 def _by_sign(relation: Relation, sign: complex) -> Lean:
@@ -107,7 +112,7 @@ def _growth(term: Term, calculator: Calculator) -> int:
             if len({trend.sign for trend in trends}) == 1 and trends[0].sign:
                 return trends[0].sign
     try:
-        if is_finite(calculator.value(term, {})):
+        if is_finite(value := calculator.value(term, {})) and value.imag().contains_zero():
             return 0
     except Diverges as divergence:
         if term.op in BINDERS and divergence.sign:

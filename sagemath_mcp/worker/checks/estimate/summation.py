@@ -228,6 +228,8 @@ class _Series:
         sums = [
             self._sums[k] for k in range(count, len(self._terms)) if self._terms[k].is_nonzero()
         ]
+        if not sums:
+            raise Unknown("its terms seem to end")
         older, row = [field.zero()] * width, [field(x.squash()) for x in sums[:width]]
         best = row[-1]
         noise = (size(best) + error(self._sums[-1])) * RR(2) ** (30 - self._evaluator.bits)

@@ -43,6 +43,7 @@ class Evaluator:
         self.analytic = False
         # Each power or function of real numbers that was seen to have a value that isn't real.
         self.unreal: set[str] = set()
+        self._cuts_met = 0
 
     def with_bits(self, bits: int) -> Any:
         other = copy.copy(self)
@@ -79,7 +80,10 @@ class Evaluator:
         elif not args:
             return self._constant(term)
         elif (record := record_of(term)) is not None:
+            cuts_met = self._cuts_met
             result = self._apply(term, record, [self._value(arg, at) for arg in args])
+            if op == "derivative" and self._cuts_met > cuts_met:
+                raise Undefined("on a cut a function may jump")
         else:
             name = data[0] if op == "function" else op
             raise Unknown(f"{name} is a function that can't be evaluated here")
@@ -116,8 +120,7 @@ class Evaluator:
             cut = None  # It is entire.
         if cut is None or not cut.may_hold(z):
             return result
-        if self.analytic:
-            raise Undefined("it may be on a cut")
+        self._meet_a_cut()
         is_on_it = z.is_real() and cut.surely_holds(z.real())
         if is_on_it and not result.imag().contains_zero():
             self.unreal.add(term.op)
@@ -127,6 +130,11 @@ class Evaluator:
         if not cut.is_standard:
             self._by_convention(f"{term.op} on its cut")
         return result
+
+    def _meet_a_cut(self) -> None:
+        self._cuts_met += 1
+        if self.analytic:
+            raise Undefined("it may be on a cut")
 
     def _continued(self, term: Term, record: Function, balls: list[Ball]) -> Ball:
         """Between its corners a function of real numbers has a holomorphic continuation."""
@@ -151,8 +159,7 @@ class Evaluator:
                 self._by_convention("0^0")
             return base**whole
         if _CUT_OF_POWERS.may_hold(base):
-            if self.analytic:
-                raise Undefined("it may be on a cut")
+            self._meet_a_cut()
             if base.contains_zero():
                 if not (power.is_real() and power.real() > 0):
                     raise Undefined("it may raise 0 to a power that is not positive")

@@ -27,8 +27,8 @@ def derivative(term: Term, name: str) -> Derivative:
 def derivative_term(term: Term, name: str) -> Term:
     """Return the derivative as a term, which has a value only where the formula is sure to be right."""
     formula, corners = derivative(term, name)
-    has_poles = not Facts(dict.fromkeys(terms.variables(term), "complex")).is_defined(term)
-    return build("derivative", formula, term, *corners) if corners or has_poles else formula
+    is_entire = is_smooth(term, name, Facts(dict.fromkeys(terms.variables(term), "complex")))
+    return formula if is_entire and not corners else build("derivative", formula, term, *corners)
 
 
 def _slope(term: Term, name: str, corners: list[Term]) -> Term:
@@ -77,8 +77,11 @@ def _slope(term: Term, name: str, corners: list[Term]) -> Term:
 
 def _of_power(term: Term, inner: dict[int, Term], corners: list[Term]) -> Term:
     base, exponent = term.args
-    if exponent.op != "number" or 0 <= exponent.data < 1:
+    if 1 in inner or (exponent.op == "number" and 0 <= exponent.data < 1):
         corners.append(base)
+    elif exponent.op != "number":  # It is smooth at 0 too if the exponent is above 1.
+        excess = build("max", terms.subtract(build("real_part", exponent), ONE), ZERO)
+        corners.append(add(build("abs", base), excess))
     parts = []
     if 0 in inner:
         parts.append(multiply(exponent, terms.power(base, terms.subtract(exponent, ONE)), inner[0]))

@@ -123,7 +123,16 @@ class Direct:
     term: Term
 
 
-ClosedForm = Union[Antiderivative, Induction, Direct]
+@dataclass(frozen=True)
+class Inside:
+    """Replace an operation in the body of an integral, a sum or a product, whose variable is `name`."""
+
+    term: Term
+    name: str
+    inner: ClosedForm
+
+
+ClosedForm = Union[Antiderivative, Induction, Direct, Inside]
 
 
 @dataclass(frozen=True)

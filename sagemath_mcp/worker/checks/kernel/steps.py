@@ -39,7 +39,7 @@ def signs_of_difference(relation: Relation, facts: Facts) -> Signs:
         return facts.signs(relation.difference)
     ranks: list[Any] = []
     for side in (relation.left, relation.right):
-        if side.op != "infinity" and terms.contains(side, *BINDERS) and not facts.is_defined(side):
+        if not all(facts.is_defined(x) for x in terms.parts_of(side) if x.op in BINDERS):
             return signs.ANY
         ranks.append(side.data or 1j if side.op == "infinity" else 0)
     if 1j in ranks:
@@ -51,6 +51,9 @@ def exact_signs(term: Term, facts: Facts, found: Signs) -> Signs:
     """Narrow the signs that were found for a term, by algebra."""
     if len(found) > 1 and 0 in found and Algebra(facts).is_zero(term):
         return signs.NAUGHT
+    if len(found) > 1 and not terms.variables(term):
+        if (value := Algebra(facts).algebraic_value(term)) is not None:
+            return frozenset({int(value.real().sign()) if value.imag().is_zero() else 1j})
     if len(found) > 1 and 1j in found and Algebra(facts).is_zero(terms.call("imag_part", term)):
         return found - signs.UNREAL
     return found
@@ -190,6 +193,8 @@ class Checker:
             value = self._limit(facts, term) if term.op == "limit" else self._sum(facts, term)
         else:
             require(form.name not in facts.kinds, "a new variable is not new")
+            if isinstance(form, c.Inside):
+                return self._inside(facts, form)
             if isinstance(form, c.Induction):
                 value = self._by_induction(facts, form)
             else:
@@ -198,6 +203,14 @@ class Checker:
         if value.op != "infinity" and not (isinstance(form, c.Direct) and is_short(term)):
             require(facts.is_defined(value), "a closed form may be undefined")
         return value
+
+    def _inside(self, facts: Facts, step: c.Inside) -> Term:
+        op, (body, own, start, stop), _ = step.term
+        value = self.closed_form(ranging(facts, step.term, step.name), step.inner)
+        require(value.op != "infinity", "an inner operation is infinite")
+        x = terms.variable(step.name)
+        body = replace(substitute(body, {own.data: x}), step.inner.term, value)
+        return Term(op, (body, x, start, stop))
 
     def _one_sided(self, facts: Facts, body: Term, name: str, point: Term, side: int) -> Term:
         self.rules[limits.NAME] = None
@@ -303,6 +316,14 @@ def counting(facts: Facts, k: Term, start: Term, stop: Term) -> Facts:
         ends.append(Relation(k, "<=", stop))
     require(facts.is_whole(start), "its range may not start at an integer")
     return facts.anew(k.data, INTEGER, *ends)
+
+
+def ranging(facts: Facts, term: Term, name: str) -> Facts:
+    """Return the facts with a new variable that runs through an operation's range."""
+    require(term.op != "limit", "a limit has no range")
+    if term.op == "integrate":
+        return between(facts, name, *term.args[2:])[0]
+    return counting(facts, terms.variable(name), *term.args[2:])
 
 
 def _require_slope(form: Term, body: Term, name: str, facts: Facts, sample: Term | None) -> None:

@@ -88,7 +88,7 @@ class _Expander:
             return Term("infinity", (), self._sign(self._lead(germ)[1]))
         if germ.order <= 0:
             raise _TooShort
-        return self._algebra.term_of(germ.parts.get(_CONSTANT, Ratio({})))
+        return self._term(germ.parts.get(_CONSTANT, Ratio({})))
 
     def _expand(self, term: Term) -> _Germ:
         op, args = term.op, term.args
@@ -167,7 +167,7 @@ class _Expander:
 
     def _trend(self, scale: Parts) -> int:
         """Return the sign of the real part's leading term, or 0 if exp(scale) only turns."""
-        parts = {key: self._algebra.term_of(ratio) for key, ratio in scale.items()}
+        parts = {key: self._term(ratio) for key, ratio in scale.items()}
         real = self._merged(
             {}, {k: self._algebra.convert(call("real_part", x)) for k, x in parts.items()}
         )
@@ -194,16 +194,23 @@ class _Expander:
         key = _largest(germ.parts)
         return key, germ.parts[key]
 
+    def _term(self, ratio: Ratio) -> Term:
+        """It may have a smaller domain than what it came from: a^p becomes exp(p*log(a))."""
+        term = self._algebra.term_of(ratio)
+        if not self._facts.is_defined(term):
+            raise Unknown("a coefficient may be 0 or undefined")
+        return term
+
     def _is_real(self, ratio: Ratio) -> bool:
-        return self._facts.is_real(self._algebra.term_of(ratio))
+        return self._facts.is_real(self._term(ratio))
 
     def _sign(self, ratio: Ratio) -> int:
-        return self._facts.strict_sign(self._algebra.term_of(ratio))
+        return self._facts.strict_sign(self._term(ratio))
 
     def _split(self, germ: _Germ) -> tuple[Key, Ratio, _Germ]:
         """Return the leading part, and the small r with germ = exp(scale) * lead * (1 + r)."""
         (e, k), lead = self._lead(germ)
-        if not self._facts.is_nonzero(self._algebra.term_of(lead)):
+        if not self._facts.is_nonzero(self._term(lead)):
             raise Unknown("a coefficient may be 0")
         rest = _Germ({key: x for key, x in germ.parts.items() if key != (e, k)}, germ.order)
         return (e, k), lead, self._times(rest, _Germ({(-e, -k): lead.inverse()}))
@@ -241,7 +248,7 @@ class _Expander:
         exponent = scale[_LOG].rational if _LOG in scale else None
         if exponent is not None:
             del scale[_LOG]
-        constant = self._algebra.term_of(germ.parts.get(_CONSTANT, Ratio({})))
+        constant = self._term(germ.parts.get(_CONSTANT, Ratio({})))
         lead = {(-QQ(exponent or 0), 0): self._algebra.convert(call("exp", constant))}
         small = _Germ({key: x for key, x in germ.parts.items() if key[0] > 0}, germ.order)
         series = self._series(small, lambda n: 1 / ZZ(n).factorial())
@@ -251,7 +258,7 @@ class _Expander:
         (e, k), lead, rest = self._split(germ)
         if k or self._sign(lead) < 0 or not all(map(self._is_real, germ.scale.values())):
             raise Unknown("the logarithm can't be expanded")
-        constant = self._algebra.convert(call("log", self._algebra.term_of(lead)))
+        constant = self._algebra.convert(call("log", self._term(lead)))
         parts = self._merged(germ.scale, {_CONSTANT: constant, _LOG: Ratio.constant(-e)})
         series = self._series(rest, lambda n: QQ((-((-1) ** n), n)) if n else 0)
         return self._add(self._germ(parts), series)
@@ -269,7 +276,7 @@ class _Expander:
                 far = terms.multiply(sign, z)
                 root = terms.power(terms.add(ONE, terms.power(far, terms.number(2))), HALF)
                 return self._expand(terms.multiply(sign, call("log", terms.add(far, root))))
-        centre = self._algebra.term_of(germ.parts.get(_CONSTANT, Ratio({})))
+        centre = self._term(germ.parts.get(_CONSTANT, Ratio({})))
         small = _Germ({key: x for key, x in germ.parts.items() if key != _CONSTANT}, germ.order)
         if op == "arcsin" and centre in (ONE, terms.MINUS_ONE) and small.valuation > 0:
             value = self._algebra.convert(terms.multiply(centre, HALF, PI))

@@ -10,6 +10,7 @@ from ..estimate.leanings import Lean, Leaning, leaning
 from ..estimate.rough import has_limits, scale_in_bits
 from ..kernel import certificates as c
 from ..kernel import terms
+from ..kernel.balls import is_finite
 from ..kernel.facts import Facts
 from ..kernel.statements import All, Formula, Relation, Statement, relations_in, sides_in
 from ..kernel.steps import Checker, with_closed_form
@@ -66,6 +67,25 @@ def in_closed_form(term: Term, rules: dict[str, None]) -> Term:
     return sides_in(formula)[0]
 
 
+def _is_at_a_corner(goal: Formula, whole: Term) -> bool:
+    """An equation of continuous functions that holds around such a point holds there too."""
+    steps = ("sgn", "floor", "ceil", "unit_step", "heaviside")
+    sides = (
+        x.difference
+        for x in relations_in(goal)
+        if x.symbol != "==" or terms.contains(whole, *steps)
+    )
+    functions = [x.args[1] for side in sides for x in terms.parts_of(side) if x.op == "derivative"]
+    return bool(functions) and all(is_finite(Facts.ball(function)) for function in functions)
+
+
+def _has_open_range(term: Term, region: Region) -> bool:
+    ends = (end for x in terms.parts_of(term) if x.op in ("sum", "product") for end in x.args[2:])
+    return any(
+        region.ends[name][1].op == "infinity" for name in terms.variables(*ends) & set(region.names)
+    )
+
+
 class Attempt:
     """Each step returns a theorem or None. On the way they gather what samples say."""
 
@@ -82,7 +102,7 @@ class Attempt:
         self._samples: Iterator[Values] | None = None
         self._has_looked_long = False
         self._witnesses: list[Values] = []
-        self._chances = 3  # For closed forms at a point, which are slow.
+        self._chances = 20  # For exact work at points where the estimate is unclear, or slow.
 
     def first_look(self) -> Theorem | None:
         if self._samples is not None:
@@ -127,8 +147,11 @@ class Attempt:
         if not self.statement.kinds:
             return self.closely({}) or self._at_each([{}])
         if terms.contains(self._whole, *BINDERS):
+            if any(x.is_order for x in relations_in(goal)) and _has_open_range(self._whole, region):
+                self._object({}, "no counterexample was found, but samples reach only short ranges")
+            more = itertools.islice(self._samples, 14 if has_limits(self._whole) else 40)
             return self._at_each(
-                itertools.islice(self._samples, 14 if has_limits(self._whole) else 40)
+                itertools.chain(itertools.islice(points.at_roots(goal, region), 8), more)
             )
         if theorem := self._at_each(self._samples) or self._at_each(points.suspects(goal, region)):
             return theorem
@@ -185,21 +208,20 @@ class Attempt:
         if seen.lean > Lean.UNDEFINED:
             self.held += 1
             self._witnesses.append(values)
-        elif self._is_fair(seen, Lean.TIE_FAILS) or (is_slow and seen.lean <= Lean.UNCLEAR):
-            if values and self._chances > 0:
-                self._chances -= is_slow
-                if theorem := settled_at(self.statement, values, bits):
-                    return theorem
-            if seen.lean <= Lean.TIE_FAILS:
-                self._object(
-                    values, f"it seems false, but nothing rigorous confirms that: {seen.words}"
-                )
-        elif seen.lean == Lean.FAILS and not (values and seen.doubts.is_by_convention):
+            return None
+        is_worth_it = self._chances > 0 or (seen.lean == Lean.FAILS and not is_slow)
+        if values and is_worth_it and self._is_fair(seen, Lean.UNCLEAR):
+            self._chances -= 7 if is_slow else seen.lean > Lean.TIE_FAILS
+            if theorem := settled_at(self.statement, values, bits):
+                return theorem
+        if seen.lean <= Lean.TIE_FAILS:
             self._object(
-                values, f"it seems false, but by a choice of branch or convention: {seen.words}"
+                values, f"it seems false, but nothing rigorous confirms that: {seen.words}"
             )
-        if seen.lean == Lean.MEANINGLESS:
+        elif seen.lean == Lean.MEANINGLESS:
             self._object(values, seen.words)
+        elif seen.lean == Lean.UNDEFINED and _is_at_a_corner(goal, self._whole):
+            self._object(values, "a derivative may exist though its formula fails")
         return None
 
     def _object(self, values: Values, words: str) -> None:

@@ -18,7 +18,7 @@ from ..kernel.calculus import conditions, is_smooth
 from ..kernel.facts import Facts
 from ..kernel.functions import record_of, substitute, with_args
 from ..kernel.statements import COMPLEX, Formula, Relation, relations_in, sides_in
-from ..kernel.steps import Checker, between, is_short, with_closed_form
+from ..kernel.steps import Checker, between, is_short, ranging, with_closed_form
 from ..kernel.terms import BINDERS, Term, Unknown
 from . import oracles
 
@@ -62,10 +62,14 @@ def _candidates(
     body, own, start, stop = term.args
     if term.op != "integrate":
         yield c.Direct(term)
-    if term.op == "limit" or is_short(term) or terms.contains(body, "function", *BINDERS):
+    if term.op == "limit" or is_short(term) or terms.contains(body, "function"):
         return
     new = terms.fresh(own.data, set(facts.kinds))
     body, name = substitute(body, {own.data: new}), new.data
+    if terms.contains(body, *BINDERS):
+        for inner, _, _ in replacements(Relation(body, "=="), ranging(facts, term, name), prove):
+            yield c.Inside(term, name, inner)
+        return
     if term.op != "integrate":
         for each in relations_in(formula) if stop.op == "variable" else ():
             for side, other in ((each.left, each.right), (each.right, each.left)):

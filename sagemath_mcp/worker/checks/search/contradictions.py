@@ -269,6 +269,11 @@ def _conjuncts(formula: Formula) -> Iterator[Relation | Some]:
 
 
 def _holds(facts: Facts, step: c.Step) -> bool:
+    """An inequality about an operation that may be infinite is not meant only where it is finite."""
+    if isinstance(step, c.Clash) and step.fact.symbol != "!=":
+        operations = closed_forms.operations_in(step.fact.difference)
+        if not all(map(facts.is_defined, operations)):
+            return False
     try:
         Checker().contradiction(facts, step)
     except Unknown:

@@ -64,6 +64,10 @@ def _candidates(goal: Formula, region: Region, generic: list[Values]) -> Iterato
             **point,
             **{name: multiply(value, number(QQ((1, k + 1)))) for k, name in enumerate(unreal)},
         }
+    if terms.contains(whole_goal, "sin", "cos", "tan"):
+        yield from (
+            {**point, name: x} for point in plain[:1] for x in _FAMOUS[:2] for name in names
+        )
     constants = [abs(x.data) for x in terms.parts_of(whole_goal) if x.op == "number"]
     constants = list(dict.fromkeys(constants))
     # Integrals get few points, and are apt to be special where a parameter meets a written number.
@@ -113,6 +117,10 @@ def suspects(goal: Formula, region: Region) -> Iterator[Values]:
             *(_descents(x, region) for x in relations if x.symbol != "=="),
         )
     )
+
+
+def at_roots(goal: Formula, region: Region) -> Iterator[Values]:
+    return region.allowed(x for side in sides_in(goal) for x in _at_roots(side, region))
 
 
 def _at_roots(difference: Term, region: Region) -> Iterator[Values]:

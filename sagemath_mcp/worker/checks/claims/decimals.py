@@ -1,0 +1,78 @@
+"""A decimal is the fraction that it spells. But whoever writes pi == 3.14159 means the digits shown."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from sage.all import QQ, I
+
+from ..kernel import terms
+from ..kernel.functions import build
+from ..kernel.statements import Relation
+from . import logic
+from .notes import doubt, notes
+from .values import PASS, RATIONALS, Proposition, is_number, plain, term_of
+
+ROUNDED = "a decimal that is right to the digits shown, but not exactly"
+
+
+def decimal(digits: object, *more: object, **keywords: object) -> Any:
+    if more or keywords or not isinstance(digits, str):
+        return PASS
+    fraction = Fraction(digits.replace("_", ""))
+    value = QQ((fraction.numerator, fraction.denominator))
+    notes.decimals[abs(value)] = digits.replace("_", "")
+    return plain(value)
+
+
+def complex_decimal(real: object, imaginary: object = None) -> Any:
+    return I * decimal(imaginary) if isinstance(imaginary, str) and real == 0 else PASS
+
+
+def _is_gaussian(value: Any) -> bool:
+    return isinstance(value, RATIONALS) or type(value).__name__ == "NumberFieldElement_gaussian"
+
+
+def _units_of(value: Any) -> list[tuple[str, Any, Any]]:
+    """Return each part, with the unit of its last digit; nothing unless it was spelt with three."""
+    if not _is_gaussian(value) or type(value) is bool:
+        return []
+    parts = {"real_part": plain(value).real(), "imag_part": plain(value).imag()}
+    spelt = {
+        name: Decimal(notes.decimals.get(abs(part), 0)).as_tuple() for name, part in parts.items()
+    }
+    if all(len(each.digits) < 3 for each in spelt.values()):
+        return []
+    return [
+        (name, part, QQ(10) ** int(spelt[name].exponent) if abs(part) in notes.decimals else 0)
+        for name, part in parts.items()
+    ]
+
+
+def to_the_digits_shown(left: Any, right: Any) -> Any:
+    """Return the equation as rounded or cut, where that alone makes it true; otherwise None."""
+    for shown, value in ((left, right), (right, left)):
+        # A fraction can be written exactly.
+        if (units := _units_of(shown)) and is_number(value) and not _is_gaussian(value):
+            exact = Proposition(Relation(term := term_of(value), "==", term_of(shown)))
+            if not exact.is_closed or term.op == "infinity" or logic.decided(exact):
+                return None
+            parts = []
+            for name, part, unit in units:
+                step = QQ(part).sign() * unit
+                low, high = map(terms.number, sorted((part - step / 2, part + step)))
+                own = term if isinstance(shown, RATIONALS) else build(name, term)
+                if unit:
+                    parts += [Relation(low, "<=", own), Relation(own, "<=", high)]
+                elif own is not term:
+                    parts.append(Relation(own, "==", low))
+            within = logic.joined(map(Proposition, parts), True)
+            if logic.decided(within) is not False:
+                notes.remarks["with the decimal as a value rounded or cut to the digits shown"] = (
+                    None
+                )
+                doubt(ROUNDED)
+                return within
+    return None

@@ -1,0 +1,165 @@
+"""Derivatives, integrals, sums, products, limits and Taylor polynomials, in Sage's many forms of call."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from sage.all import SR, ZZ, Integer
+
+from ..arguments import parts_of_limit
+from ..kernel import terms
+from ..kernel.calculus import is_smooth
+from ..kernel.facts import Facts
+from ..kernel.polynomials import atoms_of
+from ..kernel.statements import (
+    COMPLEX,
+    INTEGER,
+    Relation,
+    sides_in,
+)
+from ..kernel.terms import Term
+from . import formulas, grids
+from .antiderivatives import ANTIDERIVATIVE
+from .arithmetic import operate
+from .formulas import applied, name_of
+from .notes import brief, notes, refuse
+from .values import (
+    PASS,
+    RATIONALS,
+    Grid,
+    Proposition,
+    Symbolic,
+    from_term,
+    is_over_rationals,
+    plain,
+    term_of,
+)
+
+
+def derivative(subject: Any, *by: Any) -> Any:
+    if isinstance(subject, Grid):
+        return grids.mapped(subject, lambda entry: derivative(entry, *by))
+    if not isinstance(subject, (Symbolic, *RATIONALS)):
+        return PASS
+    steps: list[str | None] = []
+    for item in by[0] if len(by) == 1 and isinstance(by[0], list) else by:
+        name = name_of(item) if steps and isinstance(item, Symbolic) else ""
+        is_count = name in ("k", "m", "n") or notes.assumed.kinds.get(name) == INTEGER
+        if is_count or (isinstance(item, RATIONALS) and not (item in ZZ and item >= 0)):
+            refuse("a derivative's order must be a whole number: use all(...) over a range")
+        if isinstance(item, RATIONALS):
+            steps += [steps.pop() if steps else None] * int(item)
+        else:
+            steps.append(name_of(item))
+    names = [name or _only_variable(subject) for name in (steps if by else [None])]
+    return applied(lambda term: functools.reduce(formulas.differentiated, names, term), subject)
+
+
+def gradient(subject: Any, variables: Any = None) -> Any:
+    if not isinstance(subject, Symbolic):
+        return PASS
+    names = subject.parameters or sorted(terms.variables(subject.term))
+    by = variables or [Symbolic(terms.variable(name)) for name in names]
+    return Grid([derivative(Symbolic(subject.term), each) for each in by], None)
+
+
+def jacobian(functions: Any, variables: Any) -> Any:
+    if not all(isinstance(x, (list, tuple, Grid)) for x in (functions, variables)):
+        return PASS
+    if not all(isinstance(x, Symbolic) for x in variables):
+        return PASS
+    return Grid([derivative(plain(f), x) for f in functions for x in variables], len(variables))
+
+
+def _only_variable(subject: Any) -> str:
+    names = getattr(subject, "parameters", ()) or terms.variables(term_of(subject)) or {"x"}
+    if len(names) > 1:
+        refuse(f"{brief(subject)} has several variables: say which is meant")
+    return next(iter(names))
+
+
+def integral(subject: Any, v: Any = None, a: Any = None, b: Any = None, **keywords: Any) -> Any:
+    if not (isinstance(subject, (Symbolic, *RATIONALS)) or is_over_rationals(subject)):
+        return PASS
+    if isinstance(v, (list, tuple)) and a is not None:
+        raise TypeError("integrate() takes one range: nest one call in another")
+    if isinstance(v, (list, tuple)):
+        v, a, b = (*v, None, None)[:3] if len(v) != 2 else (None, *v)
+    elif a is not None and b is None:
+        v, a, b = None, v, a
+    if v is None:
+        v = Symbolic(terms.variable(_only_variable(subject)))
+    if a is not None:
+        return formulas.operation("integrate", subject, v, a, b)
+    return Symbolic(terms.call(ANTIDERIVATIVE, term_of(subject), terms.variable(name_of(v))))
+
+
+def limit(*arguments: Any, **keywords: Any) -> Any:
+    if len(arguments) == 2 and isinstance(arguments[1], Proposition):
+        arguments = (arguments[0], *map(from_side, sides_of(arguments[1])))
+    name, point, side = parts_of_limit(list(arguments), keywords)
+    body, x = term_of(arguments[0]), terms.variable(name)
+    if notes.assumed.kinds.get(name) == COMPLEX and not _is_meromorphic(body, name, term_of(point)):
+        refuse(f"{name} is declared complex, and only limits along the real line are decided")
+    is_kept = any(name in terms.variables(*sides_in(each)) for each in notes.assumed.hypotheses)
+    way = terms.number(side) if side or not is_kept else terms.ALLOWED_SIDES
+    notes.remarks[f"with the limit along real {name}"] = None
+    return formulas.operation("limit", arguments[0], Symbolic(x), point, from_term(way))
+
+
+def _is_meromorphic(body: Term, name: str, point: Term) -> bool:
+    everywhere = Facts(dict.fromkeys(terms.variables(body), COMPLEX))
+    return point.op != "infinity" and all(is_smooth(x, name, everywhere) for x in atoms_of(body))
+
+
+def sides_of(given: Proposition) -> tuple[Term, Term]:
+    if not isinstance(given.formula, Relation) or given.conditions:
+        refuse(f"{brief(given)} has no two sides")
+    return given.formula.left, given.formula.right
+
+
+def from_side(term: Term) -> Any:
+    return term.data * SR("oo").pyobject() if term.op == "infinity" else from_term(term)
+
+
+def accumulating(op: str, step: str, unit: int) -> Callable[..., Any]:
+    def word(subject: Any, *rest: Any, **keywords: Any) -> Any:
+        if len(rest) == 3:
+            return formulas.operation(op, subject, *rest)
+        if not hasattr(subject, "__iter__"):
+            return PASS
+        start = [*rest[:1], *(keywords[key] for key in ("start", "z") if key in keywords)]
+        items = iter([*start, *subject] if start else subject)
+        first = next(items, Integer(unit))
+        first = (
+            operate(step, Integer(unit), first) if isinstance(first, (bool, Proposition)) else first
+        )
+        return functools.reduce(functools.partial(operate, step), items, first)
+
+    return word
+
+
+def taylor(subject: Any, v: Any = None, centre: Any = None, degree: Any = None) -> Any:
+    """By our own derivatives, or their limits."""
+    if (
+        not isinstance(subject, Symbolic)
+        or not isinstance(degree, RATIONALS)
+        or isinstance(v, tuple)
+    ):
+        return PASS
+    if not (degree in ZZ and degree >= 0):
+        refuse("taylor() is read only for a degree that is a whole number")
+    term, name, total = subject.term, name_of(v), []
+    step = term_of(operate("sub", v, centre))
+    for order in range(int(degree) + 1):
+        value = formulas.substituted(term, [(terms.variable(name), term_of(centre))])
+        if not Facts(dict.fromkeys(terms.variables(value), COMPLEX)).is_defined(value):
+            value = Term("limit", (term, terms.variable(name), term_of(centre), terms.BOTH_SIDES))
+        power = terms.power(step, terms.number(order)) if order else terms.ONE
+        total.append(terms.multiply(value, power, terms.number(1 / ZZ(order).factorial())))
+        if sum(1 for _ in terms.parts_of(term)) > 20_000:
+            refuse("the derivatives that taylor() needs are too large")
+        term = formulas.differentiated(term, name)
+    return from_term(terms.add(*total), subject.parameters)
