@@ -22,7 +22,7 @@ class Kernel(unittest.TestCase):
         code = RUN.format(folders=FOLDERS, module=module)
         done = subprocess.run(
             [real_sage(), "-c", f"exec(bytes.fromhex('{code.encode().hex()}'))"],
-            env=real_environment(PYTHONDONTWRITEBYTECODE="1"),
+            env=real_environment(PYTHONDONTWRITEBYTECODE="1", MPMATH_NOSAGE="1"),
             capture_output=True,
             text=True,
             timeout=PATIENCE,

@@ -43,7 +43,7 @@ class Evaluator:
         self.analytic = False
         # Each power or function of real numbers that was seen to have a value that isn't real.
         self.unreal: set[str] = set()
-        self._cuts_met = 0
+        self._cuts_met = self._jumps_met = 0
 
     def with_bits(self, bits: int) -> Any:
         other = copy.copy(self)
@@ -73,23 +73,32 @@ class Evaluator:
             if data not in at:
                 raise Unknown(f"{data} has no value")
             result = self.field(at[data])
-        elif op == "pow":
-            result = self._power(self._value(args[0], at), args[1], at)
         elif op in BINDERS:
             result = self._operation(term, at)
         elif not args:
             return self._constant(term)
-        elif (record := record_of(term)) is not None:
-            cuts_met = self._cuts_met
-            result = self._apply(term, record, [self._value(arg, at) for arg in args])
-            if op == "derivative" and self._cuts_met > cuts_met:
-                raise Undefined("on a cut a function may jump")
         else:
-            name = data[0] if op == "function" else op
-            raise Unknown(f"{name} is a function that can't be evaluated here")
+            result = self._of_function(term, at)
         # Arb would give the sine of anything as [-1, 1], and 0 times anything as 0.
         if not is_finite(result):
             raise Undefined("it may be undefined")
+        return result
+
+    def _of_function(self, term: Term, at: Values) -> Ball:
+        op, record, (cuts, jumps) = term.op, record_of(term), (self._cuts_met, self._jumps_met)
+        if record is None and op != "pow":
+            name = term.data[0] if op == "function" else op
+            raise Unknown(f"{name} is a function that can't be evaluated here")
+        balls = [self._value(arg, at) for arg in (term.args if record else term.args[:1])]
+        inner = self._cuts_met
+        result = (
+            self._apply(term, record, balls) if record else self._power(balls[0], term.args[1], at)
+        )
+        # A real argument moves along a cut, but any other may cross it.
+        if self._cuts_met > inner and (inner > cuts or terms.contains(term, "I", "algebraic")):
+            self._jumps_met += 1
+        if op == "derivative" and self._jumps_met > jumps:
+            raise Undefined("on a cut a function may jump")
         return result
 
     def _constant(self, term: Term) -> Ball:
