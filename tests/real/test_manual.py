@@ -35,9 +35,8 @@ class Manual(SageTest):
         lines = blocks("README.md", "")[0].splitlines(keepends=True)
         typed = "".join(line.removeprefix("sage: ") for line in lines if line.startswith("sage: "))
         shown = "".join(line for line in lines if not line.startswith("sage: "))
-        self.assertEqual(
-            output_of(["./launch.sh", "repl"], input=typed, stderr=subprocess.STDOUT), shown
-        )
+        output = output_of("./launch.sh repl 2>&1; echo $?", shell=True, input=typed)
+        self.assertEqual(output, f"{shown}3\n")  # Its check disagrees.
 
     def test_the_library_example(self):
         self.assertEqual(
