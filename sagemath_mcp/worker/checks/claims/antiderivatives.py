@@ -16,10 +16,9 @@ ANTIDERIVATIVE = "antiderivative"  # Its arguments are a body and a variable. It
 _OF_PART_OF_THE_LINE = ("log", "arcsin", "arccos", "arccosh", "arctanh", "even_root")
 
 
-def use_as_real(name: str, what: str) -> None:
+def require_real(name: str, what: str) -> None:
     if notes.assumed.kinds.get(name) == COMPLEX:
         refuse(f"{what} needs a real variable, and {name} is declared complex")
-    notes.real.add(name)
 
 
 def on_the_reals(term: Term, name: str) -> Term:
@@ -51,6 +50,8 @@ def apart(term: Term, name: str) -> tuple[Term, Term]:
             refuse(
                 "an antiderivative is known only up to a constant, and this use depends on which"
             )
+        if any(not terms.variables(x) and not Facts({}).is_nonzero(x) for x in constant):
+            refuse("an antiderivative that may be multiplied by 0 has no constant left")
         integrands.append(terms.multiply(*constant, inner[0]))
         rest += [terms.multiply(*constant, inner[1])] if inner[1] != ZERO else []
     return terms.add(*integrands), terms.add(*rest)
@@ -66,13 +67,14 @@ def equation(left: Term, right: Term) -> Proposition:
         (apart(x, name) for x in (left, right)), key=lambda x: x[0] == ZERO
     )
     integrand, form = terms.subtract(own, other), terms.subtract(other_rest, own_rest)
-    use_as_real(name, "an antiderivative")
+    require_real(name, "an antiderivative")
     if terms.contains(form, "sum", "product"):
         refuse("an antiderivative is not compared with a sum() of terms: write them out")
     try:
         goal = Relation(on_the_reals(derivative_term(form, name), name), "==", integrand)
         real = [] if terms.contains(integrand, "I") else _margins_in(integrand, name)
         conditions = Conditions(
+            name,
             tuple(Relation(margin, ">") for margin, _ in real),
             tuple(_inside(margin, name) for margin, is_an_end in real if is_an_end),
             _without_jumps(form, name, integrand),

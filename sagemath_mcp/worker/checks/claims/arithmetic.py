@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
 
-from sage.all import AA, SR, Integer, Rational, parent
+from sage.all import AA, QQ, SR, Integer, Rational, parent
 from sage.rings.fraction_field_element import FractionFieldElement
 from sage.rings.number_field.number_field_element import NumberFieldElement
 from sage.structure.element import Element, Matrix, Vector
@@ -36,11 +37,6 @@ _QUICK = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "mod": 
 _QUICK["floordiv"] = operator.floordiv
 
 
-def _quotient(a: Term, b: Term) -> Term:
-    notes.divided += [a, b]
-    return build("floor", terms.divide(a, b))
-
-
 def _power(base: Term, exponent: Term) -> Term:
     if exponent == terms.ZERO and base.op == "variable":
         return terms.ONE
@@ -57,8 +53,8 @@ _OF_TERMS: dict[str, Callable[[Term, Term], Term]] = {
     "mul": terms.multiply,
     "truediv": terms.divide,
     "pow": _power,
-    "floordiv": _quotient,
-    "mod": lambda a, b: terms.subtract(a, terms.multiply(b, _quotient(a, b))),
+    "floordiv": functools.partial(build, "quotient"),
+    "mod": functools.partial(build, "mod"),
 }
 
 
@@ -69,6 +65,8 @@ def operate(name: str, left: Any, right: Any, in_place: bool = False) -> Any:
         return logic.joined(map(gate.truth_of, (left, right)), name == "and_")
     given = left, right
     sides = left, right = _operand(left), _operand(right)
+    if gate.has_own(left, name.rstrip("_")) or gate.has_own(right, "r" + name.rstrip("_")):
+        return getattr(operator, f"i{name.rstrip('_')}" if in_place else name)(left, right)
     if isinstance(left, (list, tuple, str)) or isinstance(right, (list, tuple, str)):
         left, right = (whole(x) if isinstance(x, Symbolic) and name == "mul" else x for x in sides)
     elif (
@@ -100,8 +98,10 @@ def operate(name: str, left: Any, right: Any, in_place: bool = False) -> Any:
     if name in ("add", "sub", "mul") and not all(isinstance(x, RATIONALS) for x in sides):
         left, right = (x if type(x) is Rational else y for x, y in zip(given, (left, right)))
     result = function(left, right)
-    if type(result) is Rational:
-        return plain(result)
+    if isinstance(result, RATIONALS) and type(result) is not bool:
+        # 6/2 is an integer, but what is made from one of QQ's members is another.
+        is_in_field = name not in ("floordiv", "mod") and any(type(x) is Rational for x in given)
+        return QQ(result) if is_in_field else plain(result)
     choices.follow_ring(result, left, right)
     if isinstance(result, Expression) or (
         isinstance(result, (Matrix, Vector)) and result.base_ring() is SR
@@ -114,9 +114,7 @@ def operate(name: str, left: Any, right: Any, in_place: bool = False) -> Any:
 
 def _operand(value: Any) -> Any:
     if isinstance(value, Proposition):
-        if not value.is_closed:
-            refuse("arithmetic on a relation is not read: work with its sides")
-        return logic.as_bool(value)
+        refuse("arithmetic on a relation is not read: work with its sides, or with int(bool(...))")
     return plain(value)
 
 
@@ -163,7 +161,7 @@ def for_division(what: str, operands: list[Any], *, has_remainder: bool) -> list
 
 
 def unary(name: str, value: Any) -> Any:
-    value = _operand(value)
+    value = value if type(value) is Rational else _operand(value)
     if not isinstance(value, (Symbolic, Grid)):
         if isinstance(value, Members):
             refuse(f"this operation on {brief(value)} can't be read as mathematics")

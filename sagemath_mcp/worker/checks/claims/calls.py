@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import copy
 import functools
 import inspect
 import math
@@ -21,6 +22,7 @@ from sage.symbolic.function import BuiltinFunction, SymbolicFunction
 from ..kernel.terms import Term
 from . import choices, declarations, grids, library, programs, vocabulary
 from .arithmetic import for_division
+from .decimals import require_as_in_sage
 from .formulas import applied
 from .notes import notes, refuse
 from .values import (
@@ -47,7 +49,16 @@ _CARRIERS = frozenset(
     combinations_with_replacement""".split()
 )
 _PROPERTIES = {"T": "transpose", "H": "conjugate_transpose", "I": "inverse"}
-_OF_ITS_RING = ("is_unit", "divides", "quo_rem", "ideal", "Ideal", "parent", "base_ring")
+_OF_ITS_RING = (
+    "is_unit",
+    "divides",
+    "quo_rem",
+    "ideal",
+    "Ideal",
+    "parent",
+    "base_ring",
+    "inverse_of_unit",
+)
 _AS_METHODS = ("det", "transpose", "minpoly", "charpoly")  # These only call the method.
 
 
@@ -101,7 +112,12 @@ class Calls:
     def call(self, callee: Any, /, *args: Any, **keywords: Any) -> Any:
         callee = callee._get_object() if type(callee) is LazyImport else callee
         if self._is_own(callee):
-            return callee(*args, **keywords)
+            # A cache would take 2 and Mod(2, 5) for one argument.
+            is_plain = all(type(x) in (Integer, int, str) for x in (*args, *keywords.values()))
+            is_cached = type(callee).__name__ in ("CachedFunction", "_lru_cache_wrapper")
+            return (function_in(callee) if is_cached and not is_plain else callee)(
+                *args, **keywords
+            )  # type: ignore[misc]
         known, owner = known_callees().get(id(_bare(callee))), library.owner_of(callee)
         name = known[0] if known else library.name_of(callee)
         if name in _CARRIERS and not isinstance(callee, Method):
@@ -118,7 +134,7 @@ class Calls:
             value = self._by_kind(callee, name, owner, args, keywords)
         if value is not PASS:
             return value
-        args = given if isinstance(owner, (dict, str)) else args
+        args = args if library.is_sages(callee) else given
         return library.call(callee, name, args, keywords, self._run)
 
     def _run(self, callee: Any, args: Any, keywords: dict[str, Any]) -> Any:
@@ -153,6 +169,8 @@ class Calls:
             return programs.WORDS[name](self.call, *args, **keywords)
         if name in declarations.WORDS:
             return declarations.WORDS[name](self._namespace, *args, **keywords)
+        if name == "symbolic_expression" and args and type(args[0]) in (list, tuple):
+            return Grid(list(map(plain, args[0])), None)
         if name in SAME_VALUE and args and isinstance(args[0], (Opaque, *RATIONALS)):
             is_another = isinstance(args[0], Grid) and name == "normalize"
             return (
@@ -161,7 +179,7 @@ class Calls:
                 else args[0]
             )
         if name in WORDS:
-            return WORDS[name](*args, **keywords)
+            return _fitting(WORDS[name], args, keywords)(*args, **keywords)
         if name in NAMES_OF_FUNCTIONS:
             return vocabulary.function_of(name, *args, **keywords)
         if name in _AS_METHODS and callee and args and isinstance(args[0], (Grid, Symbolic)):
@@ -203,7 +221,9 @@ class Calls:
     def _of_opaque(self, owner: Any, name: str, args: Any, keywords: dict[str, Any]) -> Any:
         name = {"real": "real_part", "imag": "imag_part"}.get(name, name)
         if name in METHODS:
-            value = self._run(METHODS[name], (owner, *args), keywords)
+            value = self._run(
+                _fitting(METHODS[name], (owner, *args), keywords), (owner, *args), keywords
+            )
         elif name in WORDS or name in SAME_VALUE or name in NAMES_OF_FUNCTIONS or name == "assume":
             value = self._by_name(name, None, (owner, *args), keywords)
         else:
@@ -217,7 +237,13 @@ class Calls:
         if isinstance(owner, Members) and name == "cardinality":
             return Integer(len(owner))
         exact = library.lowered(owner, name, algebraic=name in library.OF_ALGEBRAIC_NUMBERS)
-        return library.call(getattr(exact, name), name, args, keywords, self._run)
+        before = copy.copy(exact)
+        value = library.call(getattr(exact, name), name, args, keywords, self._run)
+        if isinstance(owner, Grid) and before != exact:
+            refuse(
+                f"{name}() changes a symbolic matrix in place: use a ring, or a method that makes a new one"
+            )
+        return value
 
 
 def _require_one_ring(name: str, *values: Any) -> None:
@@ -228,7 +254,21 @@ def _require_one_ring(name: str, *values: Any) -> None:
         )
 
 
+def _fitting(word: Callable[..., Any], args: Any, keywords: dict[str, Any]) -> Any:
+    """Sage's function may take more than the word for it does."""
+    try:
+        _signature(word).bind(*args, **keywords)
+    except TypeError:
+        return lambda *_, **__: PASS
+    return word
+
+
+_signature = functools.cache(inspect.signature)
+
+
 def _carried(name: str, callee: Any, args: Any, keywords: dict[str, Any]) -> Any:
+    if name in ("isinstance", "type", "parent", "callable") and args:
+        require_as_in_sage(args[0])
     value = callee(*args, **keywords)
     is_listed = name in ("list", "tuple") and args
     if is_listed and not isinstance(args[0], (Iterator, range, str, Element, Grid)):
@@ -242,4 +282,9 @@ def _tabulated(args: Any) -> tuple[Any, ...]:
     sizes = [x for x in args if isinstance(x, RATIONALS)]
     if sizes and type(args[-1]) is FunctionType:
         return (*args[:-1], [[args[-1](i, j) for j in range(sizes[-1])] for i in range(sizes[0])])
+    if len(sizes) == 2 and type(table := args[-1]) is dict and holds_opaque(list(table.values())):
+        return (
+            *args[:-1],
+            [[table.get((i, j), 0) for j in range(sizes[1])] for i in range(sizes[0])],
+        )
     return tuple(list(x) if isinstance(x, Iterator) else x for x in args)

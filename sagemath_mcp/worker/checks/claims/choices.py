@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from sage.all import QQ, ZZ, QQbar, parent
+from sage.all import AA, QQ, ZZ, QQbar, parent
 from sage.categories.rings import Rings
 from sage.structure.element import Matrix, Vector
 from sage.structure.factorization import Factorization
@@ -14,21 +14,22 @@ from .notes import notes, refuse
 from .values import RATIONALS
 
 _MAX_KEPT = 10_000
-# Their answers are not unique. The list needn't name those that give a list: see `take_result`.
+# Their answers are not unique. Neither is any list, unless it comes from one named below.
 _NOT_UNIQUE = frozenset(
     """basis gens gen generators basis_matrix eigenvectors_right eigenvectors_left right_eigenvectors
     left_eigenvectors eigenmatrix_right eigenmatrix_left right_kernel_matrix left_kernel_matrix xgcd
     jordan_form diagonalization smith_form LU QR gram_schmidt LLL primitive_root multiplicative_generator
     primitive_element solve_right solve_left two_squares three_squares four_squares sum_of_k_squares
     an_element gens_reduced integral_basis units groebner_basis sylow_subgroup structure_description
-    edges rational_form minimal_model canonical_label""".split()
+    edges edge_iterator edges_incident lift_x rational_form minimal_model canonical_label""".split()
 )
 _UP_TO_A_UNIT = ("gcd", "lcm", "sqrt", "nth_root")
 # The lists that these give are unique, and so is their order...
 _IN_ORDER = frozenset(
     """digits bits list coefficients divisors prime_range prime_divisors prime_factors primes_first_n
     srange ellipsis_range degree_sequence rows columns diagonal quo_rem divmod dimensions signature
-    quotients convergents elementary_divisors split shape range""".split()
+    quotients convergents elementary_divisors split shape range
+    cycle_type to_cycles cycle_tuples a_invariants ainvs invariants abelian_invariants exponents""".split()
 )
 # ...and those that these give are unique but for their order.
 _IN_ANY_ORDER = frozenset(
@@ -37,7 +38,8 @@ _IN_ANY_ORDER = frozenset(
 )
 # What these give for a matrix of integers depends on whether it is taken over ZZ or QQ.
 OF_THE_RING = frozenset(
-    """echelon_form echelonize kernel left_kernel right_kernel right_kernel_matrix left_kernel_matrix image
+    """echelon_form extended_echelon_form
+    echelonize kernel left_kernel right_kernel right_kernel_matrix left_kernel_matrix image
     span row_space column_space row_module column_module is_invertible is_unit is_similar
     is_diagonalizable""".split()
 )
@@ -51,21 +53,20 @@ def _keep(table: dict[int, Any], value: Any, entry: Any) -> None:
 
 def take_result(value: Any, name: str, owner: Any) -> None:
     """Of one of Sage's functions."""
-    is_of_a_ring = name in ("gen", "gens") and isinstance(owner, Parent) and owner in Rings()
-    if (name in _NOT_UNIQUE and not is_of_a_ring) or (
-        name in _UP_TO_A_UNIT and _has_associates(value)
+    if name in _IN_ORDER or (
+        name in ("gen", "gens") and isinstance(owner, Parent) and owner in Rings()
+    ):
+        return
+    is_a_list = isinstance(value, (list, tuple, Factorization)) and name[0] != "_"
+    if is_a_list and name in _IN_ANY_ORDER:
+        take_listing(value, name)
+    elif (
+        is_a_list or name in _NOT_UNIQUE or (name == "matrix" and hasattr(owner, "ambient_module"))
+    ) or (
+        name in _UP_TO_A_UNIT
+        and not any(parent(value) is ring for ring in (int, ZZ, QQ, AA, QQbar))
     ):
         chosen(name)
-    elif (
-        isinstance(value, (list, tuple, Factorization))
-        and name not in _IN_ORDER
-        and not is_of_a_ring
-    ):
-        take_listing(value, name)
-
-
-def _has_associates(value: Any) -> bool:
-    return not isinstance(value, RATIONALS) and not QQbar.has_coerce_map_from(parent(value))
 
 
 def take_listing(value: Any, name: str) -> None:
@@ -80,15 +81,6 @@ def chosen(name: str) -> None:
 def take_index(owner: Any) -> None:
     if id(owner) in notes.listings and len(owner) > 1:
         chosen(notes.listings[id(owner)][1])
-
-
-def take_comparison(*sides: Any) -> None:
-    for side in sides:
-        if (
-            id(side) in notes.listings
-            and (name := notes.listings[id(side)][1]) not in _IN_ANY_ORDER
-        ):
-            chosen(name)
 
 
 def follow_ring(value: Any, *sources: Any) -> None:

@@ -6,14 +6,15 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from sage.all import QQ, I
+from sage.all import QQ, ZZ, I
+from sage.symbolic.expression import Expression
 
 from ..kernel import terms
 from ..kernel.functions import build
 from ..kernel.statements import Relation
 from . import logic
-from .notes import doubt, notes
-from .values import PASS, RATIONALS, Proposition, is_number, plain, term_of
+from .notes import brief, doubt, notes, refuse
+from .values import PASS, RATIONALS, Opaque, Proposition, is_number, plain, term_of
 
 ROUNDED = "a decimal that is right to the digits shown, but not exactly"
 
@@ -29,6 +30,14 @@ def decimal(digits: object, *more: object, **keywords: object) -> Any:
 
 def complex_decimal(real: object, imaginary: object = None) -> Any:
     return I * decimal(imaginary) if isinstance(imaginary, str) and real == 0 else PASS
+
+
+def require_as_in_sage(value: Any) -> Any:
+    """Where code asks for a value's class or its text."""
+    is_decimal = isinstance(value, RATIONALS) and abs(value) in notes.decimals and value not in ZZ
+    if is_decimal or isinstance(value, (Opaque, Expression)):
+        refuse(f"the class and the text of {brief(value)} are not the same here as in Sage")
+    return value
 
 
 def _is_gaussian(value: Any) -> bool:
@@ -65,7 +74,8 @@ def to_the_digits_shown(left: Any, right: Any) -> Any:
                 low, high = map(terms.number, sorted((part - step / 2, part + step)))
                 own = term if isinstance(shown, RATIONALS) else build(name, term)
                 if unit:
-                    parts += [Relation(low, "<=", own), Relation(own, "<=", high)]
+                    symbols = ("<=", "<") if part > 0 else ("<", "<=")
+                    parts += [Relation(low, symbols[0], own), Relation(own, symbols[1], high)]
                 elif own is not term:
                     parts.append(Relation(own, "==", low))
             within = logic.joined(map(Proposition, parts), True)

@@ -9,11 +9,11 @@ from sage.structure.element import Matrix, Vector
 
 from ..kernel import terms
 from ..kernel.calculus import derivative_term
-from ..kernel.functions import record_of, substitute
+from ..kernel.functions import build, record_of, substitute
 from ..kernel.records import HOLOMORPHIC
 from ..kernel.statements import Relation
 from ..kernel.terms import ZERO, Term, Unknown
-from .antiderivatives import ANTIDERIVATIVE, apart, equation, on_the_reals, use_as_real
+from .antiderivatives import ANTIDERIVATIVE, apart, equation, on_the_reals, require_real
 from .logic import Truth
 from .notes import brief, notes, refuse
 from .values import (
@@ -68,12 +68,15 @@ def substituted(term: Term, pairs: list[tuple[Term, Term]]) -> Term:
 def differentiated(term: Term, name: str) -> Term:
     integrand, rest = apart(term, name)
     records = (record_of(x) for x in terms.parts_of(rest) if name in terms.variables(x))
+    slope = guarded(derivative_term, rest, name)
     if any(
         record and record.kind != HOLOMORPHIC and not _is_derivative(record) for record in records
     ):
-        use_as_real(name, "a derivative of a function that is not holomorphic")
-    slope = guarded(derivative_term, rest, name)
-    return terms.add(integrand, on_the_reals(slope, name) if name in notes.real else slope)
+        require_real(name, "a derivative of a function that is not holomorphic")
+        formula, _, *corners = slope.args if slope.op == "derivative" else (slope, rest)
+        is_real = build("is_real", terms.variable(name))  # Elsewhere it has no value.
+        slope = build("derivative", on_the_reals(formula, name), rest, *corners, is_real)
+    return terms.add(integrand, slope)
 
 
 def _is_derivative(record: object) -> bool:

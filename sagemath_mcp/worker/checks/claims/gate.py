@@ -9,9 +9,10 @@ from __future__ import annotations
 import collections
 import itertools
 from collections.abc import Iterable, Iterator
+from types import FunctionType
 from typing import Any
 
-from sage.all import AA, CC, NN, QQ, RR, ZZ, Integer, QQbar, parent
+from sage.all import AA, CC, NN, QQ, RR, ZZ, Integer, QQbar, infinity, parent
 from sage.rings.finite_rings.integer_mod_ring import IntegerModRing_generic
 from sage.rings.ideal import Ideal_generic
 from sage.rings.polynomial.multi_polynomial import MPolynomial
@@ -33,7 +34,7 @@ from ..kernel import terms
 from ..kernel.functions import build
 from ..kernel.polynomials import atoms_of
 from ..kernel.statements import Relation
-from . import choices, formulas, logic
+from . import formulas, logic
 from .decimals import to_the_digits_shown
 from .logic import Truth
 from .notes import brief, notes, refuse
@@ -83,11 +84,11 @@ def _denied(found: Truth, one: Any, others: Any) -> Truth:
     if not isinstance(result, Proposition) or not isinstance(others, (list, tuple, Parent, range)):
         return result
     values = [plain(x) for x in (one, *([] if isinstance(others, Parent) else others))]
-    formulas_ = [x for x in values if isinstance(x, Symbolic) and terms.variables(x.term)]
-    is_pointwise = all(map(is_number, values)) and len(formulas_) < 2 and not notes.polynomials_as
+    open_ones = [x for x in values if isinstance(x, Symbolic) and terms.variables(x.term)]
+    is_pointwise = all(map(is_number, values)) and len(open_ones) < 2 and not notes.polynomials_as
     return (
         Proposition(result.formula)
-        if is_pointwise and not any(x.parameters for x in formulas_)
+        if is_pointwise and not any(x.parameters for x in open_ones)
         else result
     )
 
@@ -102,14 +103,23 @@ def truth_of(value: Any) -> Truth:
         return bool(value)
     if is_number(value) or isinstance(value, Grid) or hasattr(parent(value), "zero"):
         return compare("!=", value, 0)
-    if _is_own(value) or callable(value):
+    if type(value).__module__ == "__main__" or callable(value):
         return bool(value)
     refuse(f"{brief(value)} is neither true nor false")
 
 
-def _is_own(value: Any) -> bool:
-    """Its methods were read with the set-up."""
-    return type(value).__module__ == "__main__"
+def has_own(value: Any, method: str) -> bool:
+    """Say whether its class has this operator from the set-up, where it was read."""
+    if type(value).__module__ != "__main__":
+        return False
+    function = getattr(type(value), f"__{method}__", None)
+    if not isinstance(function, FunctionType):
+        return False
+    if function.__code__.co_filename == "<string>" or function.__module__ != "__main__":
+        refuse(
+            f"{type(value).__name__} has a __{method}__ that was not written out, and so not read"
+        )
+    return True
 
 
 def _is_same(left: Any, right: Any) -> Truth:
@@ -125,10 +135,15 @@ def _is_same(left: Any, right: Any) -> Truth:
 def equal(left: Any, right: Any) -> Truth:
     found = _equal(_as_value(left, right), _as_value(right, left))
     if notes.has_listings and found is not True and isinstance(left, (list, tuple)):
-        choices.take_comparison(left, right)
         if isinstance(found, Proposition) and found.is_closed:
             found = logic.as_bool(found)
-        if found is False and isinstance(right, list) and _are_shuffled(left, right):
+        is_listed = isinstance(right, list) or any(id(x) in notes.listings for x in (left, right))
+        if (
+            found is False
+            and is_listed
+            and isinstance(right, (list, tuple))
+            and _are_shuffled(left, right)
+        ):
             refuse("two lists differ only in their order, which Sage may have chosen: compare sets")
     return found
 
@@ -144,11 +159,23 @@ def _as_value(value: Any, other: Any) -> Any:
     return plain(value.value() if is_product else value)
 
 
+def _compares_by_identity(value: Any) -> bool:
+    """An instance of a class of the user's that defines no equality."""
+    kind = type(value)
+    return kind.__module__ == "__main__" and not any(
+        "__eq__" in vars(base) for base in kind.__mro__[:-1]
+    )
+
+
 def _equal(left: Any, right: Any) -> Truth:
     sides = left, right
     if all(type(x) is bool or isinstance(x, Proposition) for x in sides):
         return logic.equivalence(left, right)
     if left is None or right is None:
+        return left is right
+    if any(has_own(x, "eq") for x in sides):
+        return truth_of(left == right)
+    if all(_compares_by_identity(x) for x in sides):
         return left is right
     if any(all(isinstance(x, kind) for x in sides) for kind in (str, RATIONALS)):
         return bool(left == right)
@@ -161,6 +188,8 @@ def _equal(left: Any, right: Any) -> Truth:
         tables = (+x if isinstance(x, collections.Counter) else x for x in sides)
         return _equal(*(Members(list(table.items())) for table in tables))
     if any(map(is_a_sequence, sides)) and any(isinstance(x, (list, tuple)) for x in sides):
+        if any(type(x) is tuple for x in sides) and any(hasattr(x, "cycle_tuples") for x in sides):
+            refuse("a tuple beside a permutation may be a cycle or its images: convert it")
         return _equal(list(left), list(right))
     if any(isinstance(x, Grid) for x in sides):
         return logic.joined(
@@ -172,8 +201,6 @@ def _equal(left: Any, right: Any) -> Truth:
         if (polynomials := _in_one_ring(left, right) or _in_one_ring(right, left)) is not None:
             return _equal(*polynomials)
         return formulas.relation(left, "==", right)
-    if any(map(_is_own, sides)):
-        return truth_of(left == right)
     if all(isinstance(x, Element) for x in sides) and not any(
         isinstance(x, Ideal_generic) for x in sides
     ):
@@ -237,6 +264,8 @@ def require_one_modulus(*values: Any) -> None:
 
 def _ordered(symbol: str, left: Any, right: Any) -> Truth:
     sides, holds = (left, right), OPERATORS[symbol]
+    if any(has_own(x, method) for x in sides for method in ("lt", "le", "gt", "ge")):
+        return truth_of(holds(left, right))
     if all(isinstance(x, RATIONALS) for x in sides) or all(isinstance(x, str) for x in sides):
         return bool(holds(left, right))
     if all(is_number(x) or is_over_rationals(x) for x in sides):
@@ -254,8 +283,6 @@ def _ordered(symbol: str, left: Any, right: Any) -> Truth:
             if not logic.as_bool(equal(one, other)):
                 return compare(symbol, one, other)
         return bool(holds(len(left), len(right)))
-    if any(map(_is_own, sides)):
-        return truth_of(holds(left, right))
     return compare_structures(symbol, left, right)
 
 
@@ -264,7 +291,7 @@ def _is_within(small: Any, large: Any) -> Truth:
 
 
 def contains(members: Any, value: Any) -> Truth:
-    if isinstance(members, str) and isinstance(value, str):
+    if has_own(members, "contains") or (isinstance(members, str) and isinstance(value, str)):
         return value in members
     if isinstance(members, range) and isinstance(value, RATIONALS):
         return value in ZZ and int(value) in members
@@ -285,8 +312,6 @@ def contains(members: Any, value: Any) -> Truth:
         return logic.joined((_equal_member(value, each) for each in members), False)
     if is_number(value) and (found := _in_numbers(members, value)) is not None:
         return found
-    if _is_own(members):
-        return value in members
     return is_in_structure(members, value)
 
 
@@ -308,9 +333,10 @@ def _in_numbers(ring: Any, value: Any) -> Truth | None:
     parts += [Relation(build("imag_part", term), "==")] if ring is AA or ring is RR else []
     parts += [Relation(build("real_part", term), ">=")] if ring is NN else []
     parts = parts or [Relation(term, "==", term)]
-    return logic.joined(
-        (compare(x.symbol, from_term(x.left), from_term(x.right)) for x in parts), True
-    )
+    truths = [compare(x.symbol, from_term(x.left), from_term(x.right)) for x in parts]
+    if terms.contains(term, *terms.BINDERS):  # It may be infinite.
+        truths.append(compare("<", from_term(build("abs", term)), infinity))
+    return logic.joined(truths, True)
 
 
 def are_plain(values: Iterable[Any]) -> bool:
@@ -321,7 +347,7 @@ def are_plain(values: Iterable[Any]) -> bool:
 
 
 def _kinds_in(value: Any, place: tuple[object, ...]) -> Iterator[tuple[object, object]]:
-    if isinstance(value, (tuple, frozenset, Set_object_enumerated)):
+    if isinstance(value, (tuple, frozenset, Set_object_enumerated)) and not has_own(value, "eq"):
         yield place, (tuple if isinstance(value, tuple) else isinstance(value, Parent))
         for index, member in enumerate(value):
             yield from _kinds_in(member, (*place, index if isinstance(value, tuple) else None))
@@ -352,7 +378,7 @@ def order_of(left: Any, right: Any) -> int:
     """For sorting, which needs a total order."""
     if any(
         isinstance(x, FINITE_SETS)
-        or not (is_number(x) or isinstance(x, (str, list, tuple)) or _is_own(x))
+        or not (is_number(x) or isinstance(x, (str, list, tuple)) or has_own(x, "lt"))
         for x in map(plain, (left, right))
     ):
         refuse(

@@ -114,7 +114,7 @@ def _is_partial(term: Term) -> bool:
 
 
 def mapped(grid: Grid, change: Callable[[Any], Any]) -> Grid:
-    return Grid(list(map(change, grid.entries)), grid.width)
+    return Grid(list(map(change, grid.entries)), grid.width, grid.parameters)
 
 
 def inverse(grid: Grid) -> Grid:

@@ -15,6 +15,7 @@ from ..expressions import to_sage
 from ..kernel.polynomials import atoms_of
 from . import choices, gate, logic, vocabulary
 from .arithmetic import for_division
+from .decimals import require_as_in_sage
 from .notes import brief, doubt, notes, refuse
 from .values import (
     RATIONALS,
@@ -81,6 +82,10 @@ def _home_of(callee: Any) -> str:
     return str(getattr(subject, "__module__", None) or type(subject).__module__).partition(".")[0]
 
 
+def is_sages(callee: Any) -> bool:
+    return _home_of(callee) in ("sage", "cypari2")
+
+
 def is_trusted(callee: Any) -> bool:
     if _home_of(callee) == "math":  # The rest of it goes through floats.
         return callee.__name__ in ("gcd", "lcm", "isqrt", "comb", "perm", "factorial", "prod")
@@ -93,9 +98,8 @@ def call(
     if name in _UNREAD:
         refuse(f"{name}() runs code, or changes names, unseen: write the mathematics itself")
     owner, is_conversion = owner_of(callee), isinstance(callee, Parent)
-    if name in ("str", "repr", "format") and args and isinstance(args[0], RATIONALS):
-        if abs(args[0]) in notes.decimals and args[0] not in ZZ:
-            refuse("a decimal is read as a fraction, so its text is not Sage's")
+    if name in ("str", "repr", "format") and args:
+        require_as_in_sage(args[0])
     if (is_conversion and callee is not SR and not callee.is_exact()) or callee is float:
         args = [vocabulary.approximation(x, 200) if isinstance(x, Symbolic) else x for x in args]
     takes_polynomials = is_conversion or any(word in name for word in _OF_POLYNOMIALS)
@@ -125,7 +129,7 @@ def call(
 def _take_note(callee: Any, name: str, owner: Any, keywords: dict[str, Any]) -> None:
     if not is_trusted(callee):
         doubt(f"{name}(), a program that was not read")
-    elif _home_of(callee) in ("sage", "cypari2") and not isinstance(callee, (Parent, Element)):
+    elif is_sages(callee) and not isinstance(callee, (Parent, Element)):
         if name[0] != "_" and name not in _TOO_PLAIN_TO_LIST:
             notes.trusts[f"Sage's {name}"] = None
     if any(word in name.lower() for word in _HEURISTIC) or keywords.get("proof") is False:

@@ -27,12 +27,11 @@ class Notes:
         self.trusts: dict[str, None] = {}
         self.remarks: dict[str, None] = {}  # They follow the statement in the reading.
         self.decimals: dict[Any, str] = {}  # How each was spelt.
-        self.real: set[str] = set()  # Variables that were used as only real ones can be,
-        self.divided: list[Term] = []  # terms that were used as integers or polynomials are,
-        self.counted: list[Term] = []  # and terms that are likely to be meant as counts.
+        self.counted: list[Term] = []  # Terms that are likely to be meant as counts.
         self.choice = ""  # A function of Sage's that chose one of several right answers.
         self.listings: dict[int, Any] = {}  # By id, the lists whose order Sage chose.
         self.has_listings = False
+        self.trying = 0  # How many `try` blocks are open.
         self.polynomials_as: set[str] = set()
         # For the evidence: the last comparison that was made, and the case that settled all() or any().
         self.last: Callable[[], str] = str

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -16,15 +17,18 @@ from ..kernel.polynomials import atoms_of
 from ..kernel.statements import (
     COMPLEX,
     INTEGER,
+    REAL,
     Relation,
     sides_in,
 )
 from ..kernel.terms import Term
-from . import formulas, grids
+from ..search import attempts
+from . import formulas, grids, logic
 from .antiderivatives import ANTIDERIVATIVE
 from .arithmetic import operate
 from .formulas import applied, name_of
 from .notes import brief, notes, refuse
+from .readings import OF_COMPLEX_NUMBERS
 from .values import (
     PASS,
     RATIONALS,
@@ -62,7 +66,15 @@ def gradient(subject: Any, variables: Any = None) -> Any:
         return PASS
     names = subject.parameters or sorted(terms.variables(subject.term))
     by = variables or [Symbolic(terms.variable(name)) for name in names]
-    return Grid([derivative(Symbolic(subject.term), each) for each in by], None)
+    return Grid([derivative(Symbolic(subject.term), each) for each in by], None, subject.parameters)
+
+
+def hessian(subject: Any) -> Any:
+    if not isinstance(subject, Symbolic):
+        return PASS
+    names = subject.parameters or sorted(terms.variables(subject.term))
+    found = jacobian(gradient(subject), [Symbolic(terms.variable(name)) for name in names])
+    return Grid(found.entries, found.width, subject.parameters)
 
 
 def jacobian(functions: Any, variables: Any) -> Any:
@@ -103,6 +115,9 @@ def limit(*arguments: Any, **keywords: Any) -> Any:
     body, x = term_of(arguments[0]), terms.variable(name)
     if notes.assumed.kinds.get(name) == COMPLEX and not _is_meromorphic(body, name, term_of(point)):
         refuse(f"{name} is declared complex, and only limits along the real line are decided")
+    of_complex = (part.args for part in terms.parts_of(body) if part.op in OF_COMPLEX_NUMBERS)
+    if name not in notes.assumed.kinds and (x,) in of_complex:
+        refuse(f"{name} seems to be complex, and only limits along the real line are decided")
     is_kept = any(name in terms.variables(*sides_in(each)) for each in notes.assumed.hypotheses)
     way = terms.number(side) if side or not is_kept else terms.ALLOWED_SIDES
     notes.remarks[f"with the limit along real {name}"] = None
@@ -131,12 +146,11 @@ def accumulating(op: str, step: str, unit: int) -> Callable[..., Any]:
         if not hasattr(subject, "__iter__"):
             return PASS
         start = [*rest[:1], *(keywords[key] for key in ("start", "z") if key in keywords)]
-        items = iter([*start, *subject] if start else subject)
-        first = next(items, Integer(unit))
-        first = (
-            operate(step, Integer(unit), first) if isinstance(first, (bool, Proposition)) else first
+        counts = (
+            Integer(logic.as_bool(x)) if isinstance(x, (bool, Proposition)) else x for x in subject
         )
-        return functools.reduce(functools.partial(operate, step), items, first)
+        items = itertools.chain(start, counts)
+        return functools.reduce(functools.partial(operate, step), items, next(items, Integer(unit)))
 
     return word
 
@@ -153,10 +167,19 @@ def taylor(subject: Any, v: Any = None, centre: Any = None, degree: Any = None) 
         refuse("taylor() is read only for a degree that is a whole number")
     term, name, total = subject.term, name_of(v), []
     step = term_of(operate("sub", v, centre))
+    kinds = {each: notes.assumed.kinds.get(each, COMPLEX) for each in terms.variables(term, step)}
+    at_centre = Facts(
+        {**kinds, name: REAL}, [Relation(step, "=="), *notes.assumed.about(set(kinds) - {name})[1]]
+    )
+    if not all(is_smooth(x, name, at_centre) for x in atoms_of(term) if name in terms.variables(x)):
+        refuse("taylor() is read only for a quotient of functions that are analytic at the point")
     for order in range(int(degree) + 1):
         value = formulas.substituted(term, [(terms.variable(name), term_of(centre))])
-        if not Facts(dict.fromkeys(terms.variables(value), COMPLEX)).is_defined(value):
-            value = Term("limit", (term, terms.variable(name), term_of(centre), terms.BOTH_SIDES))
+        if not terms.variables(value) and not Facts({}).is_defined(value):
+            near = Term("limit", (term, terms.variable(name), term_of(centre), terms.BOTH_SIDES))
+            value = attempts.in_closed_form(near, notes.trusts)
+            if terms.contains(value, "limit", "infinity"):
+                refuse("taylor() is read only where the function has no pole")
         power = terms.power(step, terms.number(order)) if order else terms.ONE
         total.append(terms.multiply(value, power, terms.number(1 / ZZ(order).factorial())))
         if sum(1 for _ in terms.parts_of(term)) > 20_000:

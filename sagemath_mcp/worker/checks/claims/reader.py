@@ -7,6 +7,7 @@ ring never sees their formulas, and nothing is compared but through the gate.
 from __future__ import annotations
 
 import ast
+import contextlib
 import itertools
 from collections.abc import Callable, Iterator
 from types import FunctionType
@@ -19,10 +20,10 @@ from sage.symbolic.expression import Expression
 from ..records import CLAIM_FILE
 from . import arithmetic, choices, gate, logic, programs
 from .calls import Calls, function_in
-from .decimals import decimal
+from .decimals import decimal, require_as_in_sage
 from .notes import notes, refuse
 from .rewriting import HELPER, Rewriter
-from .values import Symbolic, adopted, exact_value, plain
+from .values import RATIONALS, Symbolic, adopted, exact_value, plain
 
 
 class Reader:
@@ -36,6 +37,7 @@ class Reader:
     ) -> None:
         self._namespace, self._prompt_names, self._tree_of = namespace, prompt_names, tree_of
         self._files = {CLAIM_FILE}
+        self._adoptions: dict[int, tuple[Any, Any]] = {}
         # The names that were bound before, to values that the reader didn't make.
         self._inherited = {
             name: value
@@ -50,6 +52,7 @@ class Reader:
     operate = staticmethod(arithmetic.operate)
     unary = staticmethod(arithmetic.unary)
     compare = staticmethod(gate.compare)
+    shown = staticmethod(require_as_in_sage)
     distinct = staticmethod(gate.distinct)
     dictionary = staticmethod(programs.dictionary)
 
@@ -78,8 +81,19 @@ class Reader:
     def indexed(self, owner: Any) -> Any:
         if isinstance(owner, dict):
             return _Table(owner)
-        choices.take_index(owner)
-        return owner
+        return self.unpacked(owner)
+
+    def unpacked(self, value: Any) -> Any:
+        choices.take_index(value)
+        return value
+
+    @contextlib.contextmanager
+    def trying(self) -> Iterator[None]:
+        notes.trying += 1
+        try:
+            yield
+        finally:
+            notes.trying -= 1
 
     def index(self, value: Any) -> Any:
         """As in v[sqrt(4)], and in QQ[sqrt(2)]."""
@@ -108,6 +122,15 @@ class Reader:
         return own
 
     def _adopted(self, value: Any) -> Any:
+        """Two names for one list must stay so."""
+        if isinstance(value, RATIONALS):
+            return value
+        if id(value) not in self._adoptions:
+            self._adoptions[id(value)] = value, value  # It may hold itself.
+            self._adoptions[id(value)] = value, self._as_read(value)
+        return self._adoptions[id(value)][1]
+
+    def _as_read(self, value: Any) -> Any:
         if isinstance(value, Expression) or (
             isinstance(value, (Matrix, Vector)) and value.base_ring() is SR
         ):
@@ -161,6 +184,7 @@ class Reader:
         again: FunctionType = made["maker"](
             *(x if x is function else self._adopted(x) for x in cells)
         )
+        vars(again).update(self._adopted(vars(function)))
         again.__defaults__ = self._adopted(function.__defaults__)
         return again
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..estimate.rough import without_floats
 from ..kernel import terms
 from ..kernel.facts import Facts
-from ..kernel.functions import record_of
+from ..kernel.functions import build, record_of, substitute
 from ..kernel.records import ARITHMETIC, STEPWISE
 from ..kernel.statements import (
     COMPLEX,
@@ -29,7 +29,7 @@ from .antiderivatives import ANTIDERIVATIVE
 from .notes import notes, refuse
 from .values import Conditions
 
-_OF_COMPLEX_NUMBERS = ("real_part", "imag_part", "conjugate", "arg")
+OF_COMPLEX_NUMBERS = ("real_part", "imag_part", "conjugate", "arg")
 _REAL_VALUED = ("abs", "real_part", "imag_part", "arg")
 _WITH_A_DEGREE = (
     "chebyshev_T",
@@ -40,6 +40,7 @@ _WITH_A_DEGREE = (
     "psi",
     "lambert_w",
 )
+_OF_DIVISION = ("gcd", "lcm", "mod", "quotient")
 _LETTERS_OF_INTEGERS = ("k", "m", "n")
 
 
@@ -53,7 +54,7 @@ class Readings(NamedTuple):
 
 
 def readings_of(goal: Formula, conditions: Conditions | None = None) -> Readings:
-    to_refute, to_prove, demands, at_most = conditions or Conditions()
+    moving, to_refute, to_prove, demands, at_most = conditions or Conditions()
     if any(terms.contains(side, ANTIDERIVATIVE) for side in sides_in(goal)):
         refuse("an antiderivative is known only up to a constant: compare it with ==")
     try:
@@ -62,10 +63,13 @@ def readings_of(goal: Formula, conditions: Conditions | None = None) -> Readings
         refuse(str(reason))
     hypotheses = tuple(with_sides(each, without_floats) for each in given)
     formulas = (*hypotheses, goal)
-    parts = [part for side in sides_in(*formulas) for part in terms.parts_of(side)]
-    own = [part for side in sides_in(goal) for part in terms.parts_of(side)]
-    divided = [*notes.divided, *(arg for x in parts if x.op in ("gcd", "lcm") for arg in x.args)]
-    whole = _counting(x for part in parts for x in _integers_of(part))
+    parts = [part for side in sides_in(*formulas) for part in _scoped(side)]
+    own = [part for side in sides_in(goal) for part in _scoped(side)]
+    divided = [arg for x in parts if x.op in _OF_DIVISION for arg in x.args]
+    integers = [x for part in parts for x in _integers_of(part)]
+    # Of 2*x it is only known that it is whole. Other letters are integers by custom.
+    whole = {x.data for each in integers for x in _summands(each) if x.op == "variable"}
+    whole |= _counting(integers) & set(_LETTERS_OF_INTEGERS)
     for name in sorted(_counting(divided) & names - whole - set(notes.assumed.kinds)):
         if name not in _LETTERS_OF_INTEGERS:
             refuse(
@@ -74,12 +78,10 @@ def readings_of(goal: Formula, conditions: Conditions | None = None) -> Readings
             )
     whole |= _counting(divided)
     complex_ = {
-        x.args[0].data for x in parts if x.op in _OF_COMPLEX_NUMBERS and x.args[0].op == "variable"
+        x.args[0].data for x in parts if x.op in OF_COMPLEX_NUMBERS and x.args[0].op == "variable"
     }
     ordered = [side for x in relations_in(*formulas) if x.is_order for side in (x.left, x.right)]
-    real = (
-        _bare([*ordered, *(x for part in parts for x in _reals_of(part))]) - complex_ | notes.real
-    )
+    real = _bare([*ordered, *(x for part in parts for x in _reals_of(part))]) - complex_ | {moving}
     near_order = terms.variables(*(x.difference for x in relations_in(goal) if x.is_order))
     usually_real = near_order | terms.variables(*(x for x in own if x.op in BINDERS))
     counted = _counting(notes.counted) | set(_LETTERS_OF_INTEGERS)
@@ -99,6 +101,13 @@ def readings_of(goal: Formula, conditions: Conditions | None = None) -> Readings
         for x in dict.fromkeys(notes.counted)
         if _is_free_count(x, names, hypotheses, own)
     ]
+    # 10^n % 9 is meant for the n at which 10^n is whole.
+    are_counts += [
+        Relation(build("is_integer", x), "==", terms.ONE)
+        for x in dict.fromkeys(divided)
+        if x.args and terms.variables(x) <= {name for name in names if narrow[name] == INTEGER}
+        if terms.variables(x) and not Facts(narrow).is_whole(x)
+    ]
     demanded = All((goal, *demands)) if demands else goal
     return Readings(
         Statement(narrow, (*hypotheses, *some_terms, *are_counts, *to_refute), goal),
@@ -107,19 +116,37 @@ def readings_of(goal: Formula, conditions: Conditions | None = None) -> Readings
     )
 
 
+def _scoped(term: Term) -> Iterator[Term]:
+    """Yield its parts, with each bound variable under a name that no free one has."""
+    yield term
+    args = term.args
+    if term.op in BINDERS:
+        args = (
+            substitute(args[0], {args[1].data: terms.variable(f"bound {args[1].data}")}),
+            *args[2:],
+        )
+    for arg in args:
+        yield from _scoped(arg)
+
+
+def _summands(term: Term) -> list[Term]:
+    parts = term.args if term.op == "add" else (term,)
+    return [x.args[0] if x.op == "mul" and x.args[1:] == (terms.MINUS_ONE,) else x for x in parts]
+
+
 def _integers_of(part: Term) -> tuple[Term, ...]:
     if part.op in ("sum", "product"):
         return part.args[2:]
     if part.op in _WITH_A_DEGREE and len(part.args) == 2:
         return part.args[:1]
-    record = None if part.op in ("gcd", "lcm") else record_of(part)
+    record = None if part.op in _OF_DIVISION else record_of(part)
     return part.args if record and record.kind == ARITHMETIC else ()
 
 
 def _reals_of(part: Term) -> tuple[Term, ...]:
     if part.op in ("integrate", "limit"):
         return part.args[2:]
-    is_of_reals = part.op == "even_root" or (
+    is_of_reals = part.op in ("even_root", "is_real") or (
         (record := record_of(part)) and record.kind == STEPWISE
     )
     return part.args if is_of_reals else ()

@@ -156,7 +156,7 @@ def is_in_structure(structure: Any, value: Any) -> bool:
     family, bases = _family(structure), _bases(structure)
     if "Primes" in bases and isinstance(value, RATIONALS):
         notes.trusts["Sage's is_prime"] = None
-        return value in ZZ and bool(ZZ(value).is_prime())
+        return value in ZZ and bool(ZZ(value).is_prime()) and ZZ(value) in structure
     if isinstance(value, Element) and value.parent() is structure:
         return True
     notes.trusts[f"Sage's test of membership in {'a ' + family if family else 'a set'}"] = None

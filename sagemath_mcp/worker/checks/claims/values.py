@@ -52,6 +52,18 @@ class Symbolic(Opaque):
     def __init__(self, term: Term, parameters: tuple[str, ...] = ()) -> None:
         self.term, self.parameters = term, parameters
 
+    def _rational_(self, *_: Any) -> Any:
+        """For Sage's conversions, as when it is put in a matrix."""
+        return (
+            QQ(value) if isinstance(value := exact_value(self.term), RATIONALS) else self._refuse()
+        )
+
+    def _integer_(self, *_: Any) -> Any:
+        return ZZ(self._rational_())
+
+    def __getitem__(self, _: Any) -> NoReturn:
+        self._refuse()
+
     def __repr__(self) -> str:
         return text_of(self.term)
 
@@ -59,6 +71,7 @@ class Symbolic(Opaque):
 class Conditions(NamedTuple):
     """What goes with a claim that is about intervals, and not about single points."""
 
+    name: str = ""  # Of the variable, which is real.
     to_refute: tuple[Formula, ...] = ()  # Hypotheses that a counterexample must meet,
     to_prove: tuple[Formula, ...] = ()  # those that a proof may use,
     demands: tuple[Formula, ...] = ()  # what else a proof must show,
@@ -84,8 +97,16 @@ class Proposition(Opaque):
 class Grid(Opaque):
     """A matrix, or with no `width` a vector, of numbers and symbolic values."""
 
-    def __init__(self, entries: list[Any], width: int | None) -> None:
-        self.entries, self.width = entries, width
+    def __init__(
+        self, entries: list[Any], width: int | None, parameters: tuple[str, ...] = ()
+    ) -> None:
+        self.entries, self.width, self.parameters = entries, width, parameters
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        places = Grid(list(range(len(self.entries))), self.width)
+        self.entries[place if type(place := places[index]) is int else self._refuse()] = plain(
+            value
+        )
 
     @property
     def rows(self) -> list[list[Any]]:
@@ -176,9 +197,16 @@ def plain(value: Any) -> Any:
         if value.operator() is not None:
             refuse(f"{brief(value)} was worked out by Sage's symbolic code, which is not verified")
         return adopted(value)
-    if is_inexact(value):
+    if isinstance(value, Opaque):
+        _require_no_try()
+    elif is_inexact(value):
         doubt(FLOATS)
     return value
+
+
+def _require_no_try() -> None:
+    if notes.trying:
+        refuse("a formula raises other exceptions here than in Sage, so it can't stand in a `try`")
 
 
 def is_inexact(value: Any) -> bool:
@@ -233,6 +261,7 @@ def from_term(term: Term, parameters: tuple[str, ...] = ()) -> Any:
         return plain(term.data)
     if any(part.op == "infinity" for part in _outside_of_ends(term)):
         refuse("infinity is not a number to compute with: write a limit")
+    _require_no_try()
     return Symbolic(term, parameters)
 
 

@@ -78,7 +78,7 @@ def function_of(name: str, *args: Any, **keywords: Any) -> Any:
     if name == "sqrt" and is_over_rationals(args[0]):
         choices.chosen(name)  # Sage's root of a polynomial has either sign.
     if not any(isinstance(x, Symbolic) for x in args):
-        if name in ("sqrt", "conjugate") and type(args[0]).__name__ in _OF_NUMBER_FIELDS:
+        if name == "conjugate" and type(args[0]).__name__ in _OF_NUMBER_FIELDS:
             return PASS
         if record.kind == ARITHMETIC or (
             name in _OF_COUNTS and all(x in ZZ and x >= 0 for x in args)
@@ -108,7 +108,9 @@ def substitution(subject: Any, *given: Any, **named: Any) -> Any:
         else:
             refuse(f"{brief(item)} can't be substituted")
     if isinstance(subject, Grid):
-        return grids.mapped(subject, lambda entry: substitution(entry, *given, **named))
+        return Grid(
+            [substitution(entry, *given, **named) for entry in subject.entries], subject.width
+        )
     if isinstance(subject, Proposition):
         if subject.conditions:
             refuse("a claim about an antiderivative is not about single points")
@@ -141,13 +143,15 @@ def evaluation(subject: Any, *values: Any, **named: Any) -> Any:
 
 
 def as_function(subject: Any, *parameters: Any) -> Any:
+    if isinstance(subject, Grid):
+        return Grid(subject.entries, subject.width, tuple(map(name_of, parameters)))
     if not is_number(subject):
         refuse(f"{brief(subject)} can't be made a function here: use def")
     return Symbolic(term_of(subject), tuple(map(name_of, parameters)))
 
 
 def rounded(subject: Any, ndigits: Any = 0) -> Any:
-    if not is_number(subject):
+    if not is_number(subject) or isinstance(ndigits, str):
         return PASS
     scale = QQ(10) ** ZZ(ndigits or 0)
     shifted = operate("add", operate("mul", subject, scale), QQ((1, 2)))
@@ -264,6 +268,7 @@ METHODS: dict[str, Callable[..., Any]] = {
         lambda x: operations.from_side(operations.sides_of(x)[1]),
     ),
     "function": as_function,
+    "hessian": operations.hessian,
     "gradient": operations.gradient,
     "coefficient": coefficient,
     "is_zero": _test("==", 0),

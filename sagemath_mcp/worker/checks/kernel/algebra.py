@@ -50,7 +50,14 @@ class Algebra:
 
     def algebraic_value(self, term: Term) -> Any:
         """Return the element of QQbar that it is, or None if it isn't seen to be one."""
-        return self._value_of(self.reduce(self.convert(term)))
+        ratio = self.reduce(self.convert(term))
+        if not ratio.bottom:
+            raise Unknown("it divides by 0")
+        monomial, below = next(iter(ratio.bottom.items()))
+        guess = ratio.top.get(monomial, 0) / below  # As for log(8)/log(2).
+        return self._value_of(
+            Ratio.constant(guess) if not ratio.minus(Ratio.constant(guess)).top else ratio
+        )
 
     def reduced(self, term: Term) -> Term:
         return self.term_of(self.convert(term))

@@ -69,6 +69,8 @@ def _slope(term: Term, name: str, corners: list[Term]) -> Term:
         y, x = args
         turning = (multiply((x, terms.negate(y))[k], slope) for k, slope in inner.items())
         return terms.divide(add(*turning), add(terms.square(x), terms.square(y)))
+    if record and not record.slope and (simpler := record.definition(Facts({}), *args)) is not None:
+        return _slope(simpler, name, corners)
     if not (record and record.slope) or set(inner) != {len(args) - 1}:
         raise Unknown(f"the derivative of {op} is not known here")
     outer = record.slope(*args)

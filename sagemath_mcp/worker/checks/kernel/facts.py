@@ -219,6 +219,8 @@ class Facts:
     def _stays_real(self, record: Function, args: tuple[Term, ...]) -> bool:
         if record.kind not in (HOLOMORPHIC, STEPWISE) or not all(map(self.is_real, args)):
             return False
+        if record.has_index and not self.is_whole(args[0]):
+            return False
         allowed = NONNEGATIVE if record.cut and (record.cut.is_closed or record.poles) else POSITIVE
         return all(self.shows(margin, allowed) for margin in margins(record, args[-1]))
 
@@ -243,7 +245,8 @@ class Facts:
         x = terms.fresh(bound_variable.data, set(self.kinds))
         way = self.weak_sign(terms.subtract(stop, start))
         ends = [Relation(start, "<=", x), Relation(x, "<=", stop)] if way > 0 else []
-        inside = self.anew(x.data, "real", *ends)
+        plain = (each for each in self.relations if not terms.contains(each.difference, *BINDERS))
+        inside = Facts({**self.kinds, x.data: "real"}, (*plain, *ends))
         return REAL if inside.is_real(substitute(body, {bound_variable.data: x})) else ANY
 
     def _by_constraints(self, term: Term, names: set[str]) -> Iterator[Signs]:

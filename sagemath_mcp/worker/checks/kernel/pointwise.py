@@ -118,6 +118,30 @@ def _rounding(name: str, remainder: Callable[[Term, Term], Term]) -> Function:
     )
 
 
+def _division(is_remainder: bool) -> Function:
+    def make(a: Term, b: Term, whole: Term) -> Term:
+        return subtract(a, multiply(b, whole)) if is_remainder else whole
+
+    def ball(a: Ball, b: Ball) -> Ball:
+        if not b.is_nonzero():
+            raise Undefined("it may divide by 0")
+        whole = a.parent()((a / b).real().floor())
+        return a - b * whole if is_remainder else whole
+
+    def exact(a: Any, b: Any) -> Any:
+        return make(number(a), number(b), number((a / b).floor())).data if b else None
+
+    return Function(
+        ball,
+        STEPWISE,
+        exact=exact,
+        definition=lambda _, a, b: make(a, b, call("floor", divide(a, b))),
+        is_defined=lambda known, a, b: (
+            known.is_real(a) and known.is_real(b) and known.is_nonzero(b)
+        ),
+    )
+
+
 def mirrored(known: Known, z: Term) -> Term:
     """Return the conjugate."""
     if known.is_real(z):
@@ -165,6 +189,13 @@ def _membership(ball: Callable[[Ball], bool], exact: Callable[[Any], bool]) -> F
     return Function(enclose, POINTWISE, exact=lambda q: int(exact(q)), poles=no_terms)
 
 
+def _realness(z: Ball) -> Ball:
+    field = z.parent()
+    return (
+        field.one() if z.is_real() else field(field.base()(0).union(int(z.imag().contains_zero())))
+    )
+
+
 def _off_corners(value: Ball, corners: tuple[Ball, ...]) -> Ball:
     if not all(corner.is_nonzero() for corner in corners):
         raise Undefined("it is a derivative at a corner")
@@ -187,6 +218,8 @@ NOT_HOLOMORPHIC = {
     "floor": _rounding("floor", lambda value, z: subtract(z, value)),
     "ceil": _rounding("ceil", subtract),
     "frac": short_for(lambda z: subtract(z, call("floor", z))),
+    "quotient/2": _division(is_remainder=False),
+    "mod/2": _division(is_remainder=True),
     "real_nth_root/2": short_for(_real_root),
     "even_root/2": Function(
         _even_root,
@@ -245,6 +278,13 @@ NOT_HOLOMORPHIC = {
         lambda z: z.contains_integer(), lambda q: q.denominator() == 1
     )._replace(definition=lambda known, z: ONE if known.is_whole(z) else None),
     "is_rational": _membership(lambda z: z.imag().contains_zero(), lambda q: True),
+    "is_real": Function(
+        _realness,
+        POINTWISE,
+        exact=lambda q: 1,
+        definition=lambda known, z: ONE if known.is_real(z) else None,
+        poles=no_terms,
+    ),
     "is_algebraic": _membership(lambda z: True, lambda q: True),
     # A derivative: its formula, the function, and terms at whose zeros the formula may fail though
     # the function has a derivative, or the other way round.

@@ -85,6 +85,7 @@ class Function(NamedTuple):
     signs: Callable[..., Signs | None] = _nothing
     # For a real argument: a term of its value and its argument that lies in [0, 1).
     remainder: Callable[[Term, Term], Term] | None = None
+    has_index: bool = False  # Its first argument is an integer; nothing is known of it otherwise.
     has_interval: bool = False  # MPFI has a method of its name.
 
 

@@ -203,6 +203,7 @@ def _family(name: str, second: Any, step: Callable[..., Any], turn: Any = None) 
 
     return Function(
         ball,
+        has_index=True,
         exact=lambda n, q: None if (found := polynomial(n)) is None else found(q),
         definition=definition,
         is_defined=lambda _, n, z: n.op == "number" and polynomial(n.data) is not None,
@@ -282,7 +283,7 @@ SPECIAL = {
         poles=lambda z: [call("rgamma", z)],
         slope=lambda z: call("psi", ONE, z),
     ),
-    "psi/2": Function(_polygamma, slope=lambda n, z: call("psi", add(n, ONE), z)),
+    "psi/2": Function(_polygamma, has_index=True, slope=lambda n, z: call("psi", add(n, ONE), z)),
     "harmonic_number": Function(
         lambda z: (z + 1).psi() - z.parent().one().psi(),
         exact=lambda q: sum(QQ((1, k + 1)) for k in range(int(q))) if _is_count(q) else None,

@@ -279,6 +279,8 @@ class _Expander:
         centre = self._term(germ.parts.get(_CONSTANT, Ratio({})))
         small = _Germ({key: x for key, x in germ.parts.items() if key != _CONSTANT}, germ.order)
         if op == "arcsin" and centre in (ONE, terms.MINUS_ONE) and small.valuation > 0:
+            if self._sign(self._lead(small)[1]) == centre.data:
+                raise Unknown("arcsin is approached along its cut")
             value = self._algebra.convert(terms.multiply(centre, HALF, PI))
             return self._germ({_CONSTANT: value}, small.valuation / 2)
         at_centre = self._facts.anew(_STEP.data, REAL, Relation(_STEP, "==", centre))
