@@ -63,6 +63,7 @@ BY_FORM = (
     ("", "{1, 2} not in subsets([1, 2, 3])", "false"),
 )
 BY_VALUE = (
+    ("", "Mod(2, 5)^4 == 1 and quotient(7, 2) == 7/2", "proved"),
     ("", "all((-1 in {a^2 for a in GF(p)}) == (p % 4 == 1) for p in primes(3, 30))", "proved"),
     ("", "len([n for n in range(9) if n not in {2, 3}]) == 7", "proved"),
     ("", "expand((1 + x)^5).coefficient(x^2) == 10", "proved"),

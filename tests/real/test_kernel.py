@@ -11,6 +11,11 @@ FOLDERS = [str(Path(__file__).parent / "kernel"), str(ROOT)]
 RUN = """
 import os, sys, unittest
 sys.path[:0] = {folders!r}
+# The reference is plain mpmath, not the one that Sage 9.5 has loaded with its own arithmetic.
+os.environ.pop("MPMATH_SAGE", None)
+os.environ["MPMATH_NOSAGE"] = "1"
+for name in [name for name in sys.modules if name.partition(".")[0] == "mpmath"]:
+    del sys.modules[name]
 result = unittest.TextTestRunner().run(unittest.defaultTestLoader.loadTestsFromName({module!r}))
 print("passed", result.testsRun - len(result.failures) - len(result.errors), flush=True)
 os._exit(not result.wasSuccessful())
@@ -22,7 +27,7 @@ class Kernel(unittest.TestCase):
         code = RUN.format(folders=FOLDERS, module=module)
         done = subprocess.run(
             [real_sage(), "-c", f"exec(bytes.fromhex('{code.encode().hex()}'))"],
-            env=real_environment(PYTHONDONTWRITEBYTECODE="1", MPMATH_NOSAGE="1"),
+            env=real_environment(PYTHONDONTWRITEBYTECODE="1"),
             capture_output=True,
             text=True,
             timeout=PATIENCE,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from sage.all import AA, QQ, ZZ, QQbar, parent
@@ -58,14 +59,14 @@ def take_result(value: Any, name: str, owner: Any) -> None:
     ):
         return
     is_a_list = isinstance(value, (list, tuple, Factorization)) and name[0] != "_"
+    is_a_basis = name == "matrix" and hasattr(owner, "ambient_module")
+    walks_a_graph = isinstance(value, Iterator) and hasattr(owner, "edges")
+    has_associates = name in _UP_TO_A_UNIT and not any(
+        parent(value) is ring for ring in (int, ZZ, QQ, AA, QQbar)
+    )
     if is_a_list and name in _IN_ANY_ORDER:
         take_listing(value, name)
-    elif (
-        is_a_list or name in _NOT_UNIQUE or (name == "matrix" and hasattr(owner, "ambient_module"))
-    ) or (
-        name in _UP_TO_A_UNIT
-        and not any(parent(value) is ring for ring in (int, ZZ, QQ, AA, QQbar))
-    ):
+    elif name in _NOT_UNIQUE or is_a_list or is_a_basis or walks_a_graph or has_associates:
         chosen(name)
 
 

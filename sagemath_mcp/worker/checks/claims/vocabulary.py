@@ -40,7 +40,8 @@ from .values import (
     term_of,
 )
 
-NAMES_OF_FUNCTIONS = {name.partition("/")[0] for name in FUNCTIONS}
+# The records of % and // are not what Sage's functions of those names compute.
+NAMES_OF_FUNCTIONS = {name.partition("/")[0] for name in FUNCTIONS} - {"mod", "quotient"}
 _OF_NUMBER_FIELDS = (
     "NumberFieldElement_absolute",
     "NumberFieldElement_quadratic_sqrt",
