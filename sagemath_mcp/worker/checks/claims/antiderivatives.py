@@ -6,7 +6,7 @@ from ..kernel import signs, terms
 from ..kernel.calculus import derivative, derivative_term
 from ..kernel.facts import Facts, margins
 from ..kernel.functions import build, record_of, with_args
-from ..kernel.statements import COMPLEX, REAL, Formula, Relation, Some
+from ..kernel.statements import COMPLEX, REAL, Formula, Relation, Some, relations_in
 from ..kernel.terms import ZERO, Term, Unknown
 from .notes import notes, refuse
 from .values import Conditions, Proposition
@@ -68,6 +68,7 @@ def equation(left: Term, right: Term) -> Proposition:
     )
     integrand, form = terms.subtract(own, other), terms.subtract(other_rest, own_rest)
     require_real(name, "an antiderivative")
+    _require_intervals(name)
     if terms.contains(form, "sum", "product"):
         refuse("an antiderivative is not compared with a sum() of terms: write them out")
     try:
@@ -84,6 +85,16 @@ def equation(left: Term, right: Term) -> Proposition:
         refuse(str(reason))
     notes.remarks["for an antiderivative, up to a constant on each interval"] = None
     return Proposition(goal, conditions)
+
+
+def _require_intervals(name: str) -> None:
+    """At isolated points any function has the slope of many others."""
+    _, given = notes.assumed.about({name})
+    is_pinned = any(
+        x.symbol == "==" and name in terms.variables(x.left, x.right) for x in relations_in(*given)
+    )
+    if is_pinned or notes.assumed.kinds.get(name, REAL) != REAL:
+        refuse(f"an antiderivative is on intervals, and {name} is assumed not to fill one")
 
 
 def _inside(margin: Term, name: str) -> Formula:

@@ -17,7 +17,7 @@ from ..kernel import terms
 from ..kernel.functions import build
 from ..kernel.terms import Term
 from . import choices, gate, grids, logic
-from .formulas import applied
+from .formulas import applied, in_the_field_of
 from .notes import brief, notes, refuse
 from .values import (
     RATIONALS,
@@ -77,7 +77,7 @@ def operate(name: str, left: Any, right: Any, in_place: bool = False) -> Any:
         if (result := grids.operate(name, left, right)) is not None:
             return result
     elif name in _OF_TERMS and _is_formula(name, left, right):
-        return applied(_OF_TERMS[name], left, right)
+        return in_the_field_of(left, applied(_OF_TERMS[name], left, right))
     if any(isinstance(x, Symbolic) for x in (left, right)):
         left, right = whole(left), whole(right)
     if any(isinstance(x, Opaque) for x in (left, right)):

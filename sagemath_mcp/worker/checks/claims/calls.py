@@ -33,6 +33,7 @@ from .values import (
     Method,
     Opaque,
     Proposition,
+    Substitutions,
     Symbolic,
     Unspecified,
     holds_opaque,
@@ -95,6 +96,8 @@ class Calls:
     def attribute(self, owner: Any, name: str) -> Any:
         whole = plain(owner)
         _require_one_ring(name, owner)
+        if isinstance(whole, Substitutions):
+            refuse("a dictionary whose keys are formulas can only be given to subs()")
         if isinstance(whole, Grid) and name in _PROPERTIES:
             return self.call(Method(whole, _PROPERTIES[name]))
         if isinstance(whole, (Grid, Proposition, Symbolic, Members)):
@@ -115,9 +118,8 @@ class Calls:
             # A cache would take 2 and Mod(2, 5) for one argument.
             is_plain = all(type(x) in (Integer, int, str) for x in (*args, *keywords.values()))
             is_cached = type(callee).__name__ in ("CachedFunction", "_lru_cache_wrapper")
-            return (function_in(callee) if is_cached and not is_plain else callee)(
-                *args, **keywords
-            )  # type: ignore[misc]
+            callee = function_in(callee) if is_cached and not is_plain else callee
+            return callee(*args, **keywords)
         known, owner = known_callees().get(id(_bare(callee))), library.owner_of(callee)
         name = known[0] if known else library.name_of(callee)
         if name in _CARRIERS and not isinstance(callee, Method):
@@ -127,13 +129,13 @@ class Calls:
         given, args = args, tuple(map(plain, args))
         keywords = {key: plain(value) for key, value in keywords.items()}
         if isinstance(callee, Method):
-            return self._of_opaque(callee.owner, name, args, keywords)
+            return _unshared(self._of_opaque(callee.owner, name, args, keywords), callee.owner)
         if known or isinstance(callee, BuiltinFunction):
             value = self._by_name(name if known else callee.name(), callee, args, keywords)
         else:
             value = self._by_kind(callee, name, owner, args, keywords)
         if value is not PASS:
-            return value
+            return _unshared(value, *args) if library.is_sages(callee) else value
         args = args if library.is_sages(callee) else given
         return library.call(callee, name, args, keywords, self._run)
 
@@ -252,6 +254,14 @@ def _require_one_ring(name: str, *values: Any) -> None:
         refuse(
             f"{name}() depends on whether a whole number is taken in ZZ or in QQ: convert it with ZZ()"
         )
+
+
+def _unshared(value: Any, *sources: Any) -> Any:
+    """Sage makes a new matrix or list, which can be changed without changing the old one."""
+    for source in sources:
+        if isinstance(source, Grid) and (value is source or value is source.entries):
+            return copy.copy(value)
+    return value
 
 
 def _fitting(word: Callable[..., Any], args: Any, keywords: dict[str, Any]) -> Any:

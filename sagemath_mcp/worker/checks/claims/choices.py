@@ -24,7 +24,7 @@ _NOT_UNIQUE = frozenset(
     an_element gens_reduced integral_basis units groebner_basis sylow_subgroup structure_description
     edges edge_iterator edges_incident lift_x rational_form minimal_model canonical_label""".split()
 )
-_UP_TO_A_UNIT = ("gcd", "lcm", "sqrt", "nth_root")
+_UP_TO_A_UNIT = ("gcd", "lcm", "sqrt", "nth_root", "numerator", "denominator")
 # The lists that these give are unique, and so is their order...
 _IN_ORDER = frozenset(
     """digits bits list coefficients divisors prime_range prime_divisors prime_factors primes_first_n

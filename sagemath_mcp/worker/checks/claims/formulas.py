@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from sage.rings.number_field.number_field_element import NumberFieldElement
 from sage.structure.element import Matrix, Vector
 
 from ..kernel import terms
@@ -40,6 +41,12 @@ def applied(make: Callable[..., Term], *values: Any) -> Any:
     if term.op in ("floor", "ceil", "sgn") and isinstance(value := exact_value(term), RATIONALS):
         term = terms.number(value)
     return from_term(term, *parameters)
+
+
+def in_the_field_of(source: Any, value: Any) -> Any:
+    """Whether 2 is a square depends on the field that it came from."""
+    is_lost = isinstance(source, NumberFieldElement) and isinstance(value, RATIONALS)
+    return source.parent().fraction_field()(value) if is_lost else value
 
 
 def guarded(make: Callable[..., Term], *args: Any) -> Term:

@@ -100,9 +100,15 @@ class Grid(Opaque):
     def __init__(
         self, entries: list[Any], width: int | None, parameters: tuple[str, ...] = ()
     ) -> None:
-        self.entries, self.width, self.parameters = entries, width, parameters
+        self.entries, self.width, self.parameters = list(entries), width, parameters
+        self._is_a_row = False
+
+    def __copy__(self) -> Grid:
+        return Grid(self.entries, self.width, self.parameters)
 
     def __setitem__(self, index: Any, value: Any) -> None:
+        if self._is_a_row:
+            refuse("a row of a matrix can't be changed: write A[i, j] = ...")
         places = Grid(list(range(len(self.entries))), self.width)
         self.entries[place if type(place := places[index]) is int else self._refuse()] = plain(
             value
@@ -114,7 +120,12 @@ class Grid(Opaque):
         return [self.entries[k : k + width] for k in range(0, len(self.entries), width)]
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.entries if self.width is None else [Grid(row, None) for row in self.rows])
+        if self.width is None:
+            return iter(self.entries)
+        rows = [Grid(row, None) for row in self.rows]
+        for row in rows:
+            row._is_a_row = True
+        return iter(rows)
 
     def __len__(self) -> int:
         return len(self.entries if self.width is None else self.rows)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sage.all import QQ, ZZ, ComplexField, Integer, RealField
+from sage.rings.number_field.number_field_element import NumberFieldElement
 
 from ..estimate.operations import estimate
 from ..kernel import terms
@@ -23,7 +24,7 @@ from ..search import attempts
 from . import choices, formulas, gate, grids, logic, operations
 from .arithmetic import operate, whole
 from .decimals import complex_decimal, decimal
-from .formulas import applied, name_of
+from .formulas import applied, in_the_field_of, name_of
 from .notes import brief, doubt, notes, refuse
 from .values import (
     FLOATS,
@@ -42,11 +43,6 @@ from .values import (
 
 # The records of % and // are not what Sage's functions of those names compute.
 NAMES_OF_FUNCTIONS = {name.partition("/")[0] for name in FUNCTIONS} - {"mod", "quotient"}
-_OF_NUMBER_FIELDS = (
-    "NumberFieldElement_absolute",
-    "NumberFieldElement_quadratic_sqrt",
-    "NumberFieldElement_quadratic",
-)
 _OF_COUNTS = ("factorial", "binomial")
 # These change a formula's form, and never its value.
 SAME_VALUE = frozenset(
@@ -79,7 +75,7 @@ def function_of(name: str, *args: Any, **keywords: Any) -> Any:
     if name == "sqrt" and is_over_rationals(args[0]):
         choices.chosen(name)  # Sage's root of a polynomial has either sign.
     if not any(isinstance(x, Symbolic) for x in args):
-        if name == "conjugate" and type(args[0]).__name__ in _OF_NUMBER_FIELDS:
+        if name == "conjugate" and isinstance(args[0], NumberFieldElement):
             return PASS
         if record.kind == ARITHMETIC or (
             name in _OF_COUNTS and all(x in ZZ and x >= 0 for x in args)
@@ -87,7 +83,11 @@ def function_of(name: str, *args: Any, **keywords: Any) -> Any:
             return PASS
     if name in _OF_COUNTS:
         notes.counted += map(term_of, args)
+    if name == "prime_pi":  # It is a function of real numbers.
+        args = (function_of("floor", args[0]),)
     value = applied(functools.partial(build, name), *args)
+    if name not in ("floor", "ceil", "sgn", "is_prime"):
+        value = in_the_field_of(args[0], value)
     return gate.compare("==", value, 1) if name == "is_prime" else value
 
 
