@@ -63,6 +63,9 @@ BY_FORM = (
     ("", "{1, 2} not in subsets([1, 2, 3])", "false"),
 )
 BY_VALUE = (
+    ("A = matrix(QQ, [[1, 2, 3], [2, 4, 6]])", "A.rank() + A.right_nullity() == 3", "proved"),
+    ("A = matrix(QQ, [[1, 2, 3], [2, 4, 6]])", "A.rank() + A.nullity() == 3", "undecided"),
+    ("A = matrix(QQ, [[0, 1], [0, 0]])", "vector([1, 0]) in kernel(A)", "undecided"),
     ("", "Mod(2, 5)^4 == 1 and quotient(7, 2) == 7/2", "proved"),
     ("", "all((-1 in {a^2 for a in GF(p)}) == (p % 4 == 1) for p in primes(3, 30))", "proved"),
     ("", "len([n for n in range(9) if n not in {2, 3}]) == 7", "proved"),

@@ -96,6 +96,8 @@ class Calls:
     def attribute(self, owner: Any, name: str) -> Any:
         whole = plain(owner)
         _require_one_ring(name, owner)
+        # Sage's aliases have the name of the method that they stand for, so it is seen only here.
+        choices.require_a_side(name, whole)
         if isinstance(whole, Substitutions):
             refuse("a dictionary whose keys are formulas can only be given to subs()")
         if isinstance(whole, Grid) and name in _PROPERTIES:
@@ -128,6 +130,8 @@ class Calls:
         _require_one_ring(name, *args)
         given, args = args, tuple(map(plain, args))
         keywords = {key: plain(value) for key, value in keywords.items()}
+        if owner is None and args:
+            choices.require_a_side(name, args[0])
         if isinstance(callee, Method):
             return _unshared(self._of_opaque(callee.owner, name, args, keywords), callee.owner)
         if known or isinstance(callee, BuiltinFunction):
@@ -239,6 +243,7 @@ class Calls:
         if isinstance(owner, Members) and name == "cardinality":
             return Integer(len(owner))
         exact = library.lowered(owner, name, algebraic=name in library.OF_ALGEBRAIC_NUMBERS)
+        choices.require_a_side(name, exact)
         before = copy.copy(exact)
         value = library.call(getattr(exact, name), name, args, keywords, self._run)
         if isinstance(owner, Grid) and before != exact:

@@ -37,6 +37,11 @@ _IN_ANY_ORDER = frozenset(
     """eigenvalues roots real_roots complex_roots factor vertices neighbors points subgroups
     normal_subgroups conjugacy_classes orbit orbits tuple Set spectrum torsion_points""".split()
 )
+_BY_SIDE = {
+    "kernel": "right_kernel() or left_kernel()",
+    "nullity": "right_nullity() or left_nullity()",
+    "image": "column_space() or row_space()",
+}
 # What these give for a matrix of integers depends on whether it is taken over ZZ or QQ.
 OF_THE_RING = frozenset(
     """echelon_form extended_echelon_form
@@ -68,6 +73,13 @@ def take_result(value: Any, name: str, owner: Any) -> None:
         take_listing(value, name)
     elif name in _NOT_UNIQUE or is_a_list or is_a_basis or walks_a_graph or has_associates:
         chosen(name)
+
+
+def require_a_side(name: str, subject: Any) -> None:
+    """Sage's matrices act on rows, and most people's on columns."""
+    if name in _BY_SIDE and isinstance(subject, Matrix):
+        if not (subject.is_square() if name == "nullity" else subject.is_symmetric()):
+            refuse(f"Sage's {name}() takes vectors as rows: write {_BY_SIDE[name]}")
 
 
 def take_listing(value: Any, name: str) -> None:
