@@ -79,6 +79,11 @@ class Fidelity(SageTest):
                 loaded = self.client.run(f"load('{path}')", timeout_seconds=120)
                 self.assertEqual((loaded.get("error"), loaded["stdout"]), (None, shown))
 
+    def test_it_is_loaded_alike_whatever_value_came_before(self):
+        shown = self.work(["23;\n[_]"], path := new_folder() / "a.sage")
+        loaded = self.client.run(f"5\n%run {path}", timeout_seconds=120)
+        self.assertEqual((shown, loaded["stdout"]), ("[23]\n", "[23]\n"))
+
     def test_a_module_of_ones_own_may_exit(self):
         (folder := new_folder()).joinpath("mine.py").write_text("def main(): raise SystemExit")
         self.work(["import os, mine; mine.main()", "6 * 7"], folder / "a.sage", cwd=str(folder))

@@ -14,6 +14,10 @@ if __name__ == "sage.all":  # or a module of its own.
     __name__ = "__main__"
 """
 
+NO_EARLIER_VALUES = """\
+_ = __ = ___ = None; del _, __, ___  # Whoever loads this may have some, and the session had none.
+"""
+
 SHOW = """\
 def _show(value):
     "Print a value as the prompt does."

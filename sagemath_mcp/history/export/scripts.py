@@ -55,6 +55,7 @@ def script(journal: Journal, path: str = "") -> str:
     parts = [
         f"#\n# The session {journal.session!a}. Run it with `sage FILE`, or with load().\n",
         prelude.AS_AT_THE_PROMPT,
+        prelude.NO_EARLIER_VALUES * ("_step(" in steps),
         setting_up(journal) + "\n",
         earlier and f"# It began by loading this earlier work.\n\n{earlier}",
         prelude.SHOW * ("_show(" in steps or "_step(" in steps),
