@@ -11,6 +11,11 @@ CAUSES = (
         r"|PYTHON(DONTWRITEBYTECODE|IOENCODING|UTF8)) = ",
     ),
     (
+        "the guard moves caches out of the hidden folders, and Git's settings are hidden",
+        "settings of environment",
+        r"^(GIT_CONFIG_GLOBAL|MAXIMA_(OBJ|USER)DIR|MPLCONFIGDIR|XDG_CACHE_HOME) = ",
+    ),
+    (
         "Maxima's lists of what it has loaded and used are longer",
         "settings of Maxima",
         r'^"\$(FUNCTIONS|MYOPTIONS|PROPS|RULES|VALUES|PIECE|BESTLENGTH|TRYLENGTH|SAGE\d+|_TMP_) = ',

@@ -85,7 +85,9 @@ REFERENCE = {
     "is_integer": lambda z: int(mp.isint(z)),
     "is_rational": lambda z: int(not mp.im(z)),
     "is_real": lambda z: int(not mp.im(z)),
-    "quotient/2": real(lambda a, b: mp.floor(mp.chop(a / b - mp.nint(a / b), 1e-30) + mp.nint(a / b))),
+    "quotient/2": real(
+        lambda a, b: mp.floor(mp.chop(a / b - mp.nint(a / b), 1e-30) + mp.nint(a / b))
+    ),
     "mod/2": lambda a, b: a - b * REFERENCE["quotient/2"](a, b),
     "is_algebraic": lambda z: 1,
     "beta/2": mp.beta,
