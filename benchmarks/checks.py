@@ -110,7 +110,7 @@ async def integrals(sage, verbose):
             if verdict_of(result) == "disagrees" or (verbose and verdict_of(result) != "agrees"):
                 show(code, result)
     print(f"ordinary definite integrals: {dict(counts)}")
-    return counts["agrees"] >= 0.9 * counts.total() > 0
+    return counts["agrees"] >= 0.9 * counts.total() > 0 and not any(counts[x] for x in ALARMS)
 
 
 async def claims(sage, verbose):

@@ -79,6 +79,8 @@ def _check_definite(whole: Term, expression: Any, point: Values) -> Verdict:
     is_same = compare(ball, claimed, tolerance, scale)
     if is_same:
         return agrees("by quadrature")
+    if not is_finite(ball):
+        return unchecked("quadrature gave no estimate")
     if evaluator.doubts.is_unconfirmed or (is_same is None and not is_infinite):
         return unchecked(f"an unconfirmed estimate is {show(ball)}")
     if tolerance > 1e-9 and size(ball - claimed) < 1e-12:
