@@ -106,6 +106,12 @@ class PromptCommands(SageTest):
                 self.assertEqual(result["stdout"].count("Wall time"), 1)
         self.assertEqual(self.value("time = 3\ntime in [3]"), "True")
 
+    def test_a_magic_leaves_the_last_value_alone(self):
+        session = self.new_session()
+        for code in ("5", "%timeit -n1 -r1 -q 1"):
+            self.value(code, session=session)
+        self.assertEqual(self.value("_", session=session), "5")
+
     def test_question_marks(self):
         self.assertIn("EXAMPLES", self.client.run("factor?")["stdout"])
         self.assertIn("def next_prime(", self.client.run("next_prime??")["stdout"])

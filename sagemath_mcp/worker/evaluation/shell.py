@@ -45,6 +45,15 @@ class Shell(InteractiveShell):  # type: ignore[misc]
 
     init_virtualenv = init_sys_modules = init_user_ns = init_prompts = init_alias = _leave_alone
 
+    def init_displayhook(self) -> None:
+        """IPython's hook begins by emptying the last three values."""
+        last = ("_", "__", "___")
+        kept = {name: self.user_ns[name] for name in last if name in self.user_ns}
+        super().init_displayhook()
+        for name in last:
+            del self.user_ns[name]
+        self.user_ns.update(kept)
+
     def init_builtins(self) -> None:
         from IPython.core.builtin_trap import BuiltinTrap
 
