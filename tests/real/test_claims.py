@@ -63,6 +63,8 @@ BY_FORM = (
     ("", "{1, 2} not in subsets([1, 2, 3])", "false"),
 )
 BY_VALUE = (
+    ("var('y')", "(x^2*y).gradient() == vector([2*x*y, x^2])", "proved"),
+    ("var('a'); assume(a > 0)", "taylor(1/(x + a), x, 0, 1) == 1/a - x/a^2", "proved"),
     ("A = matrix(QQ, [[1, 2, 3], [2, 4, 6]])", "A.rank() + A.right_nullity() == 3", "proved"),
     ("A = matrix(QQ, [[1, 2, 3], [2, 4, 6]])", "A.rank() + A.nullity() == 3", "undecided"),
     ("A = matrix(QQ, [[0, 1], [0, 0]])", "vector([1, 0]) in kernel(A)", "undecided"),

@@ -13,6 +13,7 @@ from ..arguments import parts_of_limit
 from ..kernel import terms
 from ..kernel.calculus import is_smooth
 from ..kernel.facts import Facts
+from ..kernel.functions import substitute
 from ..kernel.polynomials import atoms_of
 from ..kernel.statements import (
     COMPLEX,
@@ -48,32 +49,43 @@ def derivative(subject: Any, *by: Any) -> Any:
     if not isinstance(subject, (Symbolic, *RATIONALS)):
         return PASS
     steps: list[str | None] = []
+    follows_a_variable = False
     for item in by[0] if len(by) == 1 and isinstance(by[0], list) else by:
         name = name_of(item) if steps and isinstance(item, Symbolic) else ""
         is_count = name in ("k", "m", "n") or notes.assumed.kinds.get(name) == INTEGER
         if is_count or (isinstance(item, RATIONALS) and not (item in ZZ and item >= 0)):
             refuse("a derivative's order must be a whole number: use all(...) over a range")
         if isinstance(item, RATIONALS):
-            steps += [steps.pop() if steps else None] * int(item)
+            steps += [steps.pop() if follows_a_variable else None] * int(item)
         else:
             steps.append(name_of(item))
+        follows_a_variable = not isinstance(item, RATIONALS)
     names = [name or _only_variable(subject) for name in (steps if by else [None])]
     return applied(lambda term: functools.reduce(formulas.differentiated, names, term), subject)
+
+
+def _coordinates(subject: Symbolic) -> list[Symbolic]:
+    """Sage leaves out a variable that cancels as it rewrites, so each must be shown to matter."""
+    names = subject.parameters or sorted(terms.variables(subject.term))
+    point = {name: terms.number(1 / ZZ(2 * k + 7)) for k, name in enumerate(names)}
+    for name in () if subject.parameters else names:
+        slope = formulas.differentiated(subject.term, name)
+        if not Facts({}).is_nonzero(formulas.guarded(substitute, slope, point)):
+            refuse(f"{name} may cancel: name the variables, as in f(x, y) = ...")
+    return [Symbolic(terms.variable(name)) for name in names]
 
 
 def gradient(subject: Any, variables: Any = None) -> Any:
     if not isinstance(subject, Symbolic):
         return PASS
-    names = subject.parameters or sorted(terms.variables(subject.term))
-    by = variables or [Symbolic(terms.variable(name)) for name in names]
+    by = variables or _coordinates(subject)
     return Grid([derivative(Symbolic(subject.term), each) for each in by], None, subject.parameters)
 
 
 def hessian(subject: Any) -> Any:
     if not isinstance(subject, Symbolic):
         return PASS
-    names = subject.parameters or sorted(terms.variables(subject.term))
-    found = jacobian(gradient(subject), [Symbolic(terms.variable(name)) for name in names])
+    found = jacobian(gradient(subject), _coordinates(subject))
     return Grid(found.entries, found.width, subject.parameters)
 
 
@@ -168,13 +180,15 @@ def taylor(subject: Any, v: Any = None, centre: Any = None, degree: Any = None) 
     term, name, total = subject.term, name_of(v), []
     step = term_of(operate("sub", v, centre))
     kinds = {each: notes.assumed.kinds.get(each, COMPLEX) for each in terms.variables(term, step)}
-    at_centre = Facts(
-        {**kinds, name: REAL}, [Relation(step, "=="), *notes.assumed.about(set(kinds) - {name})[1]]
-    )
+    given = notes.assumed.about(set(kinds) - {name})[1]
+    at_centre = Facts({**kinds, name: REAL}, [Relation(step, "=="), *given])
     if not all(is_smooth(x, name, at_centre) for x in atoms_of(term) if name in terms.variables(x)):
         refuse("taylor() is read only for a quotient of functions that are analytic at the point")
     for order in range(int(degree) + 1):
         value = formulas.substituted(term, [(terms.variable(name), term_of(centre))])
+        if not order and terms.variables(value) and not Facts(kinds, given).is_defined(value):
+            where = f"where {brief(Symbolic(value))} is undefined"
+            refuse(f"taylor() may take another form {where}: assume that away")
         if not terms.variables(value) and not Facts({}).is_defined(value):
             near = Term("limit", (term, terms.variable(name), term_of(centre), terms.BOTH_SIDES))
             value = attempts.in_closed_form(near, notes.trusts)

@@ -42,6 +42,7 @@ _WITH_A_DEGREE = (
 )
 _OF_DIVISION = ("gcd", "lcm", "mod", "quotient")
 _LETTERS_OF_INTEGERS = ("k", "m", "n")
+_LETTERS_OF_COMPLEX_NUMBERS = ("w", "z")
 
 
 class Readings(NamedTuple):
@@ -77,12 +78,19 @@ def readings_of(goal: Formula, conditions: Conditions | None = None) -> Readings
                 f"assume({name}, 'integer'), or R.<{name}> = QQ[]"
             )
     whole |= _counting(divided)
+    for name in sorted(_counting(y for x in parts if x.op in ("gcd", "lcm") for y in x.args)):
+        if notes.assumed.kinds.get(name, INTEGER) != INTEGER:
+            refuse(f"gcd and lcm are read for integers: for polynomials, write R.<{name}> = QQ[]")
     complex_ = {
         x.args[0].data for x in parts if x.op in OF_COMPLEX_NUMBERS and x.args[0].op == "variable"
     }
     ordered = [side for x in relations_in(*formulas) if x.is_order for side in (x.left, x.right)]
     real = _bare([*ordered, *(x for part in parts for x in _reals_of(part))]) - complex_ | {moving}
     near_order = terms.variables(*(x.difference for x in relations_in(goal) if x.is_order))
+    if any(part.op == "I" for part in own):
+        near_order = set()
+    elif "y" not in names:  # Beside y, z is a coordinate.
+        near_order -= set(_LETTERS_OF_COMPLEX_NUMBERS)
     usually_real = near_order | terms.variables(*(x for x in own if x.op in BINDERS))
     counted = _counting(notes.counted) | set(_LETTERS_OF_INTEGERS)
     narrow, usual, wide = (
