@@ -113,12 +113,13 @@ class Client(abc.ABC):
         self,
         claim: str,
         *,
+        given: str = "",
         setup: str = "",
         session: str = "",
         timeout_seconds: float | None = None,
     ) -> Verdict:
         """Prove, refute or test a claim. A session is left unchanged."""
-        return await self.ask(requests.Check(claim, setup, session, timeout_seconds))
+        return await self.ask(requests.Check(claim, setup, session, timeout_seconds, given))
 
     async def map(
         self,

@@ -80,16 +80,11 @@ class Detach(Request[results.Result], frozen=True):
 
 class Check(Request[results.Verdict], frozen=True):
     outcome = results.Verdict
-    claim: Annotated[
-        str, _about("A Sage relation or predicate, as in sum(k, k, 1, n) == n*(n+1)/2.")
-    ]
-    setup: Annotated[str, _about("Sage code to run first: var(...), assume(...), definitions.")] = (
-        ""
-    )
-    session: Annotated[
-        _SessionName, _about("See this session's state, and leave it unchanged.")
-    ] = ""
+    claim: Annotated[str, _about("As in sum(k, k, 1, n) == n*(n+1)/2. Names need no var.")]
+    setup: Annotated[str, _about("Sage code to run first.")] = ""
+    session: Annotated[_SessionName, _about("Read its state.")] = ""
     timeout_seconds: float | None = None
+    given: Annotated[str, _about("Hypotheses: 0 < x < 1, n in ZZ, a*b == 1")] = ""
 
 
 class Map(Request[results.Result], frozen=True):
@@ -230,7 +225,7 @@ def _argument(name: str, value: object, hint: object, settings: Settings) -> obj
         return value
     if name in ("code", "query", "claim", "to", "function", "inputs") and not value.strip():
         raise invalid(f"{name} is empty.")
-    is_code = name in ("code", "claim", "setup", "arguments", "function", "inputs")
+    is_code = name in ("code", "claim", "given", "setup", "arguments", "function", "inputs")
     if is_code and len(value) > settings.max_code_chars:
         raise invalid(
             f"{name} has {len(value):,} characters; at most {settings.max_code_chars:,} are allowed "

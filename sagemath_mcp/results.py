@@ -131,6 +131,7 @@ class Check:
     operation: str
     verdict: str  # agrees, disagrees, doubtful or unchecked
     evidence: str
+    correction: str | None = None  # Sage text for a value that passes the same check.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,9 +210,8 @@ class Verdict(Outcome):
     method: str | None = None
     evidence: str | None = None
     counterexample: dict[str, str] | None = None
-    trusts: tuple[str, ...] | None = (
-        None  # What a proof or a refutation relies on beyond the kernel.
-    )
+    proof: tuple[str, ...] | None = None  # The certificate, in steps.
+    trusts: tuple[str, ...] | None = None  # What it relies on beyond the kernel.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -73,14 +73,14 @@ TOOLS = {
     ),
     "sage_check": Tool(
         "Check a claim",
-        "Decide an equality, inequality, identity, closed form or exact predicate: proved, refuted "
-        "(with a counterexample), supported (by samples only) or undecided. Unlike Sage's bool(), it "
-        "doesn't guess. See that `reading` is what you meant.",
+        "Decide an identity, inequality or predicate: proved, refuted (with a counterexample), "
+        "supported (by samples only) or undecided. Unlike bool(), it doesn't guess. See that "
+        "`reading` is what you meant.",
         {"": requests.Check},
         {
             "string": "verdict reading latex method evidence",
             "object": "counterexample",
-            "array": "trusts",
+            "array": "proof trusts",
         },
     ),
     "sage_map": Tool(

@@ -150,7 +150,7 @@ class Engine:
         job = new_job()
         copy = functools.partial(self.sessions.copy_for, job) if request.session else None
         host = FreshHost(self.template, self._tasks, cwd, copy)
-        judge = Judge(request.setup, include_latex=False, claim=request.claim)
+        judge = Judge(request.setup, include_latex=False, claim=request.claim, given=request.given)
         call = ClaimCall(job, judge, host, self.settings, self._images, self._detach)
         return job, call.run
 

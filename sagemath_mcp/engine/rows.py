@@ -40,6 +40,8 @@ def describe(request: Request[Any], **known: Any) -> CallQueued:
         fields["code"] = _spelled_out(arguments)
         if isinstance(request, Check):
             code = f"{request.setup}\n{request.claim}".lstrip("\n")
+            if request.given:
+                code += f", given {request.given}"
             fields.update(code=code, timeout_seconds=request.timeout_seconds)
     return CallQueued(at=time.time(), **fields, **known)
 

@@ -151,6 +151,7 @@ class Evaluate(Message):
     argv: list[str] = field(default_factory=list)
     function: str = ""  # A tool that the file defines, to be called with these arguments, in JSON.
     arguments: str = ""
+    given: str = ""  # The claim's hypotheses.
     claim: str = ""  # To be judged after the code, within these seconds.
     seconds: float = 0
 
@@ -178,6 +179,7 @@ class Finding(Message):
     operation: str
     verdict: str
     evidence: str
+    correction: str = ""
 
 
 @dataclass
@@ -189,6 +191,7 @@ class Judgement:
     evidence: str
     counterexample: dict[str, str] | None
     trusts: list[str] = field(default_factory=list)
+    proof: list[str] = field(default_factory=list)
 
 
 @dataclass

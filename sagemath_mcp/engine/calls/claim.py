@@ -14,6 +14,7 @@ _SHARE_OF_THE_TIME = 0.8  # The judge gives up in time to say what it has found.
 
 class Judge(Execute, frozen=True):
     claim: str = ""
+    given: str = ""
 
 
 class ClaimCall(Call):
@@ -21,7 +22,10 @@ class ClaimCall(Call):
         assert isinstance(self._request, Judge)
         seconds = self.seconds_left * _SHARE_OF_THE_TIME
         return dataclasses.replace(
-            super().message(_SETUP_FILE), claim=self._request.claim, seconds=seconds
+            super().message(_SETUP_FILE),
+            claim=self._request.claim,
+            given=self._request.given,
+            seconds=seconds,
         )
 
     def conclude(self, result: Result, done: m.Done | None) -> tuple[Result, Outcome | None]:

@@ -1,6 +1,7 @@
 """Turn what a worker said, or failed to say, into a result's fields."""
 
 import dataclasses
+import itertools
 from typing import Any
 
 from ... import sandbox
@@ -15,6 +16,7 @@ MAX_CHECKS = 50
 _FINDINGS = ("agrees", "disagrees", "doubtful")
 _DECIDED = ("proved", "refuted", "supported")
 _MAX_NOTES = 20
+_MAX_CORRECTION_CHARS = 4_000
 _MAX_NOTE_CHARS = 1000
 
 
@@ -28,6 +30,8 @@ def check(found: Finding) -> Check:
         operation=found.operation[:100],
         verdict=found.verdict if found.verdict in _FINDINGS else "unchecked",
         evidence=found.evidence[:_MAX_NOTE_CHARS],
+        # A part of a value would be a wrong one.
+        correction=found.correction if 0 < len(found.correction) <= _MAX_CORRECTION_CHARS else None,
     )
 
 
@@ -40,8 +44,17 @@ def verdict(judged: Judgement, cap: int) -> Verdict:
         method=judged.method[:_MAX_NOTE_CHARS],
         evidence=judged.evidence[:cap],
         counterexample={name[:100]: value[:cap] for name, value in values} or None,
+        proof=_within(judged.proof, cap) or None,
         trusts=tuple(notes(judged.trusts)) or None,
     )
+
+
+def _within(steps: list[str], cap: int) -> tuple[str, ...]:
+    sizes = itertools.accumulate(len(step) + 1 for step in steps)
+    kept = tuple(step for step, size in zip(steps, sizes, strict=True) if size <= cap)
+    if left_out := len(steps) - len(kept):
+        return (*kept, f"({left_out} more steps were verified, and are too long to show.)")
+    return kept
 
 
 def value_or_error(done: Done, cap: int) -> dict[str, Any]:
