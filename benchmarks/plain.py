@@ -1,4 +1,4 @@
-"""Call a function of this folder in a new, plain Sage, which has none of the worker's code."""
+"""Call a function of proofs/ in a new, plain Sage, which has none of the worker's code."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 BOOT = "import os; exec(os.environ.pop('PLAIN_PROGRAM'), {})"
 PROGRAM = """
 import importlib, json, pathlib, sys
-sys.path.append({folder!r})
+sys.path.insert(0, {folder!r})
 path = pathlib.Path({path!r})
 function = getattr(importlib.import_module({module!r}), {function!r})
 path.write_text(json.dumps(function(**json.loads(path.read_text()))))
@@ -17,13 +17,13 @@ path.write_text(json.dumps(function(**json.loads(path.read_text()))))
 
 
 def in_plain_sage(sage, name, **arguments):
-    """`name` is module.function. Its arguments and its value travel as JSON."""
-    module, _, function = name.rpartition(".")
+    """`name` is module.function, within proofs/. Its arguments and its value travel as JSON."""
+    module, _, function = f"benchmarks.proofs.{name}".rpartition(".")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "request.json")
         path.write_text(json.dumps(arguments))
-        here = str(Path(__file__).resolve().parent)
-        program = PROGRAM.format(folder=here, path=str(path), module=module, function=function)
+        root = str(Path(__file__).resolve().parents[1])
+        program = PROGRAM.format(folder=root, path=str(path), module=module, function=function)
         environment = {
             **os.environ,
             "PATH": f"{Path(sage).parent}:{os.environ['PATH']}",

@@ -8,8 +8,9 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from common import LAUNCH, wait_until_warm
 from mcp import ClientSession, StdioServerParameters, stdio_client
+
+from benchmarks.common import LAUNCH, wait_until_warm
 
 PEERS = {"sagemath-mcp": "0.9.7", "mcp-sage": "0.1.1"}
 

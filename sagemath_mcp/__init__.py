@@ -8,8 +8,8 @@ import importlib
 TYPE_CHECKING = False  # Without importing typing: the guardian and the command line start here.
 if TYPE_CHECKING:
     from .executor import Executor
-    from .results import Error, Help, Info, JobList, Result, SessionList, Verdict
-    from .settings import Settings
+    from .values.results import Error, Help, Info, JobList, Result, SessionList, Verdict
+    from .values.settings import Settings
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,5 +28,5 @@ __all__ = [
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = {"Executor": "executor", "Settings": "settings"}.get(name, "results")
+    module = {"Executor": "executor", "Settings": "values.settings"}.get(name, "values.results")
     return getattr(importlib.import_module(f"{__name__}.{module}"), name)

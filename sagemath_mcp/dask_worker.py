@@ -14,12 +14,12 @@ import distributed
 from distributed.worker import thread_state
 from msgspec import structs
 
+from .api.events import CallFinished, CallRows, Event
 from .engine.sweeps.cluster import BEGUN, Report, host_of
-from .events import CallFinished, CallRows, Event
 from .executor import Executor
-from .requests import ClusterBatch
-from .results import Error, Row, invalid
-from .settings import Settings
+from .values.requests import ClusterBatch
+from .values.results import Error, Row, invalid
+from .values.settings import Settings
 
 _POLL_SECONDS = 0.2
 _one_batch = threading.Lock()  # A batch takes as many cores as the worker has threads.

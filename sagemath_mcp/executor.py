@@ -4,20 +4,20 @@ import asyncio
 import os
 from typing import Any, Self
 
-from .client import Client, Handle
+from .api.client import Client, Handle
+from .api.events import Subscriber
 from .engine.core import Engine
 from .engine.idleness import Idleness
 from .engine.job import Sender
 from .engine.sage.locate import find_sage
-from .events import Subscriber
 from .history.store import HistoryWriter
 from .remote import address, records
 from .remote.peer import Desk, Service
 from .remote.publisher import Publisher
 from .remote.routing import Router
-from .requests import Request, T
-from .results import Help, Info, Outcome
-from .settings import Settings, load_or_explain
+from .values.requests import Request, T
+from .values.results import Help, Info, Outcome
+from .values.settings import Settings, load_or_explain
 
 
 class EngineDesk:

@@ -4,12 +4,12 @@ import asyncio
 import logging
 from collections.abc import Callable
 
-from .events import CallFinished, Event
+from .api.events import CallFinished, Event
 from .history.reader import HistoryReader
 from .history.store import MAX_CALLS, HistoryError, Summary, summarize
 from .remote.joining import join_command
 from .remote.watcher import Watcher
-from .settings import Settings
+from .values.settings import Settings
 
 __all__ = ["MAX_CALLS", "Observer", "Summary", "join_command", "summarize"]
 

@@ -19,7 +19,7 @@ sys.path[:0] = [str(ROOT), str(ROOT / "tui"), str(ROOT / "tests")]
 from support import RawServer, bare_environment  # noqa: E402
 
 from sagemath_mcp.engine.sage.locate import find_sage  # noqa: E402
-from sagemath_mcp.settings import Settings  # noqa: E402
+from sagemath_mcp.values.settings import Settings  # noqa: E402
 from sagemath_mcp_tui.app import SageApp  # noqa: E402
 
 SIZE = (140, 32)

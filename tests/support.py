@@ -21,9 +21,9 @@ ROOT = Path(__file__).resolve().parent.parent
 LAUNCH = str(ROOT / "launch.sh")
 sys.path[:0] = [str(ROOT), str(ROOT / "tui"), str(ROOT / "repl")]
 
-from sagemath_mcp.events import CallOutput  # noqa: E402
+from sagemath_mcp.api.events import CallOutput  # noqa: E402
 from sagemath_mcp.executor import Executor  # noqa: E402
-from sagemath_mcp.settings import Settings  # noqa: E402
+from sagemath_mcp.values.settings import Settings  # noqa: E402
 
 PATIENCE = 60  # Only a failing test ever waits this long.
 

@@ -10,15 +10,15 @@ import support  # noqa: F401 - It puts the source on the path.
 from hypothesis import configuration, given, settings
 from hypothesis import strategies as st
 
-from sagemath_mcp import events
+from sagemath_mcp.api import events
 from sagemath_mcp.engine.calls import reply
 from sagemath_mcp.engine.job import Job, Sender
 from sagemath_mcp.engine.process.capture import Capture
 from sagemath_mcp.engine.process.channel import Decoder, Garbage, decode
 from sagemath_mcp.protocol import messages
 from sagemath_mcp.remote import publisher, watcher
-from sagemath_mcp.results import Failure, Result
 from sagemath_mcp.syntax import lexer, paste
+from sagemath_mcp.values.results import Failure, Result
 
 _STORAGE = tempfile.TemporaryDirectory()
 configuration.set_hypothesis_home_dir(_STORAGE.name)

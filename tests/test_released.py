@@ -15,7 +15,7 @@ import unittest
 from support import ROOT, ExecutorTest, Scratch
 
 from sagemath_mcp.history.reader import HistoryReader
-from sagemath_mcp.settings import Settings
+from sagemath_mcp.values.settings import Settings
 from sagemath_mcp_repl.history import StoredHistory
 
 FORMATS = ROOT / "tests" / "formats"

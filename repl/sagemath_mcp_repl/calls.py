@@ -6,11 +6,11 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
-from sagemath_mcp import events
-from sagemath_mcp.client import Client, Handle
-from sagemath_mcp.requests import Detach, Map, Request
-from sagemath_mcp.results import Progress, Result, outcome_of
-from sagemath_mcp.text import one_line
+from sagemath_mcp.api import events
+from sagemath_mcp.api.client import Client, Handle
+from sagemath_mcp.values.requests import Detach, Map, Request
+from sagemath_mcp.values.results import Progress, Result, outcome_of
+from sagemath_mcp.values.text import one_line
 
 from .display import Display, advance
 from .journal import Memory

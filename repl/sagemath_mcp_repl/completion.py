@@ -10,11 +10,11 @@ from prompt_toolkit.application import get_app
 from prompt_toolkit.buffer import Buffer, CompletionState
 from prompt_toolkit.completion import Completion
 
-from sagemath_mcp import tools
-from sagemath_mcp.requests import Complete
-from sagemath_mcp.results import Help, Match
+from sagemath_mcp.api import tools
 from sagemath_mcp.syntax import lexer
-from sagemath_mcp.text import one_line
+from sagemath_mcp.values.requests import Complete
+from sagemath_mcp.values.results import Help, Match
+from sagemath_mcp.values.text import one_line
 
 from .calls import job_number
 from .commands import COMMANDS

@@ -7,8 +7,8 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from sagemath_mcp.results import Check, Error, Progress, Result, Row, Verdict, encodable
-from sagemath_mcp.text import duration, one_line, printable
+from sagemath_mcp.values.results import Check, Error, Progress, Result, Row, Verdict, encodable
+from sagemath_mcp.values.text import duration, one_line, printable
 
 from . import pictures
 from .hints import reworded

@@ -1,10 +1,10 @@
 """Enter a session of another Executor, and return to the REPL's own."""
 
-from sagemath_mcp import events
+from sagemath_mcp.api import events
 from sagemath_mcp.remote import joining, records
 from sagemath_mcp.remote.connection import Connection
-from sagemath_mcp.results import outcome_of
-from sagemath_mcp.text import one_line
+from sagemath_mcp.values.results import outcome_of
+from sagemath_mcp.values.text import one_line
 
 from .calls import Calls
 from .shell import Shell

@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sagemath_mcp.events import CallFinished
-from sagemath_mcp.results import Journal, Result
+from sagemath_mcp.api.events import CallFinished
 from sagemath_mcp.syntax import lexer, paste
+from sagemath_mcp.values.results import Journal, Result
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _MISSING_NAME = re.compile(r"name '(\w+)' is not defined")

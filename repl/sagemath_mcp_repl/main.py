@@ -9,9 +9,9 @@ import sys
 
 from sagemath_mcp.cli.usage import UsageError, run_until_signal
 from sagemath_mcp.executor import Executor
-from sagemath_mcp.requests import Execute
-from sagemath_mcp.results import Failure
-from sagemath_mcp.settings import Settings
+from sagemath_mcp.values.requests import Execute
+from sagemath_mcp.values.results import Failure
+from sagemath_mcp.values.settings import Settings
 
 from . import joining
 from .display import Display

@@ -8,8 +8,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from sagemath_mcp.results import encodable
 from sagemath_mcp.syntax.scripts import decode_script
+from sagemath_mcp.values.results import encodable
 
 from .shell import CommandError
 

@@ -9,7 +9,7 @@ from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.layout.processors import HighlightMatchingBracketProcessor, TabsProcessor
 
-from sagemath_mcp.text import duration, one_line
+from sagemath_mcp.values.text import duration, one_line
 
 from . import keys
 from .completion import Assistant

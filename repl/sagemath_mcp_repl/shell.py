@@ -8,10 +8,10 @@ from typing import Any
 
 from msgspec import structs
 
+from sagemath_mcp.api.client import Client
 from sagemath_mcp.cli.usage import CHECK_DISAGREES, exit_status
-from sagemath_mcp.client import Client
-from sagemath_mcp.requests import Execute, ReadJournal, Request, T, validate
-from sagemath_mcp.results import Failure, Journal, Result
+from sagemath_mcp.values.requests import Execute, ReadJournal, Request, T, validate
+from sagemath_mcp.values.results import Failure, Journal, Result
 
 from .calls import Calls, News, job_number
 from .display import Display, aligned

@@ -18,7 +18,7 @@ from prompt_toolkit.key_binding import KeyPress
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.output import create_output
 
-from sagemath_mcp.text import duration, printable
+from sagemath_mcp.values.text import duration, printable
 
 from . import programs, prompt
 from .commands import handle, reporting

@@ -106,7 +106,7 @@ def main(argv: list[str] | None = None) -> int:
         encoding = "utf-8" if sys.stdout.encoding == "ascii" else None
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     logging.basicConfig(format="sagemath-mcp: %(message)s")
-    from ..settings import ConfigurationError
+    from ..values.settings import ConfigurationError
     from .usage import UsageError
 
     try:

@@ -8,7 +8,7 @@ import os
 import sys
 
 from ..engine.sage.locate import SageNotFound, find_sage
-from ..settings import PREFIX, Settings, read_config, variable_of
+from ..values.settings import PREFIX, Settings, read_config, variable_of
 
 _PLACES = {
     "claude-desktop": (

@@ -9,16 +9,17 @@ import tempfile
 
 from msgspec.structs import replace
 
-from .. import sandbox, tools
+from ..api import tools
 from ..engine.calls import protections
 from ..executor import Executor
 from ..history.reader import HistoryReader
 from ..history.store import HistoryError
 from ..own_tools.reading import OwnTool, Problem
-from ..results import Error
-from ..settings import KEYS, PREFIX, ConfigurationError, Settings, variable_of
 from ..system import confine
-from ..text import duration, printable
+from ..values import sandbox
+from ..values.results import Error
+from ..values.settings import KEYS, PREFIX, ConfigurationError, Settings, variable_of
+from ..values.text import duration, printable
 from .usage import run_until_signal
 
 _LOAD_SECONDS = 10

@@ -6,14 +6,14 @@ import os
 import sys
 from collections.abc import Sequence
 
-from .. import sandbox
 from ..history import export
 from ..remote import address
 from ..remote.connection import Connection, Refused
-from ..requests import ReadJournal
-from ..results import Failure
-from ..settings import Settings
-from ..text import printable
+from ..values import sandbox
+from ..values.requests import ReadJournal
+from ..values.results import Failure
+from ..values.settings import Settings
+from ..values.text import printable
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -12,8 +12,8 @@ import psutil
 from ..remote import address, keepers, records
 from ..remote.connection import Connection, Refused
 from ..remote.records import Record
-from ..settings import home_folder
-from ..text import printable
+from ..values.settings import home_folder
+from ..values.text import printable
 
 _STOP_SECONDS = 10
 _KILL_SECONDS = 5

@@ -8,9 +8,9 @@ from msgspec import structs
 
 from ..engine.sage.locate import find_sage
 from ..remote.routing import Router
-from ..requests import Execute
-from ..results import Result
-from ..settings import Settings
+from ..values.requests import Execute
+from ..values.results import Result
+from ..values.settings import Settings
 
 SIGNALS = (signal.SIGINT,)  # Ctrl-C cancels kept work. Any other signal ends only the command.
 

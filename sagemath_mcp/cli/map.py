@@ -8,12 +8,12 @@ import shutil
 import sys
 from pathlib import Path
 
-from ..events import CallAdvanced, CallFinished, CallOutput, CallRows, Event
+from ..api.events import CallAdvanced, CallFinished, CallOutput, CallRows, Event
 from ..executor import Executor
-from ..requests import Map, StreamedMap
-from ..results import Progress, Result, Row
 from ..syntax.scripts import decode_script
-from ..text import printable
+from ..values.requests import Map, StreamedMap
+from ..values.results import Progress, Result, Row
+from ..values.text import printable
 from .usage import UsageError, run_until_signal
 
 _BAR_WIDTH = 20

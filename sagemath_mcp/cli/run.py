@@ -7,12 +7,12 @@ import os
 import sys
 from pathlib import Path
 
-from ..requests import RunScript
-from ..results import Check, Error, Failure, Image, Result, encodable
-from ..settings import Settings, load_or_explain
 from ..syntax.scripts import decode_script
 from ..system import links
-from ..text import printable
+from ..values.requests import RunScript
+from ..values.results import Check, Error, Failure, Image, Result, encodable
+from ..values.settings import Settings, load_or_explain
+from ..values.text import printable
 from . import kept
 from .usage import UsageError, exit_status, run_until_signal
 

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from ..engine.sage.locate import SageNotFound, completion_mark, find_sage, private_prefix
-from ..settings import Settings
+from ..values.settings import Settings
 from .usage import UsageError
 
 _GB = 10**9

@@ -4,12 +4,12 @@ import argparse
 import json
 from typing import Any
 
-from .. import tools
+from ..api import tools
 from ..executor import Executor
 from ..own_tools import folders
-from ..requests import ToolCall
-from ..settings import Settings
-from ..text import printable
+from ..values.requests import ToolCall
+from ..values.settings import Settings
+from ..values.text import printable
 from .usage import UsageError, exit_status, run_until_signal
 
 

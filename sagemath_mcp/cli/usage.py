@@ -4,7 +4,7 @@ import asyncio
 import signal
 from collections.abc import Awaitable, Sequence
 
-from ..results import Outcome
+from ..values.results import Outcome
 
 CHECK_DISAGREES = 3
 

@@ -8,12 +8,23 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from .. import tools
-from ..client import Handle
-from ..events import CallFinished, CallQueued, Events, ExecutorChanged, Phases, Subscriber
-from ..requests import Check, Execute, ForkSession, Map, Move, Request, T, ToolCall, Undo, validate
-from ..results import Failure, Outcome, Result, encodable
-from ..settings import CONFINEMENT_KEYS, LIMIT_KEYS, Settings
+from ..api import tools
+from ..api.client import Handle
+from ..api.events import CallFinished, CallQueued, Events, ExecutorChanged, Phases, Subscriber
+from ..values.requests import (
+    Check,
+    Execute,
+    ForkSession,
+    Map,
+    Move,
+    Request,
+    T,
+    ToolCall,
+    Undo,
+    validate,
+)
+from ..values.results import Failure, Outcome, Result, encodable
+from ..values.settings import CONFINEMENT_KEYS, LIMIT_KEYS, Settings
 from . import rows
 from .calls.call import Call
 from .calls.claim import ClaimCall, Judge

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from ..events import CallFinished, CallQueued, Event, ExecutorChanged, SessionsChanged
+from ..api.events import CallFinished, CallQueued, Event, ExecutorChanged, SessionsChanged
 
 _LOOKING_TOOLS = ("sage_session", "sage_job")  # To look into an empty Executor is not to use it.
 

@@ -15,7 +15,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
-from ..events import (
+from ..api.events import (
     CallDetached,
     CallFinished,
     CallQueued,
@@ -27,7 +27,7 @@ from ..events import (
     Phases,
     Subscriber,
 )
-from ..results import Failure, Frame, JobState, JobSummary, Outcome, Result, outcome_of
+from ..values.results import Failure, Frame, JobState, JobSummary, Outcome, Result, outcome_of
 from .process.capture import Capture
 from .states import Machine
 

@@ -4,9 +4,9 @@ import asyncio
 import contextlib
 import dataclasses
 
-from .. import requests
 from ..protocol import messages
-from ..results import (
+from ..values import requests
+from ..values.results import (
     Failure,
     Help,
     Info,
@@ -21,7 +21,7 @@ from ..results import (
     Variable,
     invalid,
 )
-from ..settings import LIMIT_KEYS, Settings
+from ..values.settings import LIMIT_KEYS, Settings
 from .calls import protections
 from .calls.limits import memory_bytes
 from .help.documentation import Documentation

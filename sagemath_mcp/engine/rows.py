@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
-from .. import tools
-from ..events import CallQueued
-from ..requests import Check, Execute, Map, Request, RunFunction, ToolCall
-from ..results import Outcome, Result, encodable
+from ..api import tools
+from ..api.events import CallQueued
+from ..values.requests import Check, Execute, Map, Request, RunFunction, ToolCall
+from ..values.results import Outcome, Result, encodable
 
 _OF_A_CALL = ("code", "timeout_seconds", "include_latex", "session", "cwd", "background")
 _MAX_CHARS = 2000

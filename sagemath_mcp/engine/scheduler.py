@@ -4,9 +4,9 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
-from ..events import CallQueued, CallWaiting
-from ..results import Failure, Result, invalid
-from ..settings import Settings, variable_of
+from ..api.events import CallQueued, CallWaiting
+from ..values.results import Failure, Result, invalid
+from ..values.settings import Settings, variable_of
 from .job import Job
 from .tasks import Tasks
 

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-from ..results import Failure
+from ..values.results import Failure
 
 _T = TypeVar("_T")
 

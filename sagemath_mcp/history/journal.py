@@ -1,5 +1,5 @@
 """The steps that made a session's state: undo shortens them, fork copies them, export prints them."""
 
-from ..results import Journal, Step
+from ..values.results import Journal, Step
 
 __all__ = ["Journal", "Step"]

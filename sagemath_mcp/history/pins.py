@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from ..events import CallFinished, SessionsChanged
+from ..api.events import CallFinished, SessionsChanged
 
 FORMAT = 1  # A later one only adds fields.
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from ..events import CallFinished
+from ..api.events import CallFinished
 from .store import COLUMNS, LOCK_SECONDS, HistoryError, Summary, database_path, is_locked, is_ready
 
 

@@ -19,8 +19,8 @@ from typing import NamedTuple
 
 import psutil
 
-from ..events import CallFinished, Event, SessionsChanged
-from ..results import Result, encodable, json_text, outcome_of, plain
+from ..api.events import CallFinished, Event, SessionsChanged
+from ..values.results import Result, encodable, json_text, outcome_of, plain
 from .pins import Pins
 
 SCHEMA_VERSION = 1

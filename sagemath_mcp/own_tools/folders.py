@@ -5,9 +5,9 @@ import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from .. import sandbox
-from ..settings import Settings, variable_of
 from ..syntax.scripts import decode_script
+from ..values import sandbox
+from ..values.settings import Settings, variable_of
 from . import reading
 from .reading import OwnTool, Problem
 

@@ -7,7 +7,7 @@ import math
 import re
 from typing import Any
 
-from .. import declared
+from ..values import declared
 
 _INTEGER = r"[-+]?[0-9]+"
 _RATIONAL = rf"{_INTEGER}(?: */ *0*[1-9][0-9]*)?|[-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+)"

@@ -11,8 +11,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ..requests import RunFunction
-from ..results import encodable, invalid
+from ..values.requests import RunFunction
+from ..values.results import encodable, invalid
 from . import kinds, outline
 
 _MAX_DESCRIPTION = 2000  # Clients cut there.

@@ -7,11 +7,11 @@ import itertools
 from pathlib import Path
 from typing import Any, Self
 
-from ..client import Client, Handle, failed
-from ..events import CallFinished, Events, Subscriber
-from ..requests import Request, T, validate
-from ..results import Failure, Outcome, invalid
-from ..settings import Settings
+from ..api.client import Client, Handle, failed
+from ..api.events import CallFinished, Events, Subscriber
+from ..values.requests import Request, T, validate
+from ..values.results import Failure, Outcome, invalid
+from ..values.settings import Settings
 from . import address, rights, wire
 
 ANSWER_SECONDS = 15.0  # For what an Executor does at once: to greet, to accept, to cancel.

@@ -4,8 +4,8 @@ import asyncio
 import shlex
 from pathlib import Path
 
-from ..results import Failure, invalid
-from ..settings import Settings
+from ..values.results import Failure, invalid
+from ..values.settings import Settings
 from . import address
 from .connection import Connection, Refused
 

@@ -5,8 +5,8 @@ import contextlib
 import enum
 from collections.abc import Callable
 
-from ..results import Failure
-from ..settings import ConfigurationError, Settings
+from ..values.results import Failure
+from ..values.settings import ConfigurationError, Settings
 from . import records, rights, starting
 from .connection import Connection, Refused
 from .records import Record

@@ -8,11 +8,11 @@ import os
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from ..client import Handle
-from ..events import Event, Events, ExecutorChanged, SessionsChanged, Subscriber
-from ..requests import Request, T
-from ..results import Failure, Outcome, encodable
-from ..settings import Settings
+from ..api.client import Handle
+from ..api.events import Event, Events, ExecutorChanged, SessionsChanged, Subscriber
+from ..values.requests import Request, T
+from ..values.results import Failure, Outcome, encodable
+from ..values.settings import Settings
 from . import rights, wire
 
 _MAX_BACKLOG_BYTES = 64 << 20

@@ -14,8 +14,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..events import CallFinished, CallOutput, CallQueued, Event, ExecutorChanged, SessionsChanged
-from ..results import plain
+from ..api.events import (
+    CallFinished,
+    CallOutput,
+    CallQueued,
+    Event,
+    ExecutorChanged,
+    SessionsChanged,
+)
+from ..values.results import plain
 from . import address, wire
 from .address import VERSION
 from .peer import Peer, Service, is_greeting

@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from ..settings import Settings
+from ..values.settings import Settings
 from . import address, wire
 
 FORMAT = 1

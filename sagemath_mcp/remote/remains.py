@@ -3,9 +3,9 @@
 import asyncio
 import shlex
 
-from ..requests import ExportSession
-from ..results import Failure, JobSummary, Result, SessionList, SessionSummary, invalid
-from ..settings import Settings
+from ..values.requests import ExportSession
+from ..values.results import Failure, JobSummary, Result, SessionList, SessionSummary, invalid
+from ..values.settings import Settings
 from . import rights, wire
 from .keepers import Absence
 from .records import Record

@@ -1,7 +1,7 @@
 """Nobody gains a right by sending a request to another Executor."""
 
-from .. import sandbox
-from ..settings import Settings, variable_of
+from ..values import sandbox
+from ..values.settings import Settings, variable_of
 
 
 def refusal(executors: Settings, clients: Settings) -> str | None:

@@ -12,12 +12,13 @@ from typing import Any, Protocol, Self
 
 from msgspec import structs
 
-from .. import requests, tools
-from ..client import Client, Handle, failed
-from ..events import Event, Events, Subscriber
-from ..requests import Request, T, ToolCall, validate
-from ..results import Failure, JobList, Outcome, Result, SessionList, SessionState, invalid
-from ..settings import Settings, variable_of
+from ..api import tools
+from ..api.client import Client, Handle, failed
+from ..api.events import Event, Events, Subscriber
+from ..values import requests
+from ..values.requests import Request, T, ToolCall, validate
+from ..values.results import Failure, JobList, Outcome, Result, SessionList, SessionState, invalid
+from ..values.settings import Settings, variable_of
 from . import records, remains
 from .connection import Connection
 from .keepers import Absence, Keepers

@@ -14,8 +14,8 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from .. import __version__
-from ..results import Failure
-from ..settings import Settings
+from ..values.results import Failure
+from ..values.settings import Settings
 from . import address, records, wire
 
 _START_SECONDS = 60
@@ -28,7 +28,7 @@ import os, sys
 if os.fork():
     os._exit(0)
 sys.path.insert(0, sys.argv[1])
-from sagemath_mcp.keeper import main
+from sagemath_mcp.keeper.process import main
 main(*sys.argv[2:])"""
 
 

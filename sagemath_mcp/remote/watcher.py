@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import msgspec
 
-from ..events import Event
+from ..api.events import Event
 from . import address
 from .address import VERSION
 

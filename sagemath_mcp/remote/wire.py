@@ -14,10 +14,10 @@ from typing import Any, TypeVar, get_args
 
 import msgspec
 
-from ..events import Event
-from ..requests import Request
-from ..results import Outcome, invalid
-from ..settings import KEYS, Settings
+from ..api.events import Event
+from ..values.requests import Request
+from ..values.results import Outcome, invalid
+from ..values.settings import KEYS, Settings
 
 PROTOCOL = 1
 MAX_REQUEST_BYTES = 128 << 20  # The longest code that a setting allows, with all of it escaped.

@@ -6,9 +6,9 @@ A reply is a few labelled parts, what matters most first. Those that are too lon
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from .. import results
-from ..results import Check, Error, Outcome, Result
-from ..text import duration, one_line, printable
+from ..values import results
+from ..values.results import Check, Error, Outcome, Result
+from ..values.text import duration, one_line, printable
 from .cutting import fair_share, without_middle
 from .output import Sent, SentOfJobs
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from ..results import Outcome, json_text
+from ..values.results import Outcome, json_text
 
 _TAIL_CHARS = 1000  # At most 4,000 bytes, as the Executor's own tails.
 _FLAGS = {"message": "truncated", "traceback": "truncated"}

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from ..results import Result, Row
+from ..values.results import Result, Row
 
 _MAX_JOBS = 1024
 

@@ -5,8 +5,8 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..results import Image
 from ..system import links
+from ..values.results import Image
 
 _MAX_PIXELS = 50_000_000  # A worker wrote the file, and a small one can unpack to gigabytes.
 _ATTEMPTS = 8

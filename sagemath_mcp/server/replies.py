@@ -4,7 +4,7 @@ import asyncio
 import base64
 from typing import Any
 
-from ..results import Outcome, Result, encodable
+from ..values.results import Outcome, Result, encodable
 from . import full, pictures
 from .compact import Compact
 

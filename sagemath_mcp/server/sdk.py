@@ -17,12 +17,14 @@ from mcp.server.session import ServerSession
 from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
-from .. import __version__, declared, tools
-from ..events import CallAdvanced, CallStarted, CallWaiting, Event
+from .. import __version__
+from ..api import tools
+from ..api.events import CallAdvanced, CallStarted, CallWaiting, Event
 from ..executor import Executor
-from ..requests import ToolCall
-from ..results import Failure, Outcome
-from ..settings import Settings
+from ..values import declared
+from ..values.requests import ToolCall
+from ..values.results import Failure, Outcome
+from ..values.settings import Settings
 from .compact import progress_text
 from .replies import Replies
 from .stdio import Wire

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from external_support import LAUNCH, UV, new_folder, output_of, real_environment
 
-from sagemath_mcp.tools import TOOLS
+from sagemath_mcp.api.tools import TOOLS
 
 HERE = Path(__file__).parent
 # Without a version, npm picks an inspector that is too old for --strict on Node.js 20.

@@ -14,7 +14,7 @@ from mcp import ClientSession, StdioServerParameters, stdio_client, types
 from support import LAUNCH, bare_environment, wait_until
 
 from sagemath_mcp.engine.sage.locate import find_sage
-from sagemath_mcp.settings import Settings
+from sagemath_mcp.values.settings import Settings
 
 PATIENCE = 300
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from textual.app import App
 
-from sagemath_mcp.settings import Settings
-from sagemath_mcp.text import printable
+from sagemath_mcp.values.settings import Settings
+from sagemath_mcp.values.text import printable
 
 from .dashboard import Dashboard
 from .views import theme

@@ -7,9 +7,9 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
-from sagemath_mcp.events import CallFinished, CallQueued
+from sagemath_mcp.api.events import CallFinished, CallQueued
 from sagemath_mcp.observer import join_command
-from sagemath_mcp.settings import Settings
+from sagemath_mcp.values.settings import Settings
 
 from . import desktop
 from .feed import Feed

@@ -10,8 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from sagemath_mcp.events import CallFinished
-from sagemath_mcp.results import plain
+from sagemath_mcp.api.events import CallFinished
+from sagemath_mcp.values.results import plain
 
 from .runner import Declined
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from sagemath_mcp.events import CallFinished, Event
+from sagemath_mcp.api.events import CallFinished, Event
 from sagemath_mcp.observer import Observer, Summary
-from sagemath_mcp.settings import Settings
+from sagemath_mcp.values.settings import Settings
 
 from .runner import Runner
 from .state.activity import Activity

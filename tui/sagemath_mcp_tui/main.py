@@ -7,7 +7,7 @@ import os
 import signal
 
 from sagemath_mcp.cli.usage import UsageError
-from sagemath_mcp.settings import Settings
+from sagemath_mcp.values.settings import Settings
 
 from .app import SageApp
 

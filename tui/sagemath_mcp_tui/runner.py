@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from sagemath_mcp.client import Handle
-from sagemath_mcp.events import CallFinished, CallQueued, Event
+from sagemath_mcp.api.client import Handle
+from sagemath_mcp.api.events import CallFinished, CallQueued, Event
 from sagemath_mcp.executor import Executor
-from sagemath_mcp.requests import Execute
-from sagemath_mcp.results import Result
-from sagemath_mcp.settings import ConfigurationError, Settings
+from sagemath_mcp.values.requests import Execute
+from sagemath_mcp.values.results import Result
+from sagemath_mcp.values.settings import ConfigurationError, Settings
 
 
 class Declined(Exception):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Awaitable, Callable, Iterator
 from typing import NamedTuple
 
-from sagemath_mcp.results import Failure
+from sagemath_mcp.values.results import Failure
 
 from .. import joining
 from ..entries import is_command

@@ -3,10 +3,10 @@
 import asyncio
 import re
 
-from sagemath_mcp.requests import Map
-from sagemath_mcp.results import JobSummary, outcome_of
 from sagemath_mcp.syntax import lexer
-from sagemath_mcp.text import duration, one_line
+from sagemath_mcp.values.requests import Map
+from sagemath_mcp.values.results import JobSummary, outcome_of
+from sagemath_mcp.values.text import duration, one_line
 
 from ..calls import job_number
 from ..display import advance

@@ -7,9 +7,9 @@ import textwrap
 
 from msgspec import structs
 
-from sagemath_mcp.requests import Help, Info, Preparse, ShowVariables
 from sagemath_mcp.server.replies import Replies
-from sagemath_mcp.text import one_line
+from sagemath_mcp.values.requests import Help, Info, Preparse, ShowVariables
+from sagemath_mcp.values.text import one_line
 
 from .. import markup
 from ..shell import CommandError, Shell

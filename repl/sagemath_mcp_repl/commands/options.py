@@ -4,9 +4,9 @@ import os
 
 from sagemath_mcp.history.reader import HistoryReader
 from sagemath_mcp.history.store import HistoryError
-from sagemath_mcp.requests import Move
-from sagemath_mcp.results import Failure, encodable
-from sagemath_mcp.text import one_line
+from sagemath_mcp.values.requests import Move
+from sagemath_mcp.values.results import Failure, encodable
+from sagemath_mcp.values.text import one_line
 
 from ..journal import Entry
 from ..shell import CommandError, Shell

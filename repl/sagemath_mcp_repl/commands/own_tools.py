@@ -8,10 +8,10 @@ from pathlib import Path
 
 from msgspec import structs
 
-from sagemath_mcp import tools
+from sagemath_mcp.api import tools
 from sagemath_mcp.own_tools import folders, reading
-from sagemath_mcp.requests import CloseSession, ListSessions, Preparse, RunFunction, ToolCall
-from sagemath_mcp.results import SessionList, Variable
+from sagemath_mcp.values.requests import CloseSession, ListSessions, Preparse, RunFunction, ToolCall
+from sagemath_mcp.values.results import SessionList, Variable
 
 from .. import slicing
 from ..shell import CommandError, Shell

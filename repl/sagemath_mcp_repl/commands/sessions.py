@@ -1,7 +1,7 @@
 """Commands that enter, leave and change sessions."""
 
-from sagemath_mcp.requests import CloseSession, Execute, ForkSession, Undo, validate
-from sagemath_mcp.results import SessionList
+from sagemath_mcp.values.requests import CloseSession, Execute, ForkSession, Undo, validate
+from sagemath_mcp.values.results import SessionList
 
 from .. import joining
 from ..hints import reworded

@@ -5,9 +5,9 @@ import re
 
 from msgspec import structs
 
-from sagemath_mcp.requests import Check, Execute, ExportSession, validate
-from sagemath_mcp.results import Result
-from sagemath_mcp.text import duration, one_line
+from sagemath_mcp.values.requests import Check, Execute, ExportSession, validate
+from sagemath_mcp.values.results import Result
+from sagemath_mcp.values.text import duration, one_line
 
 from ..journal import Entry, snippet
 from ..shell import CommandError, Shell

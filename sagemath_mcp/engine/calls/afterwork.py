@@ -8,8 +8,8 @@ import copy
 from typing import Any
 
 from ...protocol import messages as m
-from ...results import Failure
-from ...settings import Settings
+from ...values.results import Failure
+from ...values.settings import Settings
 from ..job import Job
 from ..process.process import Process, ProcessLost
 from ..process.workspace import Workspace

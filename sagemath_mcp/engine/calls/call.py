@@ -6,11 +6,11 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-from ...events import CallLocated, CallOutput, CallSampled, Phases
+from ...api.events import CallLocated, CallOutput, CallSampled, Phases
 from ...protocol import messages as m
-from ...requests import Execute, RunFunction
-from ...results import Error, Failure, Image, Outcome, Result
-from ...settings import Settings
+from ...values.requests import Execute, RunFunction
+from ...values.results import Error, Failure, Image, Outcome, Result
+from ...values.settings import Settings
 from ..job import Job
 from ..process.pausing import Pause
 from ..process.process import Misconfigured, ProcessLost

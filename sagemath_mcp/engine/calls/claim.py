@@ -3,8 +3,8 @@
 import dataclasses
 
 from ...protocol import messages as m
-from ...requests import Execute
-from ...results import Outcome, Result
+from ...values.requests import Execute
+from ...values.results import Outcome, Result
 from . import reply
 from .call import Call
 

@@ -8,9 +8,9 @@ import os
 from collections.abc import Awaitable, Callable
 from typing import Protocol
 
-from ...events import JournalMark
+from ...api.events import JournalMark
 from ...protocol.messages import Done
-from ...results import Result, invalid
+from ...values.results import Result, invalid
 from ..job import Job
 from ..process.process import Process
 from ..process.workspace import Workspace

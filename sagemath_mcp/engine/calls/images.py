@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ...results import Image
 from ...system import links
+from ...values.results import Image
 
 MAX_IMAGES = 8
 MAX_IMAGE_BYTES = 5_000_000  # Of a file. The server makes its own copies fit a reply.

@@ -5,8 +5,8 @@ import contextlib
 import time
 from collections.abc import Awaitable, Callable
 
-from ...results import Failure
-from ...settings import Settings, variable_of
+from ...values.results import Failure
+from ...values.settings import Settings, variable_of
 from ..process import usage
 from ..process.workspace import Workspace
 

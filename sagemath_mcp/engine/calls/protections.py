@@ -1,9 +1,9 @@
 """Say which protections are in force."""
 
-from ... import sandbox
-from ...settings import Settings
 from ...system import landlock
 from ...system.kernel import LINUX
+from ...values import sandbox
+from ...values.settings import Settings
 
 
 def in_force(settings: Settings) -> tuple[str, ...]:

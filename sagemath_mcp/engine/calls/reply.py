@@ -4,11 +4,11 @@ import dataclasses
 import itertools
 from typing import Any
 
-from ... import sandbox
-from ...events import CallQueued
+from ...api.events import CallQueued
 from ...protocol.messages import Done, Finding, Finished, Judgement
-from ...results import Check, Error, Failure, Verdict
-from ...settings import Settings, variable_of
+from ...values import sandbox
+from ...values.results import Check, Error, Failure, Verdict
+from ...values.settings import Settings, variable_of
 from ..job import Job
 from ..process.process import Process
 

@@ -7,10 +7,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from ... import sandbox
-from ...results import Error, Frame, encodable
-from ...settings import Settings
 from ...system import links
+from ...values import sandbox
+from ...values.results import Error, Frame, encodable
+from ...values.settings import Settings
 from ..process.workspace import Workspace
 
 _OWN_FOLDER = str(Path(__file__).absolute().parents[2]) + os.sep

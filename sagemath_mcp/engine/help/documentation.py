@@ -11,8 +11,8 @@ import sqlite3
 from pathlib import Path
 
 from ...protocol.messages import Describe
-from ...results import Failure, Help, Match, invalid
-from ...settings import Settings
+from ...values.results import Failure, Help, Match, invalid
+from ...values.settings import Settings
 from ..sage.template import Template
 from ..sessions.session import Session
 from ..tasks import Tasks

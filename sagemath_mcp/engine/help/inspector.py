@@ -6,7 +6,7 @@ from collections.abc import Coroutine
 from typing import Any
 
 from ...protocol import messages as m
-from ...results import Failure
+from ...values.results import Failure
 from ..process.process import Process, ProcessLost
 from ..sage.template import Template
 from ..sessions.session import Session

@@ -18,7 +18,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...results import Match
+from ...values.results import Match
 from .glossary import in_sages_words
 
 _MAX_WORDS = 24

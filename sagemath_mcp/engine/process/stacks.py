@@ -5,7 +5,7 @@ import contextlib
 import os
 import re
 
-from ...results import Frame, encodable
+from ...values.results import Frame, encodable
 from .process import Process
 
 _ANSWER_SECONDS = 0.15

@@ -9,9 +9,9 @@ import contextlib
 import os
 from typing import TypeVar
 
-from ... import sandbox
 from ...protocol.messages import ForkWorker
-from ...settings import Settings
+from ...values import sandbox
+from ...values.settings import Settings
 from . import folders, usage
 from .capture import Stream
 from .errands import Errands

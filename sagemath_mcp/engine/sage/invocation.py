@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from ... import sandbox
-from ...settings import Settings
+from ...values import sandbox
+from ...values.settings import Settings
 
 # `sage -c` is the one way in that every build has. It preparses this, so the path travels apart.
 _BOOT = "import os, runpy; runpy.run_path(os.environ.pop('SAGEMATH_MCP_BOOT'), run_name='__main__')"

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...settings import ConfigurationError, Settings
+from ...values.settings import ConfigurationError, Settings
 
 _USUAL_PLACES = (
     "~/miniforge3/envs/*/bin/sage",

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from ...results import Failure
+from ...values.results import Failure
 from ..process.workspace import Workspace
 from ..tasks import Tasks
 

@@ -17,9 +17,9 @@ from collections.abc import Callable, Iterator
 
 from ...protocol import messages as m
 from ...protocol import stages
-from ...results import Failure
-from ...settings import ConfigurationError, Settings
 from ...system import confine
+from ...values.results import Failure
+from ...values.settings import ConfigurationError, Settings
 from ..process import usage
 from ..process.capture import Stream
 from ..process.folders import RunFolder

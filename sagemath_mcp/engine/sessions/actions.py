@@ -3,9 +3,9 @@
 import functools
 from collections.abc import Callable
 
-from ...events import JournalMark
-from ...requests import ForkSession, Undo
-from ...results import Result, SessionList, invalid
+from ...api.events import JournalMark
+from ...values.requests import ForkSession, Undo
+from ...values.results import Result, SessionList, invalid
 from ..job import Job
 from ..scheduler import Work
 from . import notices

@@ -5,7 +5,7 @@ import dataclasses
 import time
 
 from ...protocol import messages as m
-from ...settings import Settings
+from ...values.settings import Settings
 from ..process import usage
 from ..process.process import Process
 from ..process.workspace import Workspace

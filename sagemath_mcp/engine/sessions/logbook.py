@@ -3,9 +3,9 @@
 import dataclasses
 import weakref
 
-from ...events import JournalMark
+from ...api.events import JournalMark
 from ...history.journal import Journal, Step
-from ...results import Result
+from ...values.results import Result
 from ..job import Sender
 from . import notices
 

@@ -20,11 +20,11 @@ import logging
 import os
 import time
 
-from ... import sandbox
 from ...history.journal import Step as JournalStep
 from ...protocol import messages as m
-from ...results import Failure, Result, SessionState, invalid
-from ...settings import Settings, variable_of
+from ...values import sandbox
+from ...values.results import Failure, Result, SessionState, invalid
+from ...values.settings import Settings, variable_of
 from ..calls import reply
 from ..calls.hosts import Farewell, check_folder, saved_files
 from ..calls.limits import Monitor

@@ -6,10 +6,10 @@ import itertools
 import resource
 import time
 
-from ...events import Events, SessionsChanged, SessionView
+from ...api.events import Events, SessionsChanged, SessionView
 from ...history.journal import Journal
-from ...results import Failure, SessionSummary, invalid
-from ...settings import Settings, variable_of
+from ...values.results import Failure, SessionSummary, invalid
+from ...values.settings import Settings, variable_of
 from ..job import Job
 from ..process import usage
 from ..process.workspace import Workspace

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from msgspec import structs
 
-from ...requests import Map
-from ...results import Failure, invalid
-from ...settings import Settings, variable_of
+from ...values.requests import Map
+from ...values.results import Failure, invalid
+from ...values.settings import Settings, variable_of
 from ..job import Job
 from ..sage.template import Template
 from ..scheduler import Scheduler, Work

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 
 from ...protocol import messages as m
-from ...results import Check
+from ...values.results import Check
 from ..calls import checking, reply
 from ..process.process import Process, ProcessLost
 

@@ -18,9 +18,9 @@ from urllib.parse import urlsplit
 from msgspec import structs
 
 from ...protocol import sweeping as s
-from ...requests import ClusterBatch, Map
-from ...results import Failure, Row
-from ...settings import Settings, variable_of
+from ...values.requests import ClusterBatch, Map
+from ...values.results import Failure, Row
+from ...values.settings import Settings, variable_of
 from ..job import Job
 from ..process.process import ProcessLost
 from .supply import Batch, Supply, Window

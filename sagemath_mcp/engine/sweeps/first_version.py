@@ -7,7 +7,7 @@ changed is doubted, and runs again. So does one that holds only a summary of its
 import re
 from collections.abc import Iterable, Iterator
 
-from ...results import Row
+from ...values.results import Row
 from .formats import FIELDS, Csv, JsonLines, Line
 from .ledger import Numbers
 from .log import Entry

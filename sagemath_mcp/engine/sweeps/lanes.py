@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 
 from ...protocol import sweeping as s
-from ...results import Failure, Row
-from ...settings import Settings
+from ...values.results import Failure, Row
+from ...values.settings import Settings
 from ..calls import reply
 from ..calls.limits import Monitor
 from ..process.process import ProcessLost

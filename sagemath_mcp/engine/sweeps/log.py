@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from ...results import Row
+from ...values.results import Row
 from .ledger import Numbers
 
 VERSION = 2

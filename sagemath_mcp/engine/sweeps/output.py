@@ -17,8 +17,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from ...results import Failure, invalid
 from ...system import links
+from ...values.results import Failure, invalid
 from . import first_version, formats, merging
 from .log import VERSION, Entry, Header, Log, OtherVersion
 

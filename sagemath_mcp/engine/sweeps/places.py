@@ -6,11 +6,11 @@ import os
 import time
 from pathlib import Path
 
-from ... import sandbox
-from ...requests import Map
-from ...results import Failure, invalid
-from ...settings import Settings
 from ...system import links
+from ...values import sandbox
+from ...values.requests import Map
+from ...values.results import Failure, invalid
+from ...values.settings import Settings
 from .output import FORMATS, LOG_SUFFIX
 
 MAX_SWEEP_BYTES = 1 << 30

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 
 from ...protocol import messages as m
 from ...protocol import sweeping as s
-from ...results import Failure, Row, invalid
+from ...values.results import Failure, Row, invalid
 from ..calls import reply
 from ..process.process import Process, ProcessLost
 from ..process.workspace import Workspace

@@ -11,12 +11,12 @@ from collections.abc import Awaitable, Callable, Coroutine
 from pathlib import Path
 from typing import Any
 
-from ...events import CallAdvanced, CallOutput, CallRows, CallSampled, Phases
+from ...api.events import CallAdvanced, CallOutput, CallRows, CallSampled, Phases
 from ...protocol import messages as m
 from ...protocol import sweeping as s
-from ...requests import ClusterBatch, Map, StreamedMap
-from ...results import Check, Failure, Result, encodable, invalid
-from ...settings import Settings, variable_of
+from ...values.requests import ClusterBatch, Map, StreamedMap
+from ...values.results import Check, Failure, Result, encodable, invalid
+from ...values.settings import Settings, variable_of
 from ..calls import reply
 from ..calls.hosts import check_folder
 from ..calls.limits import Monitor

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from ...protocol.sweeping import text_mark
-from ...results import Check, Failure, Progress, Row
+from ...values.results import Check, Failure, Progress, Row
 from .checker import WORST_FIRST
 from .ledger import Known, Ledger
 from .log import Entry

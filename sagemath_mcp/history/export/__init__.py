@@ -2,8 +2,8 @@
 
 import os
 
-from ...results import Failure, invalid
-from ...settings import Settings
+from ...values.results import Failure, invalid
+from ...values.settings import Settings
 from ..journal import Journal
 from . import documents, files, scripts
 from .files import loaded_exports

@@ -5,9 +5,9 @@ import json
 import re
 from typing import Any
 
-from ...results import Result
 from ...syntax import paste
 from ...system import links
+from ...values.results import Result
 from ..journal import Journal
 from .files import STAMP
 from .scripts import setting_up, uses_numbered_outputs

@@ -12,11 +12,11 @@ import stat
 from pathlib import Path
 from typing import BinaryIO
 
-from ... import sandbox
-from ...results import encodable, invalid
-from ...settings import Settings
 from ...syntax.scripts import EXPORT_LEAD
 from ...system import links
+from ...values import sandbox
+from ...values.results import encodable, invalid
+from ...values.settings import Settings
 
 _LEAD = EXPORT_LEAD + "format 1, digest "
 STAMP = _LEAD + "0" * 16  # It must come before any of the user's text.

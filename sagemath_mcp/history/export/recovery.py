@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from ... import sandbox
-from ...events import CallFinished
-from ...results import Failure, invalid
-from ...settings import CONFINEMENT_KEYS, Settings, variable_of
+from ...api.events import CallFinished
+from ...values import sandbox
+from ...values.results import Failure, invalid
+from ...values.settings import CONFINEMENT_KEYS, Settings, variable_of
 from ..journal import Journal, Step
 from ..reader import HistoryReader
 from ..store import HistoryError, database_path

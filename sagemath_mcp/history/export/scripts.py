@@ -10,7 +10,7 @@ import re
 import sys
 
 from ...syntax import lexer, paste
-from ...text import one_line
+from ...values.text import one_line
 from ..journal import Journal, Step
 from . import prelude, spelling
 

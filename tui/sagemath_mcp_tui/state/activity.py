@@ -4,7 +4,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from sagemath_mcp.events import CallFinished, CallQueued, Event, ExecutorChanged, SessionsChanged
+from sagemath_mcp.api.events import (
+    CallFinished,
+    CallQueued,
+    Event,
+    ExecutorChanged,
+    SessionsChanged,
+)
 from sagemath_mcp.observer import Summary, summarize
 
 from .calls import Calls, Filter, position

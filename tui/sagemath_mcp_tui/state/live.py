@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sagemath_mcp import events
+from sagemath_mcp.api import events
 from sagemath_mcp.observer import Summary, summarize
-from sagemath_mcp.results import Frame, Progress, Result
+from sagemath_mcp.values.results import Frame, Progress, Result
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 
-from sagemath_mcp.events import CallFinished
+from sagemath_mcp.api.events import CallFinished
 
 
 def _chars(record: CallFinished) -> int:

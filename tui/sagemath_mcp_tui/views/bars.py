@@ -8,7 +8,7 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Input, Static
 
-from sagemath_mcp import sandbox
+from sagemath_mcp.values import sandbox
 
 from ..state.activity import Activity
 from ..state.calls import Filter

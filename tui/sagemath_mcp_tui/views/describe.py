@@ -8,10 +8,10 @@ from typing import NamedTuple
 from rich.segment import Segment
 from rich.style import Style
 
-from sagemath_mcp.events import CallQueued
+from sagemath_mcp.api.events import CallQueued
 from sagemath_mcp.observer import Summary
-from sagemath_mcp.results import Check, Error, Frame, Result, Row
-from sagemath_mcp.text import duration
+from sagemath_mcp.values.results import Check, Error, Frame, Result, Row
+from sagemath_mcp.values.text import duration
 
 from ..state.timings import phases
 from .lines import (

@@ -11,8 +11,8 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Button, Static, TextArea
 
-from sagemath_mcp.events import CallQueued
-from sagemath_mcp.text import printable
+from sagemath_mcp.api.events import CallQueued
+from sagemath_mcp.values.text import printable
 
 from .lines import code_start, label
 

@@ -13,8 +13,8 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from sagemath_mcp.results import Progress
-from sagemath_mcp.text import one_line, printable
+from sagemath_mcp.values.results import Progress
+from sagemath_mcp.values.text import one_line, printable
 
 Line = list[Segment]
 

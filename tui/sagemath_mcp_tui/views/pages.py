@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.geometry import Size
 
-from sagemath_mcp.text import duration
+from sagemath_mcp.values.text import duration
 
 from ..state import timings
 from ..state.activity import Activity

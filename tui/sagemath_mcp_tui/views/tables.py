@@ -5,9 +5,9 @@ import os
 import time
 from collections import Counter
 
-from sagemath_mcp.events import ExecutorChanged
+from sagemath_mcp.api.events import ExecutorChanged
 from sagemath_mcp.observer import Summary
-from sagemath_mcp.text import duration
+from sagemath_mcp.values.text import duration
 
 from ..state.calls import position
 from ..state.live import LiveCall, Session

@@ -1,0 +1,1 @@
+"""Long runs on real Sage, which exit non-zero when something is wrong."""

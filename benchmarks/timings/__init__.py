@@ -1,0 +1,1 @@
+"""What things cost. Each prints figures for docs/performance.md."""

@@ -1,0 +1,189 @@
+"""What an Executor tells its subscribers. Times are seconds since the epoch."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..values.results import Frame, Progress, Result, Row
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExecutorChanged:
+    kind: Literal["executor"] = "executor"
+    id: str
+    pid: int
+    client: str
+    workers: int
+    template: str  # stopped, starting, warming, ready, restarting or failed
+    sage_version: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionView:
+    name: str
+    cwd: str = ""
+    memory_bytes: int = 0
+    step_count: int = 0
+    last_steps: tuple[str, ...] = ()  # The ids of the calls that made its state, newest last.
+    forked_from: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionsChanged:
+    kind: Literal["sessions"] = "sessions"
+    sessions: tuple[SessionView, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallQueued:
+    kind: Literal["queued"] = "queued"
+    id: str
+    at: float
+    client: str
+    tool: str = "sage_execute"  # For another, `code` spells out its arguments.
+    code: str
+    timeout_seconds: float | None = None
+    include_latex: bool = False
+    session: str = ""
+    cwd: str = ""
+    background: bool = False
+    is_refused: bool = False  # Then only the start of its code is known, and no argument.
+    settings: dict[str, Any]  # The limits and confinement in force, by their keys.
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallWaiting:
+    """It could not start at once, now waits for something else, or was paused until it starts again."""
+
+    kind: Literal["waiting"] = "waiting"
+    id: str
+    reason: str  # Completes "It waits for ...".
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallDetached:
+    """It goes on as a background job."""
+
+    kind: Literal["detached"] = "detached"
+    id: str
+    timeout_seconds: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallLocated:
+    """A sample of where its code is. These are taken only while someone is looking."""
+
+    kind: Literal["located"] = "located"
+    id: str
+    line: int | None  # In the call's own code.
+    stack: tuple[Frame, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallStarted:
+    kind: Literal["started"] = "started"
+    id: str
+    at: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallSampled:
+    kind: Literal["sampled"] = "sampled"
+    id: str
+    pid: int
+    cpu_percent: float = 0
+    memory_bytes: int = 0
+    stdout_bytes: int = 0
+    stderr_bytes: int = 0
+    stdout_tail: str | None = None  # Output past the cap comes only here.
+    stderr_tail: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallOutput:
+    kind: Literal["output"] = "output"
+    id: str
+    stream: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallAdvanced:
+    """How far a sweep is. It comes a few times a second."""
+
+    kind: Literal["advanced"] = "advanced"
+    id: str
+    progress: Progress
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallRows:
+    """New rows of a StreamedMap."""
+
+    kind: Literal["rows"] = "rows"
+    id: str
+    rows: tuple[Row, ...]
+    columns: tuple[dict[str, str], ...]  # For each row, its result's entries if that is a dict.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Phases:
+    """Where a call's time went, in seconds."""
+
+    queue: float = 0
+    start: float = 0
+    evaluation: float = 0
+    formatting: float = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class JournalMark:
+    """Where a request left a session's journal. Following `previous` from `last` gives all its steps."""
+
+    session: str
+    cwd: str
+    last: str  # The id of the newest step; the call's own if it became one; empty if there is none.
+    previous: str = ""  # If the call became a step, the one before it.
+    seeding: str = ""  # With a first step: Sage code that gives a new Sage the same random state.
+    loaded: dict[str, str] | None = None  # As in its Step.
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallFinished:
+    kind: Literal["finished"] = "finished"
+    call: CallQueued
+    result: Result
+    phases: Phases
+    journal: JournalMark | None = None
+
+
+CallProgress = (
+    CallWaiting
+    | CallStarted
+    | CallDetached
+    | CallSampled
+    | CallLocated
+    | CallOutput
+    | CallAdvanced
+    | CallRows
+)
+CallEvent = CallQueued | CallProgress | CallFinished
+Event = ExecutorChanged | SessionsChanged | CallEvent
+Subscriber = Callable[[Event], None]
+
+
+class Events:
+    def __init__(self) -> None:
+        self.onlookers = 0  # While there is one, running calls are sampled.
+        self._subscribers: list[Subscriber] = []
+
+    def subscribe(self, subscriber: Subscriber) -> None:
+        self._subscribers.append(subscriber)
+
+    def emit(self, event: Event, also_to: Subscriber | None = None) -> None:
+        for subscriber in filter(None, (*self._subscribers, also_to)):
+            try:
+                subscriber(event)
+            except Exception:
+                logging.getLogger(__name__).exception("A subscriber failed")

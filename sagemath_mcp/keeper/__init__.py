@@ -1,0 +1,1 @@
+"""The keeper: an Executor without a front end, whose work outlives the clients that send it."""

@@ -1,0 +1,135 @@
+"""The user's own tools, as far as they are read without Sage."""
+
+import asyncio
+import json
+import os
+import unittest
+
+from support import PATIENCE, Scratch
+
+# isort: split
+from sagemath_mcp.api import tools
+from sagemath_mcp.own_tools import outline
+from sagemath_mcp.values.requests import ToolCall
+from sagemath_mcp.values.results import Failure
+from sagemath_mcp.values.settings import Settings
+
+GOOD = "@tool\ndef good(n: int): return n\n"
+EVERY_KIND = r'''
+@tool
+def every(n: int, q: QQ = 1/3, e: Expression = x^2, rows: list[list[ZZ]] = [[1..3]], r=0.5,
+          *, s: Annotated[str, "A name."] = "é", k: Literal[1, -2] = 1, b: bool | None = None):
+    """Give \frac{n}{2}."""
+'''
+
+
+class OwnToolsTest(Scratch, unittest.IsolatedAsyncioTestCase):
+    def setUp(self):
+        super().setUp()
+        self.settings, self.tools = Settings(), self.home / "tools"
+        self.tools.mkdir(parents=True)
+
+    def listed(self):
+        return {t["name"]: t for t in tools.listing(self.settings) if t["name"] not in tools.TOOLS}
+
+    def sent(self, **given):
+        return json.loads(tools.resolve(ToolCall("every", given), self.settings).arguments)
+
+    def test_the_schema_is_flat_however_the_file_was_saved(self):
+        for encoding, newline in (("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")):
+            (self.tools / "a.sage").write_text(EVERY_KIND, encoding, newline=newline)
+            tool = self.listed()["every"]
+            schema = tool["inputSchema"]["properties"]
+            self.assertEqual(tool["description"], r"Give \frac{n}{2}.")
+            self.assertEqual(tool["inputSchema"]["required"], ["n"])
+            self.assertEqual(
+                [each["type"] for each in schema.values()],
+                "integer string string array number string integer boolean".split(),
+            )
+            self.assertEqual(schema["k"], {"type": "integer", "enum": [1, -2], "default": 1})
+            self.assertEqual(
+                schema["s"], {"type": "string", "description": "A name.", "default": "é"}
+            )
+            self.assertEqual(schema["q"]["default"], "1/3")
+            self.assertEqual(schema["rows"]["description"], "Default: [[1..3]].")
+
+    def test_arguments_as_clients_send_them(self):
+        (self.tools / "a.sage").write_text(EVERY_KIND)
+        self.assertEqual(
+            self.sent(n="9" * 5000, q=2, rows="[[1.0]]", r="1e3", k="-2", b="false", s=None),
+            {"n": {"int": "9" * 5000}, "q": {"Rational": "2"}, "rows": [[{"int": "1"}]]}
+            | {"r": 1000, "k": {"int": "-2"}, "b": False},
+        )
+
+    def test_a_wrong_argument_is_named(self):
+        (self.tools / "a.sage").write_text(EVERY_KIND)
+        wrong = {
+            "n": [None, True, 1.5, 1e20, "1+1", "", [1], {"int": "1"}],
+            "q": ["1/0", 0.1, "x", "1/2/3"],
+            "e": ["", True, ["x"]],
+            "rows": [1, [1], [["a"]], "[", ""],
+            "r": ["nan", True, 10**400],
+            "s": [1, "\ud800"],
+            "k": [2, True],
+            "b": [1, "maybe"],
+            "other": [1],
+        }
+        for name, value in ((key, each) for key in wrong for each in wrong[key]):
+            with self.subTest(name=name, value=value), self.assertRaises(Failure) as caught:
+                self.sent(**{"n": 1, name: value})
+            self.assertRegex(caught.exception.error.message, rf"^(Unknown argument ')?{name}\b")
+
+    def test_a_faulty_file_spares_the_others_and_nothing_runs(self):
+        marker = self.folder / "ran"
+        (self.tools / "a.sage").write_text(f"open({str(marker)!r}, 'w')\n{GOOD}")
+        faults = {
+            "@tool\ndef f(n: int):\n    return n +* 1": "line 3: SyntaxError",
+            "1\nwhile True:\n    pass\n@tool\ndef f(): pass": "line 2: this loop never ends",
+            "@tool\ndef sage_execute(): pass": "line 2: sage_execute is a built-in",
+            GOOD: "line 2: good is already a tool",
+            "@tool\ndef f(a: int,\n  n): pass": "line 3: f: the parameter n has no annotation",
+            "@tool\ndef f(G: Graph): pass": "line 2: f: the parameter G has the type Graph",
+            "@tool\ndef f(*n): pass": "line 2: f: a tool's arguments go by name",
+            "if 1:\n  @tool\n  def f(): pass": "line 3: f: only a plain def",
+            "#" * 70_000: "over 65,536 characters",
+        }
+        for number, code in enumerate(faults):
+            (self.tools / f"b{number}.sage").write_text(code)
+        os.mkfifo(self.tools / "c.sage")
+        listing = self.launch("tools", "list", SAGE_EXECUTABLE="/no/sage")
+        problems = [line for line in listing.stdout.splitlines() if line.startswith("Problem")]
+        for problem, cause in zip(problems, [*faults.values(), "not a regular file"], strict=True):
+            self.assertIn(cause, problem)
+        self.assertEqual(
+            (listing.returncode, list(self.listed()), marker.exists()), (1, ["good"], False)
+        )
+        with self.assertRaisesRegex(Failure, "b0.sage, line 3: SyntaxError"):
+            tools.resolve(ToolCall("f", {}), self.settings)
+
+    async def test_a_new_changed_or_deleted_file_is_noticed(self):
+        changes, path = tools.changes(self.settings), self.tools / "a.sage"
+        for change, names in (
+            (lambda: path.write_text(GOOD), ["good"]),
+            (lambda: path.write_text(GOOD.replace("good", "fine")), ["fine"]),
+            (path.unlink, []),
+        ):
+            noticed = asyncio.ensure_future(anext(changes))
+            await asyncio.sleep(0)
+            change()
+            async with asyncio.timeout(PATIENCE):
+                await noticed
+            self.assertEqual(list(self.listed()), names)
+
+    def test_sages_own_syntax_is_no_error(self):
+        for code in (
+            "K.<a>, phi = L.subfield(b); R.< s, t > = QQ[]; P = ZZ[[]]; R12.0",
+            "f(x, y) = x^2 ^^ y; n ^^= 1",
+            "[1..9], [1, 3, .., 9], (1..), [0..f(2), step=0.1], v[..., 1]",
+            "16.sqrt() + 5r + 1.5e3r + 2jr + 0xFFr + 1.e-5 + 007",
+            "def f():\n    time g()\n    return []",
+            'f"{d["k"]} {[1..2]}"; A \\ b',
+        ):
+            with self.subTest(code=code):
+                self.assertEqual(
+                    outline.parse(f"{code}\npass").body[-1].lineno, code.count("\n") + 2
+                )
