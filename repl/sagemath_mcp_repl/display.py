@@ -11,7 +11,7 @@ from sagemath_mcp.values.results import Check, Error, Progress, Result, Row, Ver
 from sagemath_mcp.values.text import duration, one_line, printable
 
 from . import pictures
-from .hints import reworded
+from .hints import AT_THE_PROMPT
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -154,8 +154,10 @@ class Display:
             self.error(result.error, is_one_line="\n" not in code.strip(), cause=cause)
         if result.latex_error:
             self.remark(result.latex_error, "yellow", label="No LaTeX")
-        for note in [*result.notes, *["The LaTeX was cut."] * bool(result.latex_truncated)]:
-            self.remark(reworded(note), "yellow", label="Note")
+        for note in result.notes_in(AT_THE_PROMPT):
+            self.remark(note, "yellow", label="Note")
+        if result.latex_truncated:
+            self.remark("The LaTeX was cut.", "yellow", label="Note")
         self._checks(result.checks or ())
 
     def _tail(self, file: TextIO, start: str, tail: str | None, size: int, style: str) -> None:
@@ -179,7 +181,7 @@ class Display:
         ):
             for each in checks:
                 if each.verdict == verdict:
-                    finding = f"{each.operation} on line {each.line}. {reworded(each.evidence)}"
+                    finding = f"{each.operation} on line {each.line}. {each.evidence}"
                     self.remark(finding, style, label=label)
 
     def verdict(self, answer: Verdict) -> None:
@@ -207,8 +209,8 @@ class Display:
         if error.variables:
             values = ", ".join(f"{name} = {text}" for name, text in error.variables.items())
             self.remark(values, "cyan", label="With")
-        if cause or error.hint:
-            self.remark(cause or reworded(error.hint or ""), "cyan", label="Hint")
+        if hint := cause or error.hint_in(AT_THE_PROMPT):
+            self.remark(hint, "cyan", label="Hint")
 
     def _line(self, file: TextIO, *parts: tuple[str, str]) -> None:
         self.end_lines()

@@ -1,37 +1,30 @@
-"""Hints and notes speak of a client's arguments. At the prompt they name the REPL's commands."""
+"""Remedies, in terms of the REPL's commands."""
 
-import re
+from sagemath_mcp.values.remedies import Remedy, Wording
 
-_REWORDINGS = [
-    (re.compile(pattern), text)
-    for pattern, text in (
-        (r"timeout_seconds may be up to (\d+(?:\.\d+)?)", r":timeout N allows longer, up to \1 s"),
-        (r"With background=true it may be", "A job (:bg) may take"),
-        (r'background=true or on_timeout="background"', ":bg, or Ctrl-Z while it runs,"),
-        (r"sage_job waits for or cancels a job", ":wait follows a job, and :cancel ends one"),
-        (r"sage_job then fetches", ":wait then shows"),
-        (r"pass both the same `session`", "enter both after :session NAME"),
-        (r"pass (?:it|its folder) as `cwd`", "enter :cd FOLDER"),
-        (r" \(for `run`, [^)]*\)", ""),
-        (r"pass `cwd`", "enter :cd FOLDER"),
-        (r"a file in `cwd`", "a file, after :cd FOLDER"),
-        (r"close one with sage_session", "end one with :close NAME"),
-        (
-            r"`?\bsage_session\b\W+(?:s |with )?(?:action\W+)?(undo|fork|export|close)[\"'`)]*",
-            r":\1",
-        ),
-        (r"`?\bsage_session\b`?", ":session"),
-        (r"`?\bsage_job\b`?", ":wait"),
-        (r"`?\bsage_help\b`?", ":help"),
-        (r"`?\bsage_check\b`?", ":claim"),
-        (r"`?\bsage_map\b`?", ":map"),
-        (r"`?\bbackground=true\b`?", ":bg"),
-        (r"`cwd`", ":cd FOLDER"),
-    )
-]
-
-
-def reworded(advice: str) -> str:
-    for pattern, text in _REWORDINGS:
-        advice = pattern.sub(text, advice)
-    return advice
+AT_THE_PROMPT: Wording = {
+    Remedy.USE_A_SESSION: (
+        "Each entry starts fresh: to use what an earlier one defined, enter both after :session NAME."
+    ),
+    Remedy.CLOSE_A_SESSION: "Use one of them, or end one with :close NAME.",
+    Remedy.EXPORT_AND_LOAD: (
+        "To get the work back, enter :export FILE.sage before any more code, and then :load FILE.sage."
+    ),
+    Remedy.EXPORT_AS_SETUP: (
+        "Enter :export FILE.sage, and in a shell run `sagemath-mcp map --setup-file FILE.sage`."
+    ),
+    Remedy.WORK_IN_A_FOLDER: "To work in a project's folder, enter :cd FOLDER.",
+    Remedy.IMPORT_FROM_A_FOLDER: "If it is your own module, enter :cd FOLDER.",
+    Remedy.KEEP_FILES: "To keep files, enter :cd FOLDER or save to an absolute path.",
+    Remedy.WRITE_TO_A_FILE: "For all of it, write to a file, after :cd FOLDER.",
+    Remedy.RAISE_THE_TIMEOUT: ":timeout N allows longer, up to {} s.",
+    Remedy.ASK_FOR_A_JOB: "A job (:bg) may take up to {} s.",
+    Remedy.GO_ON_AS_A_JOB: (
+        "Or let it go on: with :bg, or Ctrl-Z while it runs, a call may run for {} s, and :wait then "
+        "shows its result."
+    ),
+    Remedy.QUEUE_AS_A_JOB: "Enter it again later, or with :bg.",
+    Remedy.END_A_JOB: ":wait follows a job, and :cancel ends one.",
+    Remedy.RETRY_THE_SWEEP: "In a shell, `sagemath-mcp map --retry` keeps its good rows all the same.",
+    Remedy.RESUME_THE_SWEEP: "To go on from them, enter it again with `> {}` at its end.",
+}

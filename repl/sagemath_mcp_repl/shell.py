@@ -115,7 +115,7 @@ class Shell:
         """Return the answer, or raise its error."""
         answer = await self.executor.ask(request)
         if error := answer.error:
-            raise Failure(error.kind, error.message, type=error.type, hint=error.hint)
+            raise Failure.carrying(error)
         return answer
 
     async def run(self, code: str) -> None:

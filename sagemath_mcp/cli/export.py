@@ -14,6 +14,7 @@ from ..values.requests import ReadJournal
 from ..values.results import Failure
 from ..values.settings import Settings
 from ..values.text import printable
+from .hints import IN_A_SHELL
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -25,7 +26,7 @@ def main(arguments: argparse.Namespace) -> int:
             journal = export.from_history(settings.home, name, settings, earlier=arguments.earlier)
             notes = export.write(journal, path, settings)
     except Failure as failure:
-        message = f"{failure} {failure.error.hint or ''}".strip()
+        message = f"{failure} {failure.error.hint_in(IN_A_SHELL)}".strip()
         print(f"sagemath-mcp: {printable(message)}", file=sys.stderr)
         return 1
     print(printable("\n".join(notes)))
@@ -47,7 +48,7 @@ async def _export_if_ahead(name: str, path: str, settings: Settings) -> Sequence
             if live and [step.id for step in live.steps] != _stored_steps(name, holder, settings):
                 written = await holder.export(name, path)
                 if error := written.error:
-                    raise Failure(error.kind, error.message, type=error.type, hint=error.hint)
+                    raise Failure.carrying(error)
                 return written.notes or ()
     return ()
 

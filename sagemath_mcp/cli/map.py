@@ -14,6 +14,7 @@ from ..syntax.scripts import decode_script
 from ..values.requests import Map, StreamedMap
 from ..values.results import Progress, Result, Row
 from ..values.text import printable
+from .hints import IN_A_SHELL
 from .usage import UsageError, run_until_signal
 
 _BAR_WIDTH = 20
@@ -91,7 +92,7 @@ class _Screen:
                 self.report(event.result, 0)
 
     def report(self, result: Result, status: int) -> int:
-        remarks = [f"Note: {note}" for note in result.notes]
+        remarks = [f"Note: {note}" for note in result.notes_in(IN_A_SHELL)]
         remarks += [
             f"Check {check.verdict}: line {check.line}, {check.operation}: {check.evidence}"
             for check in result.checks or ()
@@ -99,7 +100,7 @@ class _Screen:
         ]
         if (error := result.error) and error.kind != "cancelled":
             remarks += [error.traceback or f"{error.type}: {error.message}"]
-            remarks += [f"Hint: {error.hint}"] if error.hint else []
+            remarks += [f"Hint: {error.hint_in(IN_A_SHELL)}"] if error.hint else []
         if result.progress and (result.progress.done or not result.error):
             remarks += [f"{_counts(result.progress)}, in {_duration(result.elapsed_seconds)}"]
         self._say("\n" * self._is_mid_line + "".join(f"{remark}\n" for remark in remarks))

@@ -14,6 +14,7 @@ from ..values.results import Check, Error, Failure, Image, Result, encodable
 from ..values.settings import Settings, load_or_explain
 from ..values.text import printable
 from . import kept
+from .hints import IN_A_SHELL
 from .usage import UsageError, exit_status, run_until_signal
 
 
@@ -119,17 +120,7 @@ def _describe_error(error: Error) -> list[str]:
         place = error.traceback or (f"The code was at line {error.line}." if error.line else "")
         lines = [place] if place.rstrip().endswith(summary) else [place, summary]
     lines += [f"  {name} = {text}" for name, text in (error.variables or {}).items()]
-    return lines + ([f"Hint: {_for_the_shell(error.hint)}"] if error.hint else [])
-
-
-def _for_the_shell(hint: str) -> str:
-    """Hints name a client's tools and arguments."""
-    hint = hint.replace(
-        "close one with sage_session", "end one with `sagemath-mcp keeper close NAME`"
-    )
-    hint = hint.replace('background=true or on_timeout="background"', "--keep and --timeout")
-    hint = hint.replace(", and sage_job then fetches its result", "")
-    return hint.replace("timeout_seconds may", "--timeout may")
+    return lines + ([f"Hint: {error.hint_in(IN_A_SHELL)}"] if error.hint else [])
 
 
 def _describe_checks(checks: tuple[Check, ...]) -> list[str]:
@@ -153,7 +144,7 @@ def _print(result: Result) -> None:
     remarks += ["Note: The LaTeX was cut."] if result.latex_truncated else []
     if result.session and result.session.state == "new":
         remarks.append(f"Note: Session {result.session.name!r} is new.")
-    remarks += [f"Note: {note}" for note in result.notes]
+    remarks += [f"Note: {note}" for note in result.notes_in(IN_A_SHELL)]
     remarks += [f"Picture: {image.path}" for image in result.images]
     remarks += _describe_checks(result.checks or ())
     output = _stream("stdout", result.stdout, result.stdout_tail)

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from ..api.events import CallQueued, CallWaiting
+from ..values.remedies import Advice, Remedy
 from ..values.results import Failure, Result, invalid
 from ..values.settings import Settings, variable_of
 from .job import Job
@@ -70,9 +71,7 @@ class Scheduler:
                 f"It was not run: it waited {self._patience(job):g} s for "
                 f"{job.waits_for} ({variable_of('max_queue_seconds')})."
             )
-            hint = (
-                "Send it again later, or with background=true. sage_job waits for or cancels a job."
-            )
+            hint = [Advice("", Remedy.QUEUE_AS_A_JOB), Advice("", Remedy.END_A_JOB)]
             self._stop(job, Failure("busy", message, hint=hint))
 
     def detach(self, job: Job, seconds: float | None = None, *, may_pause: bool = False) -> None:

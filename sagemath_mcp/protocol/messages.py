@@ -10,6 +10,8 @@ import json
 import signal
 from dataclasses import dataclass, field
 
+from ..values.remedies import Remedy
+
 TYPES: dict[str, type[Message]] = {}
 WHERE_SIGNAL = signal.SIGURG  # A worker answers it with its stack. Other programs ignore it.
 
@@ -204,6 +206,7 @@ class Done(Shortenable):
     line: int | None = None
     traceback: str = ""
     hint: str | None = None
+    remedy: Remedy | None = None
     variables: dict[str, str] = field(default_factory=dict)
     is_corrupt: bool = False  # The error stands for a fatal signal.
     notes: list[str] = field(default_factory=list)

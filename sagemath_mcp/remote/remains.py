@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 
+from ..values.remedies import Advice, Remedy
 from ..values.requests import ExportSession
 from ..values.results import Failure, JobSummary, Result, SessionList, SessionSummary, invalid
 from ..values.settings import Settings
@@ -11,18 +12,15 @@ from .keepers import Absence
 from .records import Record
 
 
-def loss(record: Record, absence: Absence, what: str, hint: str | None = None) -> Failure:
+def loss(record: Record, absence: Absence, what: str, hint: list[Advice] | None = None) -> Failure:
     message = f"The keeper (pid {record.pid}) {absence.value}, and {what} is lost."
     return Failure("crash", message, type="KeeperError", hint=hint)
 
 
 def lost_session(record: Record, absence: Absence, name: str) -> Failure:
-    hint = "The next call begins the session anew."
+    hint = [Advice("The next call begins the session anew.")]
     if record.settings.get("history"):
-        hint += (
-            " To get its state back, first save the steps that built it, with sage_session's export "
-            f"or `sagemath-mcp export {shlex.quote(name)} FILE.sage`, and then load that file."
-        )
+        hint.append(Advice("", Remedy.EXPORT_AND_LOAD, shlex.quote(name)))
     return loss(record, absence, f"session {name!r}", hint)
 
 

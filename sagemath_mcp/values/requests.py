@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 from msgspec import Meta, Struct, structs
 
 from . import declared, results, sandbox
+from .remedies import Advice, Remedy
 from .results import Outcome, encodable, invalid
 from .settings import Settings, variable_of
 
@@ -244,7 +245,7 @@ def _timeout(value: object, is_job: bool, settings: Settings) -> object:
     try:
         return declared.read("timeout_seconds", value, Annotated[float, Meta(gt=0, le=longest)])
     except ValueError as error:
-        hint = f"With background=true it may be up to {settings.max_background_seconds:g}."
+        hint = [Advice("", Remedy.ASK_FOR_A_JOB, f"{settings.max_background_seconds:g}")]
         raise invalid(
             f"{str(error).rstrip('.')} ({variable_of(key)}).",
             hint if settings.max_background_seconds > longest else None,

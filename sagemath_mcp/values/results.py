@@ -2,10 +2,12 @@
 
 import json
 import re
-from dataclasses import dataclass, field, is_dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, is_dataclass, replace
 from typing import Any
 
 from .. import __version__
+from .remedies import Advice, Wording, worded
 
 
 def plain(value: Any) -> Any:
@@ -16,8 +18,13 @@ def plain(value: Any) -> Any:
         cells = vars(value).items()
         return {name: plain(cell) for name, cell in cells if name != "checks" or cell}
     if is_dataclass(value):
-        return {name: plain(item) for name, item in vars(value).items() if item is not None}
+        return {name: plain(item) for name, item in _public(value) if item is not None}
     return [plain(item) for item in value] if isinstance(value, tuple) else value
+
+
+def _public(record: object) -> list[tuple[str, Any]]:
+    """A client has the advice already, in the hint and the notes."""
+    return [(name, item) for name, item in vars(record).items() if name != "advice"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +38,10 @@ class Error:
     limit: str | None = None
     variables: dict[str, str] | None = None
     truncated: bool = False
+    advice: tuple[Advice, ...] = field(default=(), repr=False, compare=False)  # The hint's parts.
+
+    def hint_in(self, wording: Wording) -> str:
+        return worded(self.advice, wording) or self.hint or ""
 
 
 _ERROR_TYPES = {
@@ -53,17 +64,25 @@ class Failure(Exception):
         message: str,
         *,
         type: str = "",
-        hint: str | None = None,
+        hint: str | Sequence[Advice] | None = None,
         limit: str | None = None,
     ) -> None:
         super().__init__(message)
+        advice = (Advice(hint),) if isinstance(hint, str) else tuple(hint or ())
         self.error = Error(
             kind=kind,
             type=type or _ERROR_TYPES[kind],
             message=encodable(message),
-            hint=hint,
+            hint=worded(advice) or None,
             limit=limit,
+            advice=advice,
         )
+
+    @classmethod
+    def carrying(cls, error: Error) -> "Failure":
+        failure = cls(error.kind, error.message, type=error.type)
+        failure.error = error
+        return failure
 
     @classmethod
     def of(cls, error: BaseException) -> "Failure":
@@ -71,7 +90,7 @@ class Failure(Exception):
         return error if isinstance(error, cls) else cls("crash", f"The Executor failed: {error!r}")
 
 
-def invalid(message: str, hint: str | None = None) -> Failure:
+def invalid(message: str, hint: str | Sequence[Advice] | None = None) -> Failure:
     return Failure("invalid", message, hint=hint)
 
 
@@ -188,13 +207,23 @@ class Result(Outcome):
     stderr: str = ""
     stdout_tail: str | None = None
     stderr_tail: str | None = None
+    advice: tuple[Advice, ...] = field(default=(), repr=False, compare=False)  # Of some notes.
+
+    def advised(self, *advice: Advice) -> "Result":
+        """Add notes that each front end words in its own way."""
+        notes = (*self.notes, *(each.text() for each in advice))
+        return replace(self, notes=notes, advice=(*self.advice, *advice)) if advice else self
+
+    def notes_in(self, wording: Wording) -> list[str]:
+        own = {each.text(): each.text(wording) for each in self.advice}
+        return [own.get(note, note) for note in self.notes]
 
     def to_dict(self) -> dict[str, Any]:
         # Clients cut a long result at its end, so the streams come last.
         fields: dict[str, Any] = {"ok": self.ok}
         if self.job is None or self.job.state == "finished":
             fields.update(result=self.result, type=self.type)
-        for name, value in vars(self).items():
+        for name, value in _public(self):
             if name == "latex" and self.latex_truncated is not None:
                 fields[name] = value
             elif value is not None and (value or name != "images"):

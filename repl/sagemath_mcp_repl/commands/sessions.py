@@ -4,14 +4,13 @@ from sagemath_mcp.values.requests import CloseSession, Execute, ForkSession, Und
 from sagemath_mcp.values.results import SessionList
 
 from .. import joining
-from ..hints import reworded
 from ..shell import CommandError, Shell
 from .options import place
 
 
 def tell(shell: Shell, answer: SessionList) -> None:
     for note in answer.notes or ():
-        shell.display.remark(reworded(note))
+        shell.display.remark(note)
 
 
 async def session(shell: Shell, name: str) -> None:

@@ -65,9 +65,11 @@ class Call:
         if self._workspace:
             self._workspace.stdout.take()
             self._workspace.stderr.take()
-        notes = self._notes + reply.cut_notes(self._fields, self._job)
-        notes += reply.denial_notes(self._job.stderr.text, self._host.cwd, self._settings)
+        notes = self._notes + reply.denial_notes(
+            self._job.stderr.text, self._host.cwd, self._settings
+        )
         result = Result(**self._fields, images=tuple(self._images), notes=tuple(notes))
+        result = result.advised(*reply.advice_on_cuts(result, self._job))
         farewell = await self._host.release(self._job, result, self._returned_files)
         result, outcome = self.conclude(farewell.result, done)
         self._job.answer(result, self._phases(), outcome=outcome, journal=farewell.journal)

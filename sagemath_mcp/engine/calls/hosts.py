@@ -10,14 +10,13 @@ from typing import Protocol
 
 from ...api.events import JournalMark
 from ...protocol.messages import Done
+from ...values.remedies import Advice, Remedy
 from ...values.results import Result, invalid
 from ..job import Job
 from ..process.process import Process
 from ..process.workspace import Workspace
 from ..sage.template import Template
 from ..tasks import Tasks
-
-TO_KEEP_FILES = "To keep files, pass `cwd` or save to an absolute path."
 
 _MAX_NAMED_FILES = 8
 _REPLY_SECONDS = 0.002  # Let the reply out before the next fork takes a core.
@@ -108,8 +107,8 @@ class FreshHost:
         await workspace.process.stop()
         names = saved_files(workspace.working_folder, returned_files)
         await workspace.destroy()
-        note = f"Discarded with the call's temporary folder: {names}. {TO_KEEP_FILES}"
-        return Farewell(dataclasses.replace(result, notes=result.notes + (note,) * bool(names)))
+        advice = Advice(f"Discarded with the call's temporary folder: {names}.", Remedy.KEEP_FILES)
+        return Farewell(result.advised(advice) if names else result)
 
 
 def _remove_if_empty(workspace: Workspace) -> bool:

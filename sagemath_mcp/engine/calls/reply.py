@@ -7,7 +7,8 @@ from typing import Any
 from ...api.events import CallQueued
 from ...protocol.messages import Done, Finding, Finished, Judgement
 from ...values import sandbox
-from ...values.results import Check, Error, Failure, Verdict
+from ...values.remedies import Advice, Remedy
+from ...values.results import Check, Error, Failure, Result, Verdict
 from ...values.settings import Settings, variable_of
 from ..job import Job
 from ..process.process import Process
@@ -72,12 +73,14 @@ def value_or_error(done: Done, cap: int) -> dict[str, Any]:
 
 
 def _error(done: Done, cap: int) -> Error:
+    advice = Advice((done.hint or "")[:_MAX_NOTE_CHARS], done.remedy)
     error = Error(
         kind="code",
         type=done.error[:_MAX_NOTE_CHARS],
         message=done.message[:cap],
         line=done.line,
-        hint=done.hint and done.hint[:_MAX_NOTE_CHARS],
+        hint=advice.text() or None,
+        advice=(advice,),
         variables={k[:100]: v[:200] for k, v in list(done.variables.items())[:20]} or None,
         traceback=done.traceback[:cap] or None,
         truncated=max(len(done.message), len(done.traceback)) > cap or done.shortened,
@@ -98,22 +101,20 @@ def latex(finished: Finished, cap: int) -> dict[str, Any]:
     return {**fields, "latex": finished.latex and finished.latex[:cap]}
 
 
-def cut_notes(fields: dict[str, Any], job: Job) -> list[str]:
-    found = []
-    if fields.get("result_truncated"):
-        kept = len(fields["result"])
+def advice_on_cuts(result: Result, job: Job) -> list[Advice]:
+    facts = [
+        f"Only the start and the end of {name}'s {capture.total_bytes:,} bytes were kept."
+        for name, capture in (("stdout", job.stdout), ("stderr", job.stderr))
+        if capture.truncated
+    ]
+    if result.result_truncated:
         in_session = "In this session" if job.call.session else "In a session"
-        found.append(
-            f"The result was cut to {kept:,} of {fields['result_chars']:,} characters. {in_session}, "
-            "set `text = str(_)` and read `text` in slices from its start; or write it to a file in `cwd`."
+        facts.insert(
+            0,
+            f"The result was cut to {len(result.result or ''):,} of {result.result_chars:,} characters. "
+            f"{in_session}, set `text = str(_)` and read `text` in slices from its start.",
         )
-    for name, capture in (("stdout", job.stdout), ("stderr", job.stderr)):
-        if capture.truncated:
-            found.append(
-                f"Only the start and the end of {name}'s {capture.total_bytes:,} bytes were kept. "
-                "For all of it, write to a file in `cwd`."
-            )
-    return found
+    return [Advice(fact, Remedy.WRITE_TO_A_FILE) for fact in facts]
 
 
 def denial_notes(stderr: str, cwd: str, settings: Settings) -> list[str]:
@@ -146,21 +147,19 @@ def timeout(
         )
     advice = []
     if start_seconds > seconds / 2:
-        advice.append(f"{start_seconds:.1f} s of that went to waiting for Sage to start.")
+        advice.append(Advice(f"{start_seconds:.1f} s of that went to waiting for Sage to start."))
     longest = settings.max_background_seconds if call.background else settings.max_timeout_seconds
     if seconds < longest:
-        advice.append(f"timeout_seconds may be up to {longest:g}.")
+        advice.append(Advice("", Remedy.RAISE_THE_TIMEOUT, f"{longest:g}"))
     if call.background:
-        advice.append(f"{variable_of('max_background_seconds')} sets the longest job.")
+        advice.append(Advice(f"{variable_of('max_background_seconds')} sets the longest job."))
     elif settings.max_background_seconds and call.tool == "sage_execute":
-        advice.append(
-            "Make the line where it stopped cheaper, or let it go on: with background=true or "
-            f'on_timeout="background" a call may run for {settings.max_background_seconds:g} s, and '
-            "sage_job then fetches its result."
-        )
+        fact = "Make the line where it stopped cheaper."
+        advice.append(Advice(fact, Remedy.GO_ON_AS_A_JOB, f"{settings.max_background_seconds:g}"))
     if call.session and call.tool == "sage_execute":
-        advice.append(
+        fact = (
             "A loop's finished rounds were rolled back too. To keep them, use smaller calls, or "
             "give each item its own limit with @fork(timeout=...)."
         )
-    return Failure("timeout", message, hint=" ".join(advice) or "Try a smaller case.")
+        advice.append(Advice(fact))
+    return Failure("timeout", message, hint=advice or "Try a smaller case.")

@@ -1,17 +1,11 @@
 """What a session tells its callers."""
 
-from ..calls.hosts import TO_KEEP_FILES
-
 ROLLED_BACK = "The session is as it was before this call. Files that it wrote stay."
 CANCELLED = "The previous call was cancelled, and the session rolled back."
 CANCELLED_TOO_LATE = "The previous call was cancelled too late: its effects were kept."
 INTERRUPTED = "The session was interrupted between calls. {}"
 TOOK_OVER = "Its standby copy took over."
 LOST = "The session's variables are gone: {}. The next call starts anew."
-CAN_EXPORT = (
-    'To get the work back, call sage_session(action="export") with a .sage path before using this '
-    "name again, and load that file."
-)
 STILL_WAKING = "The session's standby copy is slow to wake. The next call waits for it."
 SOMEONE_ELSE = (
     "Someone else ({}) ran code in this session since your last call, {} time(s): its variables may "
@@ -34,4 +28,4 @@ NO_CHILDREN = (
     "maxima(...). Make those again. Objects of libgap and pari are intact."
 )
 NO_THREADS = "Threads that earlier calls started are gone."
-TEMPORARY_FILES = "The session's folder is temporary, so these end with it: {}. " + TO_KEEP_FILES
+TEMPORARY_FILES = "The session's folder is temporary, so these end with it: {}."

@@ -18,11 +18,13 @@ import dataclasses
 import enum
 import logging
 import os
+import shlex
 import time
 
 from ...history.journal import Step as JournalStep
 from ...protocol import messages as m
 from ...values import sandbox
+from ...values.remedies import Advice, Remedy
 from ...values.results import Failure, Result, SessionState, invalid
 from ...values.settings import Settings, variable_of
 from ..calls import reply
@@ -244,7 +246,7 @@ class Session:
             with contextlib.suppress(Failure):  # It is lost, as is said below.
                 return await self.acquire()
         if self.life.state is State.LOST:
-            raise Failure("crash", notices.LOST.format(self._end), hint=notices.CAN_EXPORT)
+            raise Failure("crash", notices.LOST.format(self._end), hint=self._how_to_recover())
         raise invalid(f"Session {self.name!r} has run nothing, or its folder is gone.")
 
     async def undo(self, count: int) -> tuple[list[JournalStep], list[str]]:
@@ -331,11 +333,13 @@ class Session:
             notes.append(notices.CANCELLED_TOO_LATE)
         # A cancelled request gets no reply, so the next result tells what became of it.
         self._notes = list(notes) if job.is_abandoned else []
+        advice = []
         if state in (State.LOST, State.CLOSING):
             notes.append(notices.LOST.format(self._end if state is State.LOST else "it was closed"))
-            notes += [notices.CAN_EXPORT] * bool(self.log.steps)
+            advice += self._how_to_recover()
         if not job.is_abandoned:
-            notes += self.log.news_for(job.sender) + self._tell_of_files(returned_files)
+            notes += self.log.news_for(job.sender)
+            advice += self._tell_of_files(returned_files)
             if self.life.take(Step.TELL):
                 self._end = ""
         self._is_committed, self._throwaway = False, None
@@ -343,7 +347,12 @@ class Session:
         self.rest()
         reported = SessionState(name=self.name, state=_REPORTED.get(state, state.name.lower()))
         result = dataclasses.replace(result, session=reported, notes=(*result.notes, *notes))
+        result = result.advised(*advice)
         return Farewell(result, self.log.mark(job.id, job.so_far(result)))
+
+    def _how_to_recover(self) -> list[Advice]:
+        advice = Advice("", Remedy.EXPORT_AND_LOAD, shlex.quote(self.name))
+        return [advice] if self.log.steps else []
 
     def rest(self) -> None:
         """A request has ended its turn."""
@@ -352,12 +361,12 @@ class Session:
         self._stop_watching()
         self._watch_while_idle()
 
-    def _tell_of_files(self, returned_files: set[str]) -> list[str]:
+    def _tell_of_files(self, returned_files: set[str]) -> list[Advice]:
         if self.cwd or self._has_told_of_files or not self.workspace:
             return []
         names = saved_files(self.workspace.working_folder, returned_files)
         self._has_told_of_files = bool(names)
-        return [notices.TEMPORARY_FILES.format(names)] if names else []
+        return [Advice(notices.TEMPORARY_FILES.format(names), Remedy.KEEP_FILES)] if names else []
 
     def _watch_while_idle(self) -> None:
         """Threads and child programs run on between calls. Otherwise there is nothing to poll."""

@@ -8,6 +8,7 @@ import time
 
 from ...api.events import Events, SessionsChanged, SessionView
 from ...history.journal import Journal
+from ...values.remedies import Advice, Remedy
 from ...values.results import Failure, SessionSummary, invalid
 from ...values.settings import Settings, variable_of
 from ..job import Job
@@ -67,7 +68,7 @@ class Sessions:
                     "busy",
                     f"No more than {self._settings.max_sessions} sessions may be open "
                     f"({variable_of('max_sessions')}). {self._describe_open()}",
-                    hint="Use one of them, or close one with sage_session.",
+                    hint=[Advice("", Remedy.CLOSE_A_SESSION)],
                 )
             session = self._by_name[name] = Session(name, cwd, self._template, self._settings)
             self._announce()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from msgspec import structs
 
+from ...values.remedies import Advice, Remedy
 from ...values.requests import Map
 from ...values.results import Failure, invalid
 from ...values.settings import Settings, variable_of
@@ -29,7 +30,7 @@ def admit(
     if request.session and settings.cluster:
         raise invalid(
             f"A session can't travel to the cluster that {variable_of('cluster')} names.",
-            "Put the definitions in setup. sage_session's export writes them to a file.",
+            [Advice("", Remedy.EXPORT_AS_SETUP)],
         )
     if request.session:
         cwd = sessions.get(request.session).cwd
@@ -44,7 +45,7 @@ def admit(
     path = places.chosen(request, settings) if request.output else None
     if sum(job.call.tool == "sage_map" for job in scheduler.jobs) >= _MAX_SWEEPS:
         message = f"{_MAX_SWEEPS} sweeps are running, which is the most at once."
-        raise Failure("busy", message, hint="sage_job waits for or cancels one.")
+        raise Failure("busy", message, hint=[Advice("", Remedy.END_A_JOB)])
     job = new_job()
     fork = functools.partial(sessions.copy_for, job) if request.session else template.spares.take
     return job, Sweep(job, request, path, settings, fork, scheduler.cores, template).run

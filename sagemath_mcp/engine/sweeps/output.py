@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from ...system import links
+from ...values.remedies import Advice, Remedy
 from ...values.results import Failure, invalid
 from . import first_version, formats, merging
 from .log import VERSION, Entry, Header, Log, OtherVersion
@@ -100,7 +101,7 @@ class OutputFile:
         names = ", ".join(changed[:_MAX_NAMED]) + " and more" * (len(changed) > _MAX_NAMED)
         problem = f"{self.path} was begun when this was defined differently: {names}."
         if not self._retries:
-            hint = f"retry=true keeps its good rows all the same. Or start anew: {_ANOTHER_NAME}"
+            hint = [Advice("", Remedy.RETRY_THE_SWEEP), Advice(f"Or start anew: {_ANOTHER_NAME}")]
             raise invalid(problem, hint)
         return [f"{problem} Its good rows were kept."]
 

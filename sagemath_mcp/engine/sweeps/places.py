@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...system import links
 from ...values import sandbox
+from ...values.remedies import Advice, Remedy
 from ...values.requests import Map
 from ...values.results import Failure, invalid
 from ...values.settings import Settings
@@ -52,7 +53,7 @@ def too_large(path: Path) -> Failure:
     return Failure(
         "limit",
         f"Without `output`, a sweep keeps at most {MAX_SWEEP_BYTES >> 30} GB of rows.",
-        hint=f"To go on from them, send it again with output={str(path)!r}.",
+        hint=[Advice("", Remedy.RESUME_THE_SWEEP, str(path))],
         limit="disk",
     )
 

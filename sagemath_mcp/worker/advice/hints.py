@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from ...syntax import lexer
 from ...system import confine, guard
+from ...values.remedies import Advice, Remedy
 from . import vocabulary
 
 
@@ -28,14 +29,13 @@ class Mistake(NamedTuple):
     in_session: bool
     has_cwd: bool
     typed_code: str  # Of this call, and of the session's earlier ones.
-    is_script: bool  # It came from `run -f`.
 
 
-def hint_for(mistake: Mistake) -> str | None:
+def advice_for(mistake: Mistake) -> Advice:
     for kinds, find in _FINDERS:
         if isinstance(mistake.error, kinds) and (hint := find(mistake)):
-            return hint
-    return None
+            return Advice(hint) if isinstance(hint, str) else hint
+    return Advice()
 
 
 def _closest(name: str, candidates: Iterable[str], cutoff: float = 0.8) -> str | None:
@@ -51,18 +51,14 @@ def _closest(name: str, candidates: Iterable[str], cutoff: float = 0.8) -> str |
     return " or ".join(f"`{match}`" for match in dict.fromkeys(matches[:3])) or None
 
 
-def _unknown_name(mistake: Mistake) -> str | None:
+def _unknown_name(mistake: Mistake) -> Advice | str | None:
     found = re.match(r"name '(\w+)' is not defined", mistake.message)
     if not found or not mistake.raised_there:
         return None
     name = found[1]
     use = re.search(rf"(?<![\w.]){name}\s*(?:(\.\w)|(\()\s*(\w*)|(\[))?", lexer.mask(mistake.line))
     has_attribute, is_called, argument, is_indexed = use.groups() if use else (None,) * 4
-    earlier = (
-        ""
-        if mistake.in_session
-        else " Each call starts fresh: to use what an earlier call defined, pass both the same `session`."
-    )
+    remedy = None if mistake.in_session else Remedy.USE_A_SESSION
     if re.search(rf"(?m)^{name}\s*=[^=]", lexer.mask(mistake.typed_code)):
         return f"`{name}` is assigned in code that has not run yet, or that failed."
     if has_attribute and name in vocabulary.IMPORTS:
@@ -71,18 +67,18 @@ def _unknown_name(mistake: Mistake) -> str | None:
         return f"In Sage, write `{vocabulary.FOREIGN_NAMES[name]}`."
     if re.fullmatch(vocabulary.VARIABLE, name):
         if is_called:
-            return f"Define `{name}(x) = ...`, or declare `{name} = function('{name}')`.{earlier}"
+            fact = f"Define `{name}(x) = ...`, or declare `{name} = function('{name}')`."
+            return Advice(fact, remedy)
         if not has_attribute and not is_indexed:
-            return (
-                f"Only x is predefined. Declare a symbolic variable with `var('{name}')`.{earlier}"
-            )
+            fact = f"Only x is predefined. Declare a symbolic variable with `var('{name}')`."
+            return Advice(fact, remedy)
     if is_called and argument in mistake.names and hasattr(mistake.names[argument], name):
         return f"`{name}` is a method: write `{argument}.{name}()`."
     if is_called and name in _common_methods():
         return f"`{name}` is a method, not a function: write `value.{name}()`."
     if len(name) > 2 and (close := _closest(name, mistake.names)):
-        return f"Did you mean {close}?{earlier}"
-    return earlier.strip() or None
+        return Advice(f"Did you mean {close}?", remedy)
+    return Advice("", remedy) if remedy else None
 
 
 @functools.cache
@@ -264,7 +260,7 @@ def _assumption(mistake: Mistake) -> str | None:
     return f"Maxima needs to know more. First state what holds, such as `assume({subject}{condition})`."
 
 
-def _missing_module(mistake: Mistake) -> str | None:
+def _missing_module(mistake: Mistake) -> Advice | str | None:
     name = (getattr(mistake.error, "name", None) or "").split(".")[0]
     if not name or name in sys.modules:
         return None
@@ -274,10 +270,8 @@ def _missing_module(mistake: Mistake) -> str | None:
         return f"`{name}` is neither in {os.getcwd()} nor installed in this Sage."
     if not mistake.raised_there:
         return f"This needs the optional package `{name}`, which this Sage lacks."
-    return (
-        f"`{name}` is not installed in this Sage. If it is your own module, pass its folder as `cwd`; "
-        f"a .sage file then needs `load('{name}.sage')`."
-    )
+    fact = f"`{name}` is not installed in this Sage, and a .sage file needs `load('{name}.sage')`."
+    return Advice(fact, Remedy.IMPORT_FROM_A_FOLDER)
 
 
 def _missing_feature(mistake: Mistake) -> str | None:
@@ -300,7 +294,7 @@ def _missing_feature(mistake: Mistake) -> str | None:
     return None
 
 
-def _missing_file(mistake: Mistake) -> str | None:
+def _missing_file(mistake: Mistake) -> Advice | None:
     named = re.search(r"did not find file '(.*)'", mistake.message)
     is_missing = getattr(mistake.error, "errno", None) == errno.ENOENT
     path = named[1] if named else getattr(mistake.error, "filename", None) if is_missing else None
@@ -308,9 +302,8 @@ def _missing_file(mistake: Mistake) -> str | None:
         return None
     if os.path.isabs(path) and not str(path).startswith(os.getcwd()):
         return None
-    option = "add `--cwd .`" if mistake.is_script else "pass it as `cwd` (for `run`, `--cwd .`)"
-    advice = "" if mistake.has_cwd else f" To work in a project's folder, {option}."
-    return f"Relative paths start in {os.getcwd()}.{advice}"
+    remedy = None if mistake.has_cwd else Remedy.WORK_IN_A_FOLDER
+    return Advice(f"Relative paths start in {os.getcwd()}.", remedy)
 
 
 def _denied(mistake: Mistake) -> str | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import FrameType
 
 from ...protocol.messages import Done, Evaluate
+from ...values.remedies import Advice
 from ..advice import hints
 from ..checks.records import CLAIM_FILE
 from . import variables
@@ -38,16 +39,18 @@ def describe(error: BaseException, request: Evaluate, namespace: Namespace) -> D
     mistake = hints.Mistake(
         error,
         done.message,
-        _text(typed[-1]) if typed else "",
-        bool(typed) and typed[-1] is frames[-1],
-        {**namespace, **_innermost_locals(error)},
-        request.in_session,
-        bool(request.cwd),
-        "".join(line for file in user_files for line in linecache.getlines(file)),
-        bool(request.path),
+        line=_text(typed[-1]) if typed else "",
+        raised_there=bool(typed) and typed[-1] is frames[-1],
+        names={**namespace, **_innermost_locals(error)},
+        in_session=request.in_session,
+        has_cwd=bool(request.cwd),
+        typed_code="".join(line for file in user_files for line in linecache.getlines(file)),
     )
     with contextlib.suppress(Exception):  # A hint inspects the user's objects, which may misbehave.
-        done.hint = error.hint if isinstance(error, RefusedInput) else hints.hint_for(mistake)
+        advice = (
+            Advice(error.hint) if isinstance(error, RefusedInput) else hints.advice_for(mistake)
+        )
+        done.hint, done.remedy = advice.fact or None, advice.remedy
     if not done.is_corrupt:
         with contextlib.suppress(Exception):  # A class body's namespace may be the user's mapping.
             done.variables = variables.of_failure(error, _typed_frames(error))
