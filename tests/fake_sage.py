@@ -15,6 +15,7 @@ del sys.path[1]
 from sagemath_mcp.protocol import messages as m  # noqa: E402
 from sagemath_mcp.system import landlock  # noqa: E402
 from sagemath_mcp.worker import loop  # noqa: E402
+from sagemath_mcp.worker.evaluation.recording import Recording, texts_of  # noqa: E402
 from sagemath_mcp.worker.sweeps.items import Items  # noqa: E402
 
 sys.path.pop(0)
@@ -29,6 +30,7 @@ class FakeRuntime:
         self.namespace = {"__name__": "__main__", "os": os, "sys": sys, "messages": m}
         self.builtin_names = {*self.namespace, "__builtins__", "picture"}
         self.value = None
+        self.recording = Recording(self.namespace)
         self.items = Items(self.namespace)
 
     def warm_up(self, stage):
@@ -67,15 +69,24 @@ class FakeRuntime:
         if request.cwd and not self.has_begun:
             os.chdir(request.cwd)
         self.has_begun = True
+        self.recording.begin(in_session=request.in_session)
+        done = self._run(request)
+        done.effects = self.recording.end()
+        return done
+
+    def _run(self, request):
         try:
-            tree = ast.parse(request.code, request.filename)
-            last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
-            exec(compile(tree, request.filename, "exec"), self.namespace)
-            self.value = last and eval(
-                compile(ast.Expression(last.value), request.filename, "eval"), self.namespace
-            )
+            body, self.value = ast.parse(request.code, request.filename).body, None
+            for node, text in zip(body, texts_of(request.code, body), strict=True):
+                if isinstance(node, ast.Expr):
+                    code = compile(ast.Expression(node.value), request.filename, "eval")
+                else:
+                    code = compile(ast.Module([node], []), request.filename, "exec")
+                with self.recording.of(node, code, text) as running:
+                    self.value = running.value = eval(code, self.namespace)
             if self.value is None:
                 return m.Done()
+            self.recording.gave_value()
             text = repr(self.value)
         except BaseException as error:
             frames = traceback.extract_tb(error.__traceback__)

@@ -9,11 +9,10 @@ from typing import Any
 from sagemath_mcp.api import events
 from sagemath_mcp.api.client import Client, Handle
 from sagemath_mcp.values.requests import Detach, Map, Request
-from sagemath_mcp.values.results import Progress, Result, outcome_of
+from sagemath_mcp.values.results import Progress, Result, Step, outcome_of
 from sagemath_mcp.values.text import one_line
 
 from .display import Display, advance
-from .journal import Memory
 
 
 def job_number(job_id: str) -> str:
@@ -50,7 +49,8 @@ class Calls:
         self.executor, self._display, self._news = executor, display, news
         self.sage_state = "starting"
         self.session_folders: dict[str, str] = {}
-        self.memory = Memory()
+        self.fresh: list[Step] = []  # Those that succeeded. A session's are in its journal.
+        self.origins: dict[str, str] = {}  # The session that last bound each name.
         self.jobs: dict[str, Run] = {}
         self.ids: set[str] = set()
         self._followed: Run | None = None
@@ -159,13 +159,26 @@ class Calls:
 
     def _finish(self, run: Run, event: events.CallFinished, is_entry: bool) -> None:
         if is_entry:
-            self.memory.add(event)
+            self._remember(event)
         if event.call.id in self.jobs and run is not self._followed and not run.is_finished:
             number, outcome = job_number(event.call.id), outcome_of(event.result)
             self._news.announce(
                 event.call.id, f"Job {number} ended ({outcome}); :wait {number} shows it."
             )
         run.is_finished, run.progress = True, event.result.progress or run.progress
+
+    def _remember(self, event: events.CallFinished) -> None:
+        call, result, effects = event.call, event.result, event.effects
+        if result.session and result.session.state in ("new", "lost"):
+            self.forget(call.session)
+        if result.ok and not call.session:
+            self.fresh.append(Step(call.id, call.code, result, call.cwd, effects=effects))
+        if effects:
+            names = (*effects.bound, "_") if effects.has_value else effects.bound
+            self.origins.update(dict.fromkeys(names, call.session))
+
+    def forget(self, session: str) -> None:
+        self.origins = {name: home for name, home in self.origins.items() if home != session}
 
     def _on_event(self, event: events.Event) -> None:
         if isinstance(event, events.ExecutorChanged):

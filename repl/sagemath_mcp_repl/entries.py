@@ -100,19 +100,3 @@ class Splitter:
             opens_block = masked.endswith(":") or bool(_COMPOUND.match(masked))
             self._is_block |= opens_block or self._awaits_definition
         return not self._is_block
-
-
-def statements_of(code: str) -> list[str]:
-    """Cut code that has run into its top-level statements."""
-    splitter = Splitter()
-    found = [entry for line in code.split("\n") for entry in splitter.feed(line)]
-    statements = []
-    for entry in found + splitter.finish():
-        masked = lexer.mask(entry)
-        if _COMPOUND.match(masked) or len(list(lexer.logical_lines(entry))) > 1:
-            statements.append(entry)
-        else:
-            ends = [match.start() for match in re.finditer(";", masked)]
-            spans = zip([0, *(end + 1 for end in ends)], [*ends, len(entry)], strict=True)
-            statements += [entry[a:b].strip() for a, b in spans if masked[a:b].strip()]
-    return statements

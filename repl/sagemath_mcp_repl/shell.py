@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
@@ -15,7 +15,11 @@ from sagemath_mcp.values.results import Failure, Journal, Result
 
 from .calls import Calls, News, job_number
 from .display import Display, aligned
-from .journal import Entry, successes
+
+
+class Entry(NamedTuple):
+    code: str
+    result: Result
 
 
 class CommandError(Failure):
@@ -91,12 +95,6 @@ class Shell:
         is_open = name in self.calls.session_folders
         return (await self.ask(ReadJournal(name))).journal if is_open else None
 
-    async def entries(self) -> list[Entry]:
-        """Return the entries that succeeded: the session's, or else the fresh ones."""
-        if journal := await self.journal():
-            return successes(journal)
-        return [] if self.options.session else self.calls.memory.fresh
-
     async def show(self, text: str, language: str = "") -> None:
         """Page what is too long for the screen."""
         if not await self.dialogue.page(text):
@@ -152,10 +150,11 @@ class Shell:
         return ""
 
     def _where_it_was_set(self, message: str, here: str) -> str:
-        name, session = self.calls.memory.origin(message) or ("", "")
-        if name and not session:
+        name = message.removeprefix("name '").partition("' is not defined")[0]
+        session = self.calls.origins.get(name, here or None)
+        if session == "":
             remedy = "Enter it again." if here else ":session NAME keeps variables."
             return f"{name} was set in an earlier entry, which was a fresh call. {remedy}"
-        if name and session != here:
+        if session and session != here:
             return f"{name} was set in another session; :session {session} returns to it."
         return ""

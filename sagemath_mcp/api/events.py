@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ..values.effects import Effects
 from ..values.results import Frame, Progress, Result, Row
 
 
@@ -156,6 +157,7 @@ class CallFinished:
     result: Result
     phases: Phases
     journal: JournalMark | None = None
+    effects: Effects | None = None  # Without their statements.
 
 
 CallProgress = (

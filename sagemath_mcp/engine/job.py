@@ -27,6 +27,7 @@ from ..api.events import (
     Phases,
     Subscriber,
 )
+from ..values.effects import Effects
 from ..values.results import Failure, Frame, JobState, JobSummary, Outcome, Result, outcome_of
 from .process.capture import Capture
 from .states import Machine
@@ -74,6 +75,7 @@ class Job:
         self.stack: tuple[Frame, ...] = ()  # The latest sample.
         self.locate: Callable[[], Awaitable[object]] | None = None  # Takes one, while code runs.
         self.on_pause: Callable[[], None] | None = None  # Hears of a pause and of its end.
+        self.effects: Effects | None = None
         self.stop_reason: Failure | None = None
         self.is_abandoned = False  # Nobody will read its answer.
         self.stdout = self.stderr = Capture(0)
@@ -207,7 +209,13 @@ class Job:
             self.send_reply(outcome)
             phases = phases or Phases(queue=self.queue_seconds)
             self.emit(
-                CallFinished(call=self.call, result=self.result, phases=phases, journal=journal)
+                CallFinished(
+                    call=self.call,
+                    result=self.result,
+                    phases=phases,
+                    journal=journal,
+                    effects=self.effects,
+                )
             )
 
     def summary(self) -> JobSummary:

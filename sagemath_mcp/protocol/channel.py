@@ -7,7 +7,7 @@ import os
 import select
 import socket
 
-from .messages import TYPES, Message, Shortenable, encode
+from .messages import TYPES, Done, Message, Shortenable, encode
 
 _MAX_DESCRIPTORS = 16
 
@@ -51,6 +51,9 @@ class Channel:
 
     def send(self, message: Message) -> None:
         while len(data := encode(message)) > self.max_bytes and isinstance(message, Shortenable):
+            if isinstance(message, Done) and message.effects:  # They must cost the reply nothing.
+                message.effects = None
+                continue
             texts = {key: value for key, value in vars(message).items() if isinstance(value, str)}
             longest = max(texts, key=lambda key: len(texts[key]))
             if len(texts[longest]) < 64:

@@ -10,6 +10,7 @@ import json
 import signal
 from dataclasses import dataclass, field
 
+from ..values.effects import Effects
 from ..values.remedies import Remedy
 
 TYPES: dict[str, type[Message]] = {}
@@ -216,6 +217,7 @@ class Done(Shortenable):
     has_threads: bool = False
     imported: list[str] = field(default_factory=list)  # Modules that the template could load.
     seeding: str = ""
+    effects: Effects | None = None
     loaded: dict[str, str] = field(default_factory=dict)  # Scripts' paths, by the names given.
     unchecked: list[Finding] = field(default_factory=list)  # One for each answer to check.
     judgement: Judgement | None = None

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 _OPENING = re.compile(r"""#[^\n]*|(?:(?<!\w)([rRbBuUfFtT]{1,2}))?('''|\"\"\"|'|")""")
 _BRACKET = re.compile(r"[()\[\]{}]")
+_BRACKETED = re.compile(r"[(\[{][^()\[\]{}]*[)\]}]")
 _STRUCTURE = re.compile(r"[()\[\]{}]|\\\n|\n")
 
 
@@ -96,6 +97,24 @@ def mask(text: str) -> str:
         pieces += [text[position : literal.start], filler * (literal.end - literal.start)]
         position = literal.end
     return "".join(pieces) + text[position:]
+
+
+def flatten(masked: str) -> str:
+    """Put tildes for all that is in brackets, and for the brackets."""
+    count = 1
+    while count:
+        masked, count = _BRACKETED.subn(lambda found: "~" * len(found[0]), masked)
+    return masked
+
+
+def split(text: str, separator: str) -> list[str]:
+    """Cut at a character, outside strings and comments. Parts that hold no code are dropped."""
+    parts, start = [], 0
+    for masked in mask(text).split(separator):
+        if masked.strip():
+            parts.append(text[start : start + len(masked)].strip())
+        start += len(masked) + 1
+    return parts
 
 
 def logical_lines(text: str) -> Iterator[LogicalLine]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, is_dataclass, replace
 from typing import Any
 
 from .. import __version__
+from .effects import Effects
 from .remedies import Advice, Wording, worded
 
 
@@ -305,6 +306,7 @@ class Step:
     cwd: str = ""
     # The text of each export that it loaded, by the name given to `load`. None if that is not known.
     loaded: dict[str, str] | None = None
+    effects: Effects | None = None  # None if they were too many, or an older release ran it.
 
 
 @dataclass(frozen=True)

@@ -129,6 +129,8 @@ class SageRuntime:
         prompt.loaded_exports.clear()
         if self._recorder:
             self._recorder.begin("" if request.claim else request.filename)
+        if not request.claim:
+            self._evaluator.recording.begin(in_session=request.in_session)
         try:
             if request.function:
                 code = own_tools.prepare(request, self._namespace)
@@ -149,6 +151,7 @@ class SageRuntime:
         if self._recorder and self._recorder.end():
             done.unchecked = [m.Finding(*finding) for finding in self._recorder.pending()]
         done.seeding = self._seeding if request.in_session and self._calls == 1 else ""
+        done.effects = self._evaluator.recording.end()
         done.loaded = dict(prompt.loaded_exports)
         done.message = done.message[: self._max_chars]
         done.traceback = done.traceback[: self._max_chars]

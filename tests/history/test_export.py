@@ -13,9 +13,8 @@ from tui.tui_support import finished, store
 
 from sagemath_mcp.api.events import JournalMark
 from sagemath_mcp.history import export
-from sagemath_mcp.history.journal import Journal, Step
 from sagemath_mcp.history.store import database_path
-from sagemath_mcp.values.results import Failure, Image, Result, SessionState
+from sagemath_mcp.values.results import Failure, Image, Journal, Result, SessionState, Step
 from sagemath_mcp.values.settings import Settings
 
 

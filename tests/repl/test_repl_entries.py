@@ -9,12 +9,11 @@ from prompt_toolkit.document import Document
 from support import PNG, Scratch
 
 # isort: split
-from sagemath_mcp.values.results import Result
+
 from sagemath_mcp_repl import entries, pictures
 from sagemath_mcp_repl.completion import enclosing_call, name_before_cursor
 from sagemath_mcp_repl.highlighting import EntryLexer
 from sagemath_mcp_repl.history import StoredHistory
-from sagemath_mcp_repl.journal import Entry, names_set_by, snippet
 from sagemath_mcp_repl.markup import plain
 
 
@@ -119,36 +118,6 @@ class EditingTest(unittest.TestCase):
         job = colours(":bg for i in x:\n    pass")
         self.assertEqual((job[":bg"], job["pass"]), ("class:command", "class:pygments.keyword"))
         self.assertEqual(colours(":load a b\nc")[":load"], "class:command")
-
-
-class JournalTest(unittest.TestCase):
-    def test_names_that_an_entry_sets(self):
-        for code, name in {
-            "a, b = 1, 2": "b",
-            "R.<s, t> = QQ[]": "t",
-            "f(x) = x^2": "f",
-            "def g(n):\n    pass": "g",
-            "for k in [1..3]: pass": "k",
-            "import numpy as np": "np",
-            "var('u v')": "v",
-            "1; n = 2": "n",
-        }.items():
-            self.assertIn(name, names_set_by(code))
-        self.assertEqual(names_set_by("plot(f, color='a = 1'); b == 2  # c = 3"), set())
-
-    def test_a_snippet_names_only_the_values_that_are_used(self):
-        steps = [
-            ("1 + 1", "2"),
-            ("a = ';'; 2 + 3  # five", "5"),
-            ("b = 1", None),
-            ("%time f'{_}'", "'5'"),
-            ("\n%%time\n_ * 2", "'55'"),
-            ("'_'", "'_'"),
-        ]
-        self.assertEqual(
-            snippet([Entry(code, Result(result=value)) for code, value in steps]),
-            "1 + 1\na = ';'; _ = 2 + 3  # five\nb = 1\n_ = f'{_}'\n# %%time\n_ * 2\n'_'",
-        )
 
 
 class MarkupTest(unittest.TestCase):

@@ -3,12 +3,13 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
-from sagemath_mcp.history.export import script
+from sagemath_mcp.history.export import one_call, plain_code, script
 from sagemath_mcp.syntax.scripts import decode_script
+from sagemath_mcp.values.results import Step
 
-from ..journal import snippet
 from ..shell import CommandError, Shell
 
 
@@ -35,11 +36,19 @@ async def load(shell: Shell, typed: str) -> None:
     await shell.run(code)
 
 
+async def successes(shell: Shell) -> list[Step]:
+    """Return the entries that succeeded and did more than look: the session's, or else the fresh ones."""
+    steps: Sequence[Step] = shell.calls.fresh
+    if shell.options.session:
+        steps = journal.steps if (journal := await shell.journal()) else ()
+    return [step for step in steps if step.result.ok and plain_code(step.code)]
+
+
 async def save(shell: Shell, typed: str) -> None:
     if (journal := await shell.journal()) and journal.steps:
         text, count = script(journal, str(_regular_path(shell, typed))), len(journal.steps)
-    elif entries := await shell.entries():
-        text, count = snippet(entries) + "\n", len(entries)
+    elif entries := await successes(shell):
+        text, count = one_call(entries) + "\n", len(entries)
     else:
         raise CommandError("No entry has succeeded here yet, so there is nothing to save.")
     path = await write(shell, typed, text)

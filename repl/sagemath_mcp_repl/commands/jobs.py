@@ -13,7 +13,6 @@ from ..display import advance
 from ..shell import CommandError, Shell
 
 _OUTPUT = re.compile(r"\s>\s*([^>]+\.(?:csv|jsonl))$")
-_BRACKETED = re.compile(r"[(\[{][^()\[\]{}]*[)\]}]")
 _FUNCTION_AND_INPUTS = re.compile(r"(lambda\b[^:]*:[^,]+(?=,)|(?!lambda\b)[^\s,]+)[\s,]+(\S.*)")
 _NO_JOBS = "There are no jobs. :bg CODE starts one."
 
@@ -29,9 +28,7 @@ async def sweep(shell: Shell, typed: str) -> None:
     output = ""
     if found := _OUTPUT.search(lexer.mask(typed)):
         typed, output = typed[: found.start()], str(shell.path(typed[found.start(1) :].strip()))
-    outline = lexer.mask(typed)
-    while (flatter := _BRACKETED.sub(lambda inner: "~" * len(inner[0]), outline)) != outline:
-        outline = flatter
+    outline = lexer.flatten(lexer.mask(typed))
     if not (parts := _FUNCTION_AND_INPUTS.fullmatch(outline)):
         raise CommandError(":map takes a function and its inputs, as in :map factor [1..100]")
     function, inputs = (typed[slice(*parts.span(group))] for group in (1, 2))

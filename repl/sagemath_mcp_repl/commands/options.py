@@ -8,8 +8,7 @@ from sagemath_mcp.values.requests import Move
 from sagemath_mcp.values.results import Failure, encodable
 from sagemath_mcp.values.text import one_line
 
-from ..journal import Entry
-from ..shell import CommandError, Shell
+from ..shell import CommandError, Entry, Shell
 from .files import unquoted
 
 

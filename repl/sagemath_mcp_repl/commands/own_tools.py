@@ -1,19 +1,26 @@
 """Commands for the user's own tools."""
 
-import itertools
+import contextlib
 import json
 import os
 import re
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
 from msgspec import structs
 
 from sagemath_mcp.api import tools
+from sagemath_mcp.history.export import tool_file
 from sagemath_mcp.own_tools import folders, reading
-from sagemath_mcp.values.requests import CloseSession, ListSessions, Preparse, RunFunction, ToolCall
-from sagemath_mcp.values.results import SessionList, Variable
+from sagemath_mcp.values.requests import (
+    CloseSession,
+    ListSessions,
+    ReadJournal,
+    RunFunction,
+    ToolCall,
+)
+from sagemath_mcp.values.results import SessionList, Step, Variable
 
-from .. import slicing
 from ..shell import CommandError, Shell
 from . import files
 
@@ -56,7 +63,7 @@ async def expose(shell: Shell, name: str) -> None:
     if name in tools.TOOLS:
         raise CommandError(f"{name} is a built-in tool's name. Choose another.")
     variables = _variables(await shell.ask(ListSessions()), shell.options.session)
-    code, used = slicing.tool_file(name, await _statements(shell), set(variables))
+    code, used = tool_file(name, await _steps(shell, name))
     path = _path(name, folders.of(settings)[0], tools.own(settings))
     tool = next(each for each in reading.read(str(path), code) if name in _names(each))
     if isinstance(tool, reading.Problem):
@@ -86,18 +93,24 @@ def _variables(listed: SessionList, name: str) -> dict[str, Variable]:
     return {each.name: each for each in (session and session.variables) or ()}
 
 
-async def _statements(shell: Shell) -> list[slicing.Statement]:
-    """Have Sage itself translate them, in as few requests as the cap on code allows."""
-    pieces = slicing.pieces(await shell.entries())
-    statements: list[slicing.Statement] = []
-    while rest := pieces[len(statements) :]:
-        sizes = itertools.accumulate(len(piece.text) + 1 for piece in rest)
-        batch = rest[
-            : max(sum(size <= shell.executor.settings.max_code_chars for size in sizes), 1)
-        ]
-        answer = await shell.ask(Preparse("\n".join(piece.text for piece in batch)))
-        statements += slicing.statements(batch, answer.documentation or "")
-    return statements
+async def _steps(shell: Shell, name: str) -> Sequence[Step]:
+    """A fresh entry's statements are not recorded, so the one that defined it runs in a session."""
+    journal = await shell.journal()
+    defining = [step for step in shell.calls.fresh if step.effects and name in step.effects.bound]
+    if defining and not shell.options.session:
+        async with _scratch_session(shell) as scratch:
+            await shell.ask(shell.request(defining[-1].code, session=scratch))
+            journal = (await shell.ask(ReadJournal(scratch))).journal
+    return journal.steps if journal else ()
+
+
+@contextlib.asynccontextmanager
+async def _scratch_session(shell: Shell) -> AsyncIterator[str]:
+    name = f"expose-{os.urandom(4).hex()}"
+    try:
+        yield name
+    finally:
+        await shell.executor.ask(CloseSession(name))
 
 
 def _path(name: str, folder: Path, found: folders.Catalogue) -> Path:
@@ -114,29 +127,19 @@ def _path(name: str, folder: Path, found: folders.Catalogue) -> Path:
 
 async def _prove(shell: Shell, tool: reading.OwnTool, expected: dict[str, Variable]) -> None:
     """Load the file in a new process, where what the function uses must be as it is here."""
-    scratch = f"expose-{os.urandom(4).hex()}" if expected.keys() - {tool.name} else ""
-    request = structs.replace(tool.load(), session=scratch)
-    try:
-        result = await shell.executor.ask(request)
+    async with _scratch_session(shell) as scratch:
+        result = await shell.executor.ask(structs.replace(tool.load(), session=scratch))
         loaded = _variables(await shell.ask(ListSessions()), scratch)
-    finally:
-        if scratch:
-            await shell.executor.ask(CloseSession(scratch))
     if error := result.error:
-        lines = tool.code.split("\n")
-        place = (
-            f" at `{lines[error.line - 1].strip()}`"
-            if 0 < (error.line or 0) <= len(lines) and error.line
-            else ""
-        )
-        advice = f" Modules and files that it needs go in {os.path.dirname(tool.path)}."
+        line = dict(enumerate(tool.code.split("\n"), 1)).get(error.line or 0)
+        place = f" at `{line.strip()}`" if line else ""
+        problem = f"{error.type}: {error.message.rstrip('.')}."
+        if error.type in ("ModuleNotFoundError", "OSError", "FileNotFoundError"):
+            problem += f" Modules and files that it needs go in {os.path.dirname(tool.path)}."
         raise CommandError(
-            f"Nothing was written, as the file fails in a fresh process{place}: {error.type}: "
-            f"{error.message.rstrip('.')}."
-            + advice
-            * (error.type in ("ModuleNotFoundError", "OSError", "FileNotFoundError"))
+            f"Nothing was written, as the file fails in a fresh process{place}: {problem}"
         )
-    for name, here in sorted(expected.items()) if scratch else ():
+    for name, here in sorted(expected.items()):
         there = loaded.get(name)
         if name != tool.name and _described(there) != _described(here):
             raise CommandError(

@@ -41,7 +41,8 @@ async def fresh(shell: Shell, _: str) -> None:
     is_open = name in shell.calls.session_folders
     await joining.leave(shell)
     shell.set(session="")
-    shell.display.remark("Each entry is a fresh call." + f" Session {name!r} stays open." * is_open)
+    reminder = f" Session {name!r} stays open." if is_open else ""
+    shell.display.remark(f"Each entry is a fresh call.{reminder}")
 
 
 async def close(shell: Shell, name: str) -> None:
@@ -49,7 +50,7 @@ async def close(shell: Shell, name: str) -> None:
     if not name:
         raise CommandError("This is no session, so say which to close: :close NAME")
     await shell.ask(CloseSession(name))
-    shell.calls.memory.forget(name)
+    shell.calls.forget(name)
     shell.display.remark(f"Session {name!r} is closed.")
     if name == shell.options.session:
         await fresh(shell, "")

@@ -5,24 +5,24 @@ import re
 
 from msgspec import structs
 
+from sagemath_mcp.history.export import one_call
 from sagemath_mcp.values.requests import Check, Execute, ExportSession, validate
-from sagemath_mcp.values.results import Result
+from sagemath_mcp.values.results import Result, Step
 from sagemath_mcp.values.text import duration, one_line
 
-from ..journal import Entry, snippet
 from ..shell import CommandError, Shell
 from . import files, sessions
 
 _TIMES = re.compile(r"(?m)^(?:CPU|Wall) time: .*\n")
 
 
-async def _as_one_call(shell: Shell) -> tuple[list[Entry], Execute]:
-    entries = await shell.entries()
+async def _as_one_call(shell: Shell) -> tuple[list[Step], Execute]:
+    entries = await files.successes(shell)
     if not entries:
         raise CommandError("No entry has succeeded here yet.")
-    entries = list(entries) if shell.options.session else entries[-1:]  # Fresh calls stand alone.
+    entries = entries if shell.options.session else entries[-1:]  # Fresh calls stand alone.
     cwd = entries[0].cwd if shell.options.session else shell.folder  # A move is one of the entries.
-    call = structs.replace(shell.options, code=snippet(entries), session="", cwd=cwd)
+    call = structs.replace(shell.options, code=one_call(entries), session="", cwd=cwd)
     return entries, call
 
 
@@ -54,7 +54,7 @@ async def check(shell: Shell, text: str) -> None:
         )
 
 
-def _difference(entries: list[Entry], fresh: Result) -> str:
+def _difference(entries: list[Step], fresh: Result) -> str:
     last = entries[-1].result
     if fresh.error:
         return f"failed with {fresh.error.type}"
@@ -90,7 +90,7 @@ async def export(shell: Shell, typed: str) -> None:
 async def _export_request(shell: Shell, typed: str) -> None:
     one = (await _as_one_call(shell))[1]
     validate(one, shell.executor.settings)
-    names = ("code", "timeout_seconds", "include_latex", *["cwd"] * bool(one.cwd))
+    names = ["code", "timeout_seconds", "include_latex"] + (["cwd"] if one.cwd else [])
     call = {"name": "sage_execute", "arguments": {name: getattr(one, name) for name in names}}
     # One line, as the stdio transport needs it.
     request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})

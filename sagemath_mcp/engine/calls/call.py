@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -260,6 +261,7 @@ class Call:
         """Keep the call's effects. Nothing from here on fails or undoes the call."""
         assert self._workspace is not None
         self._host.commit(self._job, self._request.code, done)
+        self._job.effects = done.effects and dataclasses.replace(done.effects, statements=())
         more = Afterwork(self._job, self._settings, done, self._request.include_latex)
         if more.is_needed:
             await more.run(self._host, self._workspace, self.seconds_left)

@@ -4,8 +4,7 @@ import dataclasses
 import weakref
 
 from ...api.events import JournalMark
-from ...history.journal import Journal, Step
-from ...values.results import Result
+from ...values.results import Journal, Result, Step
 from ..job import Sender
 from . import notices
 
@@ -32,12 +31,10 @@ class Logbook:
     def copy(self, other: "Logbook") -> None:
         self.steps, self.seeding, self._cwd = list(other.steps), other.seeding, other._cwd
 
-    def add(
-        self, call_id: str, code: str, cwd: str, seeding: str, loaded: dict[str, str] | None
-    ) -> None:
+    def add(self, step: Step, seeding: str) -> None:
         if not self.steps:
             self.seeding = seeding[:_MAX_SEEDING_CHARS]
-        self.steps.append(Step(call_id, code, Result(), cwd or self.cwd, loaded))
+        self.steps.append(step)
         if len(self.steps) > _WHOLE_RESULTS:
             old = self.steps[-_WHOLE_RESULTS - 1]
             brief = dataclasses.replace(old, result=Result(error=old.result.error))

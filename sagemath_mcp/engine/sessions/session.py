@@ -21,11 +21,11 @@ import os
 import shlex
 import time
 
-from ...history.journal import Step as JournalStep
 from ...protocol import messages as m
 from ...values import sandbox
 from ...values.remedies import Advice, Remedy
 from ...values.results import Failure, Result, SessionState, invalid
+from ...values.results import Step as JournalStep
 from ...values.settings import Settings, variable_of
 from ..calls import reply
 from ..calls.hosts import Farewell, check_folder, saved_files
@@ -141,7 +141,15 @@ class Session:
                 workspace.restore_folders()
 
     def commit(self, job: Job, code: str, done: m.Done) -> None:
-        self.log.add(job.id, code, job.call.cwd, done.seeding, self._loaded_exports(done))
+        step = JournalStep(
+            job.id,
+            code,
+            Result(),
+            job.call.cwd or self.cwd,
+            self._loaded_exports(done),
+            done.effects,
+        )
+        self.log.add(step, done.seeding)
         self.log.changed_by(job.sender)
         self._template.note_imports(done.imported)
         self._is_committed, self._has_threads = True, done.has_threads

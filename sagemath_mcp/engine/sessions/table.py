@@ -7,9 +7,8 @@ import resource
 import time
 
 from ...api.events import Events, SessionsChanged, SessionView
-from ...history.journal import Journal
 from ...values.remedies import Advice, Remedy
-from ...values.results import Failure, SessionSummary, invalid
+from ...values.results import Failure, Journal, SessionSummary, invalid
 from ...values.settings import Settings, variable_of
 from ..job import Job
 from ..process import usage

@@ -2,15 +2,23 @@
 
 import os
 
-from ...values.results import Failure, invalid
+from ...values.results import Failure, Journal, invalid
 from ...values.settings import Settings
-from ..journal import Journal
 from . import documents, files, scripts
 from .files import loaded_exports
 from .recovery import from_history
-from .scripts import script_notes
+from .scripts import one_call, plain_code, script_notes
+from .slicing import tool_file
 
-__all__ = ["from_history", "loaded_exports", "script", "write"]
+__all__ = [
+    "from_history",
+    "loaded_exports",
+    "one_call",
+    "plain_code",
+    "script",
+    "tool_file",
+    "write",
+]
 
 
 def script(journal: Journal, path: str) -> str:
@@ -41,4 +49,4 @@ def write(journal: Journal, path: str, settings: Settings) -> list[str]:
     except OSError as error:
         raise Failure("invalid", f"{path[:500]} can't be written: {error.strerror}.") from None
     count = len(journal.steps)
-    return [f"Wrote {count} step{'s' * (count != 1)} to {path}", *notes]
+    return [f"Wrote {count} {'step' if count == 1 else 'steps'} to {path}", *notes]

@@ -7,8 +7,7 @@ from typing import Any
 
 from ...syntax import paste
 from ...system import links
-from ...values.results import Result
-from ..journal import Journal
+from ...values.results import Journal, Result
 from .files import STAMP
 from .scripts import setting_up, uses_numbered_outputs
 
@@ -18,7 +17,7 @@ _KERNEL = {"name": "sagemath", "display_name": "SageMath", "language": "sage"}
 
 def notebook(journal: Journal) -> tuple[str, list[str]]:
     cells, notes = _cells(journal)
-    if setting_up(journal) and uses_numbered_outputs(journal):
+    if setting_up(journal) and uses_numbered_outputs(journal.steps):
         notes.append("Its first cell takes a number, so in Jupyter Out[n] and _n are off by one.")
     metadata = {
         "sagemath_mcp": {"stamp": STAMP, "session": journal.session},

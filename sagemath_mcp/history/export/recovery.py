@@ -4,9 +4,8 @@ from pathlib import Path
 
 from ...api.events import CallFinished
 from ...values import sandbox
-from ...values.results import Failure, invalid
+from ...values.results import Failure, Journal, Step, invalid
 from ...values.settings import CONFINEMENT_KEYS, Settings, variable_of
-from ..journal import Journal, Step
 from ..reader import HistoryReader
 from ..store import HistoryError, database_path
 
@@ -86,7 +85,11 @@ def _follow(reader: HistoryReader, latest: CallFinished, name: str) -> Journal:
                 "are left in a row, and they wouldn't rebuild it. Nothing was written."
             )
         steps[call_id] = Step(
-            call_id, record.call.code, record.result, loaded=record.journal.loaded
+            call_id,
+            record.call.code,
+            record.result,
+            loaded=record.journal.loaded,
+            effects=record.effects,
         )
         call_id, seeding = record.journal.previous, record.journal.seeding
     return Journal(name, latest.journal.cwd, seeding, tuple(reversed(steps.values())))

@@ -1,17 +1,18 @@
-"""A journal as a script that plain Sage runs to the same values.
+"""Steps as code: a script that plain Sage runs to the same values, one call, or a tool's file.
 
-Sage preparses a file all at once, and builds its numbers before its first line runs. A step is
-written as plain code where that can't matter. Otherwise it is quoted, and `_step` runs it as the
-prompt did.
+Sage preparses a file all at once, and builds its numbers before its first line runs. A script has a
+step as plain code where its recorded effects show that this can't matter. Otherwise it is quoted, and
+`_step` runs it as the prompt did.
 """
 
 import os
 import re
-import sys
+from collections.abc import Sequence
 
 from ...syntax import lexer, paste
+from ...values.effects import SYNTAX, Effects, Statement
+from ...values.results import Journal, Step
 from ...values.text import one_line
-from ..journal import Journal, Step
 from . import prelude, spelling
 
 _ENTER = """\
@@ -20,54 +21,83 @@ if os.path.isdir({0!a}):
     os.chdir({0!a})
 sys.path.insert(0r, os.getcwd())
 """
-_STEPS = "# Its steps.\n"
 _PROMPTS = "_step = _prompt("
 _SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
 _RUNNING_FRAME = re.compile(r'(?m)^  File ".*", line \d+, in ')
-_EARLIER_OUTPUT = re.compile(r"(?<![\w.])(?:Out\b|_\d+\b)")
-_LOADS = re.compile(r"\b(?:load|attach)\b")
-_IMPORT = re.compile(r"(?m)(?:^|[;:])\s*(?:from\s+([\w.]+)|import\s+([^;\n]+))")
-_LIBRARIES = {
-    *sys.stdlib_module_names,
-    *"sage numpy scipy sympy mpmath matplotlib networkx pandas".split(),
-}
 _ONLY_A_LOAD = re.compile(r"""load\((['"])[^'"\n]*\1\)\s*;?""")
-# With any of these, even in a string, some step may change how others are read, or may end itself.
-_NEEDS_THE_PROMPT = re.compile(
-    r"\b(?:Integer|RealNumber|ComplexNumber)\b(?!\()|\b(?:def|class)\s+(?:Integer|\w+Number)\b"
-    r"|import\s*\*|\b(?:implicit_multiplication|load|attach|load_session|exec|execfile|cython|fortran"
-    r"|globals|locals|vars|__main__\.|builtins|reset|restore|show_identifiers|save_session|exit|quit"
-    r"|SystemExit|unittest|argparse|optparse|runpy|__future__|Out|_\d+|_sage_const\w*)\b"
-    r"|(?<![\w.])(?<!for )_{1,3}(?!\w)"
+_NUMBERED_OUTPUT = re.compile(r"Out|_\d+")
+# What uses these could tell a file from the prompt: by earlier values, or by the file's own names.
+_USED_AT_THE_PROMPT = re.compile(
+    r"_{1,3}|Out|_\d+|load|attach|load_session|exec|eval|sage_eval|timeit|cython|fortran|get_ipython"
+    r"|globals|locals|vars|dir|builtins|reset|restore|show_identifiers|save_session"
 )
+_BOUND_AT_THE_PROMPT = re.compile(rf"{SYNTAX}|annotations|_sage_const\w*")
 
 
-def script(journal: Journal, path: str = "") -> str:
+def effects_of(step: Step) -> Effects:
+    """Where none were recorded, it may have used any word in it, and changed how code is read."""
+    return step.effects or Effects(bound=(SYNTAX,), used=tuple(re.findall(r"\w+", step.code)))
+
+
+def plain_code(typed: str) -> str:
+    """Return what plain Sage would run: nothing for code that only looks, as `E?` does."""
+    code = paste.as_script(typed.lstrip("\n")).strip()
+    return code if lexer.mask(code).strip() else ""
+
+
+def one_call(steps: Sequence[Step]) -> str:
+    """Return code that does in one call what the steps did one by one."""
+    parts = [
+        Statement(step.code, used=effects_of(step).used, has_value=step.result.result is not None)
+        for step in steps
+    ]
+    return "\n".join(filter(None, in_one_call(parts)))
+
+
+def in_one_call(parts: Sequence[Statement]) -> list[str]:
+    """Return each part's code. A file never sets `_`, nor does a call after `for _ in`."""
+    codes, needs_value = [], False
+    for part in reversed(parts):
+        code = plain_code(part.text)
+        if code and part.has_value and needs_value:
+            code = spelling.with_last_value(code, "_ = {}")
+        if part.has_failed:
+            code = f"try:\n{spelling.indented(code)}\nexcept Exception:\n    pass  # As in the session."
+        needs_value = "_" in part.used or (needs_value and not part.has_value)
+        codes.append(code)
+    return codes[::-1]
+
+
+def script(journal: Journal, path: str) -> str:
     """`path` is where it will be, which it must never load."""
-    is_numbered = uses_numbered_outputs(journal)
-    earlier = "" if is_numbered else _loaded_first(journal.steps[0])
-    numbered = list(enumerate(journal.steps, 1))[bool(earlier) :]
-    texts = [*_steps_in(earlier), *(paste.as_script(step.code) for _, step in numbered)]
-    is_plain = not any(map(_needs_the_prompt, texts)) and _PROMPTS not in earlier
-    steps = "\n\n".join(_step(number, step, is_plain, path) for number, step in numbered)
-    own_path = ascii(os.path.realpath(path) if path and any(map(_LOADS.search, texts)) else "")
-    prompt = f"{prelude.PROMPT}\n{_PROMPTS}globals(), {own_path}, {is_numbered})\n"
+    first, *later = journal.steps
+    earlier = "" if uses_numbered_outputs(later) else _loaded_first(first)
+    own = later if earlier else journal.steps
+    is_plain = not any(map(_needs_the_prompt, own)) and _PROMPTS not in earlier
+    numbered = enumerate(own, 2 if earlier else 1)
+    steps = "\n\n".join(_step(number, step, path, is_plain=is_plain) for number, step in numbered)
     parts = [
         f"#\n# The session {journal.session!a}. Run it with `sage FILE`, or with load().\n",
         prelude.AS_AT_THE_PROMPT,
-        prelude.NO_EARLIER_VALUES * ("_step(" in steps),
+        prelude.NO_EARLIER_VALUES if "_step(" in steps else "",
         setting_up(journal) + "\n",
         earlier and f"# It began by loading this earlier work.\n\n{earlier}",
-        prelude.SHOW * ("_show(" in steps or "_step(" in steps),
-        prelude.FAILS_WITH * ("_fails_with(" in steps),
-        prompt * ("_step(" in steps),
-        steps and f"{_STEPS}\n{steps}\n",
     ]
+    if "_show(" in steps or "_step(" in steps:
+        parts.append(prelude.SHOW)
+    if "_fails_with(" in steps:
+        parts.append(prelude.FAILS_WITH)
+    if "_step(" in steps:
+        loads = any({"load", "attach", "get_ipython"} & {*effects_of(each).used} for each in own)
+        own_path = os.path.realpath(path) if loads else ""
+        arguments = f"globals(), {own_path!a}, is_numbered={uses_numbered_outputs(own)}"
+        parts.append(f"{prelude.PROMPT}\n{_PROMPTS}{arguments})\n")
+    parts.append(steps and f"# Its steps.\n\n{steps}\n")
     return "\n".join(part for part in parts if part.strip())
 
 
-def uses_numbered_outputs(journal: Journal) -> bool:
-    return any(_EARLIER_OUTPUT.search(paste.as_script(step.code)) for step in journal.steps)
+def uses_numbered_outputs(steps: Sequence[Step]) -> bool:
+    return any(_NUMBERED_OUTPUT.fullmatch(name) for step in steps for name in effects_of(step).used)
 
 
 def setting_up(journal: Journal) -> str:
@@ -76,12 +106,11 @@ def setting_up(journal: Journal) -> str:
 
 
 def script_notes(journal: Journal) -> list[str]:
-    is_numbered = uses_numbered_outputs(journal)
+    is_numbered = uses_numbered_outputs(journal.steps)
     return [
         f"Step {number} has `In[...]`, which a script lacks: values that rest on it may differ."
         for number, step in enumerate(journal.steps, 1)
-        if re.search(r"(?<![\w.])In\[", lexer.mask(paste.as_script(step.code)))
-        or (is_numbered and paste.entry_numbers(step.code))
+        if "In" in effects_of(step).used or (is_numbered and paste.entry_numbers(step.code))
     ]
 
 
@@ -101,54 +130,46 @@ def _asks_for(step: Step, path: str, verbs: str) -> bool:
     mention = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, names))})(?![\w.])")
     code = paste.as_script(step.code)
     is_asked = mention.search(code) and re.search(rf"\b(?:{verbs})\b", lexer.mask(code))
-    return bool(path and is_asked) and not any(map(mention.search, step.loaded or ()))
+    return bool(is_asked) and not any(map(mention.search, step.loaded or ()))
 
 
-def _needs_the_prompt(code: str) -> bool:
-    """A module of the user's own may do any of those things too."""
-    listed = ("".join(found).split(",") for found in _IMPORT.findall(lexer.mask(code)))
-    modules = {re.split(r"\W", name.strip())[0] for names in listed for name in names}
-    return bool(_NEEDS_THE_PROMPT.search(code) or modules - _LIBRARIES)
+def _needs_the_prompt(step: Step) -> bool:
+    effects = effects_of(step)
+    return (
+        effects.has_exited
+        or any(map(_USED_AT_THE_PROMPT.fullmatch, effects.used))
+        or any(map(_BOUND_AT_THE_PROMPT.fullmatch, effects.bound))
+    )
 
 
 def _loaded_first(step: Step) -> str:
     """Return the text of an export, if the step did nothing but load it."""
-    is_bare = _ONLY_A_LOAD.fullmatch(paste.as_script(step.code).strip())
+    is_bare = _ONLY_A_LOAD.fullmatch(plain_code(step.code))
     return "".join(step.loaded.values()) if is_bare and step.loaded and step.result.ok else ""
 
 
-def _steps_in(export: str) -> list[str]:
-    """Leave out its own functions, and those of the exports that it holds in turn."""
-    return [part.partition("\n#\n# The session ")[0] for part in export.split(_STEPS)[1:]]
-
-
-def _step(number: int, step: Step, is_plain: bool, path: str) -> str:
-    result, error = step.result, step.result.error
+def _step(number: int, step: Step, path: str, *, is_plain: bool) -> str:
+    error, effects = step.result.error, effects_of(step)
     if error and error.type in _SYNTAX_ERRORS and not _RUNNING_FRAME.search(error.traceback or ""):
-        lines = [
-            f"This never ran. {error.type}: {one_line(error.message)}",
-            *step.code.splitlines(),
-        ]
-        return "\n".join(f"# {line}".rstrip() for line in lines)
+        heading = f"This never ran. {error.type}: {one_line(error.message)}"
+        return "\n".join(f"# {line}".rstrip() for line in [heading, *step.code.splitlines()])
     code = spelling.for_plain_sage(step.code)
-    is_trimmed = not result.elapsed_seconds  # Then it is unknown what it showed.
-    echoes = (result.stdout or is_trimmed) and spelling.may_echo(code)
-    if not is_plain or echoes or not spelling.survives_in_a_file(code):
-        code = _quoted_step(number, code, step.loaded or {}, _asks_for(step, path, "load|attach"))
-    elif result.result is not None or is_trimmed or error:  # Printing can be what failed.
-        code = spelling.with_last_value_shown(code)
-    if not error:
-        return code
-    # A line within a string must not be indented.
-    body = ["    " * bool(line.text) + line.text for line in lexer.logical_lines(code)]
-    filler = [] if lexer.mask(code).strip() else ["    pass"]
-    return "\n".join([f"with _fails_with({error.type!a}):", *body, *filler])
+    if not is_plain or effects.has_echoes or not spelling.survives_in_a_file(code):
+        code = _quoted_step(number, code, step, path)
+    elif effects.has_value:
+        code = spelling.with_last_value(code, "_show({})")
+    return f"with _fails_with({error.type!a}):\n{spelling.indented(code)}" if error else code
 
 
-def _quoted_step(number: int, code: str, loaded: dict[str, str], is_before_file: bool) -> str:
+def _quoted_step(number: int, code: str, step: Step, path: str) -> str:
     for found in reversed(list(re.finditer(r"(?<![\w.])(?<!def )attach\(", lexer.mask(code)))):
         code = f"{code[: found.start()]}load({code[found.end() :]}"  # `attach` needs IPython.
-    texts = ", ".join(f"{name!a}: {spelling.quoted(text)}" for name, text in loaded.items())
-    options = ", quiet=True" * spelling.is_quiet(code) + f", loaded={{{texts}}}" * bool(loaded)
-    options += ", is_before_this_file=True" * is_before_file
-    return f"_step({number}, {spelling.quoted(code)}{options})"
+    arguments = [str(number), spelling.quoted(code)]
+    if spelling.is_quiet(code):
+        arguments.append("quiet=True")
+    if step.loaded:
+        texts = (f"{name!a}: {spelling.quoted(text)}" for name, text in step.loaded.items())
+        arguments.append(f"loaded={{{', '.join(texts)}}}")
+    if _asks_for(step, path, "load|attach"):
+        arguments.append("is_before_this_file=True")
+    return f"_step({', '.join(arguments)})"

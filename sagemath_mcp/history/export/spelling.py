@@ -1,14 +1,10 @@
 """Spell a step so that plain Sage's preparser reads it as ours did."""
 
 import itertools
-import keyword
 import re
 
 from ...syntax import lexer, paste
 
-_STATEMENT_WORDS = {*keyword.kwlist} - {"not", "lambda", "True", "False", "None"}
-_COMPOUND = re.compile(r"\s|(?:if|elif|else|for|while|with|try|except|finally|def|class|async)\b")
-_BRACKETED = re.compile(r"[(\[{][^()\[\]{}]*[)\]}]")
 # In a file, Sage acts on such a line even within a string.
 _ACTED_ON = re.compile(r"(?m)^(\s*)([laf])(?=oad |ttach |rom\s+__future__)")
 
@@ -42,53 +38,28 @@ def is_quiet(code: str) -> bool:
     return lexer.mask(code).rstrip().endswith(";")
 
 
-def may_echo(code: str) -> bool:
-    """Say whether the prompt may print other values than the last, as in `a; b` or in a last loop."""
-    outlines = [_outline(line.masked) for line in lexer.logical_lines(code) if line.masked.strip()]
-    begins = re.compile(r"(?!\s|(?:elif|else|except|finally)\b)")
-    last = outlines[max((i for i, line in enumerate(outlines) if begins.match(line)), default=0) :]
-    parts = [part.strip() for line in last for part in re.split("[;:]", line)]
-    if last and not _COMPOUND.match(last[0]):
-        parts.pop()
-    return any(_is_expression(part) and not part.startswith("print~") for part in parts)
+def with_last_value(code: str, template: str) -> str:
+    """Put the last statement, which is known to have given a value, into a template such as `_ = {}`."""
+    masked = lexer.mask(code).rstrip()
+    *_, line = (line for line in lexer.logical_lines(code) if line.masked.strip())
+    last = line.masked.rpartition(";")[2].strip()
+    start, end = len(masked) - len(last), len(masked)
+    is_bare_tuple = template.endswith(")") and "," in lexer.flatten(last)
+    value = f"({code[start:end]})" if is_bare_tuple else code[start:end]
+    return code[:start] + template.format(value) + code[end:]
 
 
-def with_last_value_shown(code: str) -> str:
-    filled = [line for line in lexer.logical_lines(code) if line.masked.strip()]
-    if not filled:
-        return code
-    line = filled[-1]
-    outline = _outline(line.masked).rstrip()
-    last = outline.rpartition(";")[2].lstrip()
-    if _COMPOUND.match(outline) or not _is_expression(last):
-        return code
-    offset = len(code) - len(code.split("\n", line.number - 1)[-1])
-    start, end = offset + len(outline) - len(last), offset + len(outline)
-    value = f"({code[start:end]})" if "," in last else code[start:end]
-    return f"{code[:start]}_show({value}){code[end:]}"
-
-
-def _is_expression(outline: str) -> bool:
-    is_assignment = re.search(r"(?<![=!<>])=(?!=)|<<=|>>=|:", outline.partition("lambda ")[0])
-    is_assignment = is_assignment or re.search(r"\w\s*\.<", outline)  # As in R.<t>=QQ[].
-    return (
-        bool(outline) and not is_assignment and re.split(r"\W", outline)[0] not in _STATEMENT_WORDS
-    )
-
-
-def _outline(masked: str) -> str:
-    """Blank out all that is in brackets."""
-    count = 1
-    while count:
-        masked, count = _BRACKETED.subn(lambda found: "~" * len(found[0]), masked)
-    return masked
+def indented(code: str) -> str:
+    """A line within a string must stay as it is."""
+    lines = [line.text and f"    {line.text}" for line in lexer.logical_lines(code)]
+    return "\n".join(lines if lexer.mask(code).strip() else [*lines, "    pass"])
 
 
 def _line_for_plain_sage(line: lexer.LogicalLine) -> str:
     """It knows `time` only in a file, and makes `case 3:` fail, or match anything."""
     if timer := re.match(r"\s*(time\s+)(?!(?:and|or|in|is|not|if)\b)\w", line.masked):
         return line.text[: timer.start(1)] + line.text[timer.end(1) :]
-    case = re.match(r"\s+case\b[^=:]*?(?=:|\bif\b.*:)", _outline(line.masked))
+    case = re.match(r"\s+case\b[^=:]*?(?=:|\bif\b.*:)", lexer.flatten(line.masked))
     text = line.text
     numbers = re.finditer(
         r"(?<![\w.])\d[\d_.]*(?![\w.])", line.masked[: case.end()] if case else ""

@@ -38,7 +38,7 @@ class Cautions:
         """Add a note to the running call."""
         self._added[note] = None
 
-    def watch(self, tree: ast.Module, code: str, last_line: int, is_script: bool) -> None:
+    def watch(self, tree: ast.Module, code: str, last_line: int, *, is_script: bool) -> None:
         """Put watchers into the tree."""
         self._findings = {}
         vars(builtins).update(dict.fromkeys(self._resting, True))

@@ -8,6 +8,7 @@ import builtins
 import contextlib
 import functools
 import inspect
+import itertools
 import linecache
 import os
 import sys
@@ -22,6 +23,8 @@ from ..advice.cautions import Cautions
 from . import source, variables
 from .literals import Literals, with_globals_declared
 from .outputs import Outputs
+from .recording import MAX_STATEMENTS, Recording, texts_of
+from .sage_contents import SageLook
 
 Namespace = dict[str, Any]
 
@@ -34,12 +37,14 @@ class _Step(NamedTuple):
     mode: str  # As for compile().
     code: CodeType
     is_shown: bool
+    text: str  # Where the recording wants it.
 
 
 class Evaluator:
     def __init__(self, namespace: Namespace, cautions: Cautions) -> None:
         self.namespace = namespace
         self.cautions = cautions
+        self.recording = Recording(namespace, SageLook)
         self._future_flags = 0
         self._literals = Literals(namespace)
         self._outputs = Outputs(namespace)
@@ -69,8 +74,11 @@ class Evaluator:
             else:
                 for compiled in running:
                     self._value = eval(compiled, self.namespace)
+            if self._value is not None:
+                self.recording.gave_value()
             return self._value
         except SystemExit as end:
+            self.recording.has_exited = True
             if end.code is not None and end.code != 0:
                 raise
             return None
@@ -95,15 +103,29 @@ class Evaluator:
         self._outputs.keep(value)
 
     def run_file(self, code: str, filename: str, namespace: Namespace) -> None:
-        translation, tree = self._parse(code, filename, _is_python(filename))
+        translation, tree = self._parse(code, filename, is_python=_is_python(filename))
         _add_timers(tree, translation.timed)
         if not _is_python(filename):
             self._literals.pin(tree, namespace)
-        tree.body = with_globals_declared(tree.body)
+        is_ours = namespace is self.namespace and not _is_python(filename)
         try:
-            exec(compile(tree, filename, "exec", dont_inherit=True), namespace)
+            if is_ours and len(tree.body) <= MAX_STATEMENTS and self.recording.takes_file():
+                self._run_recorded(tree.body, code, filename)
+            else:
+                tree.body = with_globals_declared(tree.body)
+                exec(compile(tree, filename, "exec", dont_inherit=True), namespace)
         finally:
             self._literals.review()
+
+    def _run_recorded(self, body: list[ast.stmt], code: str, filename: str) -> None:
+        calls_flags, self._future_flags = self._future_flags, 0  # A file has its own.
+        try:
+            codes = [self._compile([each], filename, _mode_of(each), flags=0) for each in body]
+        finally:
+            self._future_flags = calls_flags
+        for statement, compiled, text in zip(body, codes, texts_of(code, body)):
+            with self.recording.of(statement, compiled, text) as running:
+                running.value = eval(compiled, self.namespace)
 
     def run_cell(self, code: str) -> object:
         """Run a magic's code, within a call, and return the value of its last expression."""
@@ -112,8 +134,8 @@ class Evaluator:
         _add_timers(tree, translation.timed)
         value = None
         for statement in tree.body:
-            mode = "eval" if isinstance(statement, ast.Expr) else "exec"
-            value = eval(self._compile([statement], filename, mode, flags=0), self.namespace)
+            compiled = self._compile([statement], filename, _mode_of(statement), flags=0)
+            value = eval(compiled, self.namespace)
             self._literals.review()
         return None if translation.quiet else value
 
@@ -129,30 +151,28 @@ class Evaluator:
 
     def _prepare(self, code: str, filename: str, path: str) -> list[_Step]:
         """Compile every statement, so that none runs if any is wrong."""
-        translation, tree = self._parse(code, filename, _is_python(path))
+        translation, tree = self._parse(code, filename, is_python=_is_python(path))
         if not tree.body:
             return []
         last_line = max(line for line in translation.starts if line <= tree.body[-1].lineno)
         if not _is_python(path):
             try:
-                self.cautions.watch(tree, code, last_line, bool(path))
+                self.cautions.watch(tree, code, last_line, is_script=bool(path))
             except RecursionError:  # A sum of a thousand terms: do without the notes.
                 translation, tree = self._parse(code, filename)
             if path:
                 self._literals.pin(tree, self.namespace)
         _add_timers(tree, translation.timed)
         steps = []
-        for statement in tree.body:
+        texts = texts_of(code, tree.body) if self.recording.wants_texts else itertools.repeat("")
+        for statement, text in zip(tree.body, texts):
             is_shown = statement.lineno >= last_line and not translation.quiet
-            if isinstance(statement, ast.Expr):
-                mode = "eval"
-            elif is_shown and not _is_python(path):
+            mode = _mode_of(statement)
+            if mode == "exec" and is_shown and not _is_python(path):
                 mode = "single"
                 _hide_write_counts(statement)
-            else:
-                mode = "exec"
             compiled = self._compile([statement], filename, mode)
-            steps.append(_Step(statement, mode, compiled, is_shown))
+            steps.append(_Step(statement, mode, compiled, is_shown, text))
         return steps
 
     def _running(
@@ -165,8 +185,10 @@ class Evaluator:
                 build = functools.partial(self._compile, filename=code.co_filename, mode=step.mode)
                 code = self._literals.faster(step.statement, code, build)
             self._outputs.number = numbers.get(step.statement.lineno, self._outputs.number)
-            with self._noting_echoes() if step.mode == "single" else contextlib.nullcontext():
+            echoes = self._noting_echoes() if step.mode == "single" else contextlib.nullcontext()
+            with self.recording.of(step.statement, step.code, step.text) as running, echoes:
                 yield code
+                running.value = self._value
             self._literals.review()
             if self._value is None or (step is steps[-1] and step.is_shown):
                 continue
@@ -176,6 +198,7 @@ class Evaluator:
             else:
                 self._outputs.note(value, is_shown=step.is_shown)
             if step.is_shown:
+                self.recording.has_echoes = True
                 sys.displayhook(value)
 
     async def _await_each(self, running: Iterator[CodeType]) -> None:
@@ -188,6 +211,7 @@ class Evaluator:
         def echo(value: object) -> None:
             if value is not None:
                 self._outputs.note(value, is_shown=False)
+                self.recording.has_echoes = True
                 show(value)
 
         show, sys.displayhook = sys.displayhook, echo
@@ -198,7 +222,7 @@ class Evaluator:
                 sys.displayhook = show
 
     def _parse(
-        self, code: str, filename: str, is_python: bool = False
+        self, code: str, filename: str, *, is_python: bool = False
     ) -> tuple[source.Translation, ast.Module]:
         user_files.add(filename)
         # With no modification time, linecache never drops the entry.
@@ -229,9 +253,15 @@ class Evaluator:
         else:
             body = with_globals_declared(statements)
             tree = ast.Interactive(body) if mode == "single" else ast.Module(body, [])
-        code: CodeType = compile(tree, filename, mode, self._future_flags | flags, True)
+        code: CodeType = compile(
+            tree, filename, mode, self._future_flags | flags, dont_inherit=True
+        )
         self._future_flags |= code.co_flags & __future__.annotations.compiler_flag
         return code
+
+
+def _mode_of(statement: ast.stmt) -> str:
+    return "eval" if isinstance(statement, ast.Expr) else "exec"
 
 
 def _is_python(path: str) -> bool:

@@ -19,7 +19,8 @@ from typing import Any
 
 import sage.misc.session
 
-_CONSTRUCTORS = ("Integer", "RealNumber", "ComplexNumber")
+from .recording import CONSTRUCTORS
+
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _REPEATING = (
     *_COMPREHENSIONS,
@@ -29,13 +30,13 @@ _NOT_CODE = ("annotation", "returns")  # These may be kept as text.
 
 
 def is_own_name(name: str) -> bool:
-    return name.startswith(tuple(f"__{constructor}" for constructor in _CONSTRUCTORS))
+    return name.startswith(tuple(f"__{constructor}" for constructor in CONSTRUCTORS))
 
 
 class Literals:
     def __init__(self, namespace: dict[str, Any]) -> None:
         self._namespace = namespace
-        self._sages = {name: namespace[name] for name in _CONSTRUCTORS}
+        self._sages = {name: namespace[name] for name in CONSTRUCTORS}
         self._unstable: set[str] = set()  # Names that some function or loop may rebind.
         self._relied_on: set[str] = set()
         self._reserve: dict[
@@ -65,7 +66,7 @@ class Literals:
         assigned = _assigned(list(ast.walk(tree)))
         self._unstable |= assigned
         self.review()
-        names = [name for name in _CONSTRUCTORS if name in namespace and name not in assigned]
+        names = [name for name in CONSTRUCTORS if name in namespace and name not in assigned]
         self._replace(tree, {name: namespace[name] for name in names}, namespace, pin_all=True)
 
     def review(self) -> None:
@@ -155,12 +156,12 @@ def _assigned(nodes: list[ast.AST]) -> set[str]:
             found.add(node.arg)
         elif not isinstance(node, ast.alias):
             found.add(getattr(node, "name", None) if isinstance(node, ast.stmt) else None)
-    return {name for name in _CONSTRUCTORS if name in found}
+    return {name for name in CONSTRUCTORS if name in found}
 
 
 def _imported(nodes: list[ast.AST]) -> set[str]:
     names = {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
-    return {name for name in _CONSTRUCTORS if name in names or "*" in names}
+    return {name for name in CONSTRUCTORS if name in names or "*" in names}
 
 
 def with_globals_declared(body: list[ast.stmt]) -> list[ast.stmt]:

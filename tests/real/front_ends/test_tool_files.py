@@ -160,7 +160,7 @@ class FromTheShell(unittest.TestCase):
             statements,
             (
                 "from collections import Counter|N = 20|R.<t> = QQ[]|var('y')|assume(y > 0)|G = Graph()|"
-                "G.add_edge(1, 2)|cache = {}|def helper(k):|@tool|def f(n: int, q: QQ = 1/2):"
+                "G.add_edge(1, 2)|cache = {}|def helper(k):|helper(3)|@tool|def f(n: int, q: QQ = 1/2):"
             ).split("|"),
             ran.stderr,
         )
