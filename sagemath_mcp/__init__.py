@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .values.results import Error, Help, Info, JobList, Result, SessionList, Verdict
     from .values.settings import Settings
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Error",
     "Executor",

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 
+from .api.client import Client
 from .api.events import CallFinished, Event
 from .history.reader import HistoryReader
 from .history.store import MAX_CALLS, HistoryError, Summary, summarize
@@ -31,7 +32,6 @@ class Observer:
 
     async def run(self) -> None:
         """Watch until cancelled. Meanwhile every Executor samples its running calls."""
-        self._watcher.look()
         async with asyncio.TaskGroup() as group:
             group.create_task(self._watcher.run())
             # A short `run` can come and go between two looks at the sockets.
@@ -44,9 +44,8 @@ class Observer:
                     self._say_once(error)
                 await asyncio.sleep(_HISTORY_SECONDS)
 
-    def cancel(self, executor_id: str, call_id: str) -> bool:
-        """Ask an Executor to cancel a call, and say whether it could be asked."""
-        return self._watcher.cancel(executor_id, call_id)
+    def client_of(self, executor_id: str) -> Client | None:
+        return self._watcher.connections.get(executor_id)
 
     async def record(self, call_id: str) -> CallFinished | None:
         """Return a stored call whole."""

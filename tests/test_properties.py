@@ -11,12 +11,13 @@ from hypothesis import configuration, given, settings
 from hypothesis import strategies as st
 
 from sagemath_mcp.api import events
+from sagemath_mcp.api.client import Sender
 from sagemath_mcp.engine.calls import reply
-from sagemath_mcp.engine.job import Job, Sender
+from sagemath_mcp.engine.job import Job
 from sagemath_mcp.engine.process.capture import Capture
 from sagemath_mcp.engine.process.channel import Decoder, Garbage, decode
 from sagemath_mcp.protocol import messages
-from sagemath_mcp.remote import publisher, watcher
+from sagemath_mcp.remote import wire
 from sagemath_mcp.syntax import lexer, paste
 from sagemath_mcp.values.results import Failure, Result
 
@@ -116,8 +117,8 @@ class Decoders(unittest.TestCase):
     def test_anything_else_is_garbage_and_nothing_worse(self, data):
         with self.assertRaises(Garbage):
             list(Decoder(40).feed(data + b"\n"))
-        self.assertIsNone(watcher.decode(data))
-        self.assertIsNone(publisher.cancelled_id(data))
+        for expected in (wire.FromPeer, wire.FromExecutor):
+            self.assertRaises(ValueError, wire.decode, data, expected)
 
     @seeded
     @given(
@@ -150,9 +151,10 @@ class Decoders(unittest.TestCase):
         event = events.CallFinished(
             call=queued(code), result=Result(result=value), phases=events.Phases()
         )
-        line = publisher.encode(event)
-        self.assertEqual(watcher.decode(line), event)
-        self.assertIsNone(watcher.decode(line.replace(b'"version": 1', b'"version": 2', 1)))
+        line = wire.encode(wire.Happened(None, wire.pack(event)))
+        self.assertEqual(wire.unpack_event(wire.decode(line, wire.FromExecutor).event), event)
+        later = json.dumps({**json.loads(line), "protocol": 3}).encode()
+        self.assertRaises(wire.OtherProtocol, wire.decode, later, wire.FromExecutor)
 
 
 class Source(unittest.TestCase):

@@ -21,7 +21,7 @@ import psutil
 from benchmarks.common import LAUNCH, ROOT, RawServer, Settings, scratch_home, wait_until_warm
 from sagemath_mcp.api.events import CallFinished, CallQueued, Phases
 from sagemath_mcp.history import export, store
-from sagemath_mcp.remote import records
+from sagemath_mcp.keeper import records
 from sagemath_mcp.values import sandbox
 from sagemath_mcp.values.results import Failure, Result
 

@@ -27,9 +27,12 @@ from pathlib import Path
 import psutil
 
 from benchmarks.common import ROOT
+from sagemath_mcp import Settings
 from sagemath_mcp.api import events
+from sagemath_mcp.api.client import Sender
 from sagemath_mcp.history.store import HistoryWriter
-from sagemath_mcp.remote.publisher import Publisher
+from sagemath_mcp.remote.listener import Listener
+from sagemath_mcp.router import Router
 from sagemath_mcp.values.results import Result
 
 COLUMNS, ROWS = 130, 40
@@ -111,15 +114,14 @@ def report(what: str, seconds: list[float], goal_ms: int) -> None:
     print(f"{what}: median {median:.0f} ms, p95 {p95:.0f}, worst {ms[-1]:.0f} (goal {goal_ms})")
 
 
-async def measure(terminal: Terminal, publisher: Publisher, history: HistoryWriter) -> None:
+async def measure(terminal: Terminal, bus: events.Events) -> None:
     process = psutil.Process(terminal.process.pid)
 
     def send(name: str) -> None:
         finished = finished_call(name)
         started = events.CallStarted(id=finished.call.id, at=finished.call.at)
         for event in (finished.call, started, finished):
-            publisher.on_event(event)
-            history.on_event(event)
+            bus.emit(event)
 
     async def send_steadily() -> None:
         began = time.monotonic()
@@ -166,19 +168,21 @@ async def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
         fill_history(home)
-        publisher, history = Publisher(home, "bench", lambda call, why: None), HistoryWriter(home)
-        await publisher.open()
-        publisher.on_event(
+        bus, history, settings = events.Events(), HistoryWriter(home), Settings(home=home)
+        bus.subscribe(history.on_event)
+        listener = Listener(settings, "bench", bus, lambda name, _: Router(settings, Sender(name)))
+        await listener.open()
+        bus.emit(
             events.ExecutorChanged(
                 id="bench", pid=os.getpid(), client="benchmark", workers=2, template="ready"
             )
         )
         terminal = Terminal(home)
         try:
-            await measure(terminal, publisher, history)
+            await measure(terminal, bus)
         finally:
             await terminal.close()
-            await publisher.close()
+            await listener.close()
             history.close()
 
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from sagemath_mcp.api import events
 from sagemath_mcp.api.client import Client, Handle
-from sagemath_mcp.values.requests import Detach, Map, Request
+from sagemath_mcp.values.request import Request
+from sagemath_mcp.values.requests import Detach
 from sagemath_mcp.values.results import Progress, Result, Step, outcome_of
 from sagemath_mcp.values.text import one_line
 
@@ -111,7 +112,7 @@ class Calls:
                     self._finish(run, event, is_entry)
 
         handle = await self.executor.submit(request, on_event)
-        if isinstance(request, Map) or getattr(request, "background", False):
+        if request.is_job:
             return await handle.outcome()
         self._foreground = handle
         return await self._follow(run, handle.outcome())

@@ -13,7 +13,7 @@ from prompt_toolkit.completion import Completion
 from sagemath_mcp.api import tools
 from sagemath_mcp.syntax import lexer
 from sagemath_mcp.values.requests import Complete
-from sagemath_mcp.values.results import Help, Match
+from sagemath_mcp.values.results import Completions
 from sagemath_mcp.values.text import one_line
 
 from .calls import job_number
@@ -45,7 +45,7 @@ class Assistant:
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
         self.signature = ""
-        self._answers: dict[str, asyncio.Task[Help]] = {}
+        self._answers: dict[str, asyncio.Task[Completions]] = {}
         self._pending: asyncio.Task[None] | None = None
 
     def reset(self) -> None:
@@ -84,7 +84,7 @@ class Assistant:
         if not name:
             return _starting_with("", found)
         start = name.rpartition(".")[2]
-        found += [(match.name, match.signature) for match in await self._ask(name)]
+        found += (await self._ask(name)).items()
         found += [(word, "") for word in keyword.kwlist if name == start]
         return _starting_with(start, found)
 
@@ -92,20 +92,20 @@ class Assistant:
         function, before = enclosing_call(text), text.removesuffix(start).rstrip()
         if not function or "." in start or not before.endswith(("(", ",")):
             return []
-        return [(f"{match.name}=", "") for match in await self._ask(f"{function}(")]
+        return [(f"{name}=", "") for name in await self._ask(f"{function}(")]
 
     async def signature_at(self, text: str) -> str:
         name = enclosing_call(text)
-        for match in await self._ask(name) if name and not keyword.iskeyword(name) else ():
-            if match.name == name.rpartition(".")[2] and match.signature:
-                return one_line(name + match.signature)
-        return ""
+        if not name or keyword.iskeyword(name):
+            return ""
+        signature = (await self._ask(name)).get(name.rpartition(".")[2])
+        return one_line(name + signature) if signature else ""
 
-    async def _ask(self, name: str) -> tuple[Match, ...]:
+    async def _ask(self, name: str) -> dict[str, str]:
         if name not in self._answers:
             asking = self._shell.executor.ask(Complete(name, self._shell.options.session))
             self._answers[name] = asyncio.create_task(asking)
-        return (await asyncio.shield(self._answers[name])).matches or ()
+        return (await asyncio.shield(self._answers[name])).signatures
 
     def _for_command(self, text: str) -> list[Completion]:
         name, space, start = text[1:].partition(" ")

@@ -1,7 +1,8 @@
 """Enter a session of another Executor, and return to the REPL's own."""
 
 from sagemath_mcp.api import events
-from sagemath_mcp.remote import joining, records
+from sagemath_mcp.keeper import records
+from sagemath_mcp.remote import joining
 from sagemath_mcp.remote.connection import Connection
 from sagemath_mcp.values.results import outcome_of
 from sagemath_mcp.values.text import one_line

@@ -10,7 +10,8 @@ from msgspec import structs
 
 from sagemath_mcp.api.client import Client
 from sagemath_mcp.cli.usage import CHECK_DISAGREES, exit_status
-from sagemath_mcp.values.requests import Execute, ReadJournal, Request, T, validate
+from sagemath_mcp.values.request import Request, T
+from sagemath_mcp.values.requests import Execute, ReadJournal
 from sagemath_mcp.values.results import Failure, Journal, Result
 
 from .calls import Calls, News, job_number
@@ -77,7 +78,7 @@ class Shell:
 
     def set(self, **changes: Any) -> None:
         """Change the options, or raise the Failure that a call with them would get."""
-        validate(Execute("pass", **changes), self.executor.settings)
+        Execute("pass", **changes).checked(self.executor.settings)
         self.options = structs.replace(self.options, **changes)
 
     def last_entry(self) -> Entry:

@@ -3,15 +3,33 @@
 import abc
 import asyncio
 import dataclasses
-from collections.abc import Awaitable, Callable
-from typing import Any, Generic, Literal
+import inspect
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Self, cast
 
-from ..values import requests
-from ..values.requests import Request, T
-from ..values.results import Failure, Help, Info, JobList, Outcome, Result, SessionList, Verdict
+from ..values import arguments, requests
+from ..values.request import Request, T
+from ..values.results import Failure, Outcome, encodable
 from ..values.settings import Settings
-from . import tools
 from .events import Subscriber
+
+_P = ParamSpec("_P")
+
+
+class Sender:
+    """Whoever hands in requests. Two of one name are still two."""
+
+    def __init__(self, name: str, max_queue_seconds: float = 0) -> None:
+        self.max_queue_seconds = max_queue_seconds  # Its own patience, if the Executor sets none.
+        self.rename(name)
+
+    def rename(self, name: str) -> None:
+        self.name = encodable(name[:80])
+
+
+class Stop(NamedTuple):
+    reason: str
+    is_abandoned: bool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,22 +38,22 @@ class Handle(Generic[T]):
 
     id: str
     _reply: asyncio.Future[T]
-    _cancel: Callable[[str, bool], object] = lambda reason, is_abandoned: None
+    _stop: Callable[[Stop], object] = lambda stop: None
     is_refused: bool = False
 
     @staticmethod
-    def refused(outcome: Any) -> "Handle[Any]":
+    def refused(outcome: Any, id: str = "") -> "Handle[Any]":
         reply = asyncio.get_running_loop().create_future()
         reply.set_result(outcome)
-        return Handle("", reply, is_refused=True)
+        return Handle(id, reply, is_refused=True)
 
     def cancel(self, reason: str = "The call was cancelled.") -> None:
         """End the work. Its outcome still comes."""
-        self._cancel(reason, False)
+        self._stop(Stop(reason, is_abandoned=False))
 
     def abandon(self, reason: str = "The client cancelled the call.") -> None:
         """End the work, whose outcome nobody will read. Its session's next call is told."""
-        self._cancel(reason, True)
+        self._stop(Stop(reason, is_abandoned=True))
 
     def when_answered(self, callback: Callable[[T], object]) -> None:
         self._reply.add_done_callback(lambda reply: reply.cancelled() or callback(reply.result()))
@@ -59,10 +77,31 @@ class Handle(Generic[T]):
             raise
 
 
-def failed(request: Request[Outcome], failure: Failure) -> Outcome:
-    """Return the outcome, of the request's own class, that reports a failure."""
-    is_call = isinstance(request, requests.ToolCall) and request.name == "sage_execute"
-    return (Result if is_call else request.outcome)(error=failure.error)
+def _asking(
+    kind: Callable[_P, Request[T]],
+) -> Callable[Concatenate["Client", _P], Coroutine[Any, Any, T]]:
+    """Make the method that asks this request. Only its required arguments may be positional."""
+    declaration = cast(type[Request[Any]], kind)
+    known = arguments.of(declaration)
+    parameters = [
+        inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+        if each.is_required
+        else inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=each.default)
+        for name, each in known.items()
+    ]
+    own = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+    signature = inspect.Signature([own, *parameters], return_annotation=declaration.outcome)
+
+    async def method(self: "Client", /, *required: _P.args, **named: _P.kwargs) -> T:
+        try:
+            arguments.refuse_unknown(named, known)
+        except Failure as refusal:
+            return cast(T, declaration.outcome(error=refusal.error))
+        signature.bind(self, *required, **named)
+        return await self.ask(kind(*required, **named))
+
+    vars(method)["__signature__"], method.__doc__ = signature, kind.__doc__
+    return method
 
 
 class Client(abc.ABC):
@@ -83,109 +122,25 @@ class Client(abc.ABC):
         With `stacks` it counts as looking, so running calls are sampled.
         """
 
+    async def __aenter__(self) -> Self:
+        return self
+
+    @abc.abstractmethod
+    async def __aexit__(self, *exception: object) -> None: ...
+
     async def ask(self, request: Request[T]) -> T:
         return await (await self.submit(request)).outcome()
 
-    async def execute(
-        self,
-        code: str,
-        *,
-        timeout_seconds: float | None = None,
-        include_latex: bool = True,
-        session: str = "",
-        cwd: str = "",
-        background: bool = False,
-        on_timeout: Literal["kill", "background"] = "kill",
-        keep: bool = False,
-        **unknown: object,
-    ) -> Result:
-        """Run Sage code. Cancelling the task kills the call, and rolls its session back."""
-        try:
-            tools.refuse_unknown(unknown, requests.Execute.__struct_fields__)
-        except Failure as refusal:
-            return Result(error=refusal.error)
-        return await self.ask(
-            requests.Execute(
-                code, timeout_seconds, include_latex, session, cwd, background, on_timeout, keep
-            )
-        )
-
-    async def check(
-        self,
-        claim: str,
-        *,
-        given: str = "",
-        setup: str = "",
-        session: str = "",
-        timeout_seconds: float | None = None,
-    ) -> Verdict:
-        """Prove, refute or test a claim. A session is left unchanged."""
-        return await self.ask(requests.Check(claim, setup, session, timeout_seconds, given))
-
-    async def map(
-        self,
-        function: str,
-        inputs: str,
-        *,
-        setup: str = "",
-        session: str = "",
-        cwd: str = "",
-        output: str = "",
-        item_timeout_seconds: float = 60,
-        retry: bool = False,
-        keep: bool = False,
-        wait_seconds: float = 20,
-    ) -> Result:
-        """Apply a function to each input, as a job. If that outlasts the wait, use `wait_job`."""
-        return await self.ask(
-            requests.Map(
-                function,
-                inputs,
-                setup=setup,
-                session=session,
-                cwd=cwd,
-                output=output,
-                item_timeout_seconds=item_timeout_seconds,
-                retry=retry,
-                keep=keep,
-                wait_seconds=wait_seconds,
-            )
-        )
-
-    async def info(self) -> Info:
-        """Describe Sage, the limits and the protections. This waits for Sage to start."""
-        return await self.ask(requests.Info())
-
-    async def help(self, query: str, *, session: str = "", page: int = 1) -> Help:
-        """Return a name's documentation, or the best matches for some words."""
-        return await self.ask(requests.Help(query, session, page))
-
-    async def list_sessions(self) -> SessionList:
-        return await self.ask(requests.ListSessions())
-
-    async def close_session(self, name: str) -> SessionList:
-        """End a session and cancel its calls. Returns the sessions that remain."""
-        return await self.ask(requests.CloseSession(name))
-
-    async def undo(self, name: str, *, steps: int = 1) -> SessionList:
-        """Take back a session's last calls."""
-        return await self.ask(requests.Undo(name, steps))
-
-    async def fork(self, name: str, to: str) -> SessionList:
-        """Make a second, independent session from a first."""
-        return await self.ask(requests.ForkSession(name, to))
-
-    async def export(self, name: str, path: str) -> SessionList:
-        """Write what built a session's state as a notebook, a script or Markdown."""
-        return await self.ask(requests.ExportSession(name, path))
-
-    async def wait_job(self, id: str, *, wait_seconds: float = 20) -> Result:
-        """Return a background job's result, or after `wait_seconds` its output so far."""
-        return await self.ask(requests.WaitJob(id, wait_seconds))
-
-    async def cancel_job(self, id: str) -> Result:
-        """Cancel a background job, and return its result."""
-        return await self.ask(requests.CancelJob(id))
-
-    async def list_jobs(self) -> JobList:
-        return await self.ask(requests.ListJobs())
+    execute = _asking(requests.Execute)
+    check = _asking(requests.Check)
+    map = _asking(requests.Map)
+    info = _asking(requests.Info)
+    help = _asking(requests.Help)
+    list_sessions = _asking(requests.ListSessions)
+    close_session = _asking(requests.CloseSession)
+    undo = _asking(requests.Undo)
+    fork = _asking(requests.ForkSession)
+    export = _asking(requests.ExportSession)
+    wait_job = _asking(requests.WaitJob)
+    cancel_job = _asking(requests.CancelJob)
+    list_jobs = _asking(requests.ListJobs)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..values.effects import Effects
+from ..values.requests import Execute
 from ..values.results import Frame, Progress, Result, Row
 
 
@@ -42,7 +43,7 @@ class CallQueued:
     id: str
     at: float
     client: str
-    tool: str = "sage_execute"  # For another, `code` spells out its arguments.
+    tool: str = Execute.tool.name
     code: str
     timeout_seconds: float | None = None
     include_latex: bool = False
@@ -51,6 +52,11 @@ class CallQueued:
     background: bool = False
     is_refused: bool = False  # Then only the start of its code is known, and no argument.
     settings: dict[str, Any]  # The limits and confinement in force, by their keys.
+
+    @property
+    def is_code(self) -> bool:
+        """For any other tool, `code` spells out its arguments."""
+        return self.tool == Execute.tool.name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,11 +183,17 @@ Subscriber = Callable[[Event], None]
 
 class Events:
     def __init__(self) -> None:
-        self.onlookers = 0  # While there is one, running calls are sampled.
-        self._subscribers: list[Subscriber] = []
+        self.onlookers: set[Subscriber] = set()  # While there is one, running calls are sampled.
+        self._subscribers: dict[Subscriber, None] = {}  # In order.
 
-    def subscribe(self, subscriber: Subscriber) -> None:
-        self._subscribers.append(subscriber)
+    def subscribe(self, subscriber: Subscriber, *, stacks: bool = False) -> None:
+        self._subscribers[subscriber] = None
+        if stacks:
+            self.onlookers.add(subscriber)
+
+    def unsubscribe(self, subscriber: Subscriber) -> None:
+        self._subscribers.pop(subscriber, None)
+        self.onlookers.discard(subscriber)
 
     def emit(self, event: Event, also_to: Subscriber | None = None) -> None:
         for subscriber in filter(None, (*self._subscribers, also_to)):

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import psutil
 
-from ..remote import address, keepers, records
+from ..keeper import keepers, records
+from ..keeper.records import Record
+from ..remote import address
 from ..remote.connection import Connection, Refused
-from ..remote.records import Record
 from ..values.settings import home_folder
 from ..values.text import printable
 

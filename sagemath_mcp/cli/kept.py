@@ -6,8 +6,8 @@ import sys
 
 from msgspec import structs
 
-from ..engine.sage.locate import find_sage
-from ..remote.routing import Router
+from ..api.client import Sender
+from ..router import Router
 from ..values.requests import Execute
 from ..values.results import Result
 from ..values.settings import Settings
@@ -15,15 +15,11 @@ from ..values.settings import Settings
 SIGNALS = (signal.SIGINT,)  # Ctrl-C cancels kept work. Any other signal ends only the command.
 
 
-def open_keeper(settings: Settings, client: str) -> Router:
-    return Router(settings, client, find_sage)
-
-
 async def run(request: Execute, settings: Settings) -> Result:
     """A call with more time than the foreground allows runs as a job, which is waited for."""
     is_long = (request.timeout_seconds or 0) > settings.max_timeout_seconds
     is_job = is_long and settings.max_background_seconds > settings.max_timeout_seconds
-    async with open_keeper(settings, "run") as keeper:
+    async with Router(settings, Sender("run")) as keeper:
         result = await keeper.ask(structs.replace(request, background=is_job))
         if not result.job:
             return result

@@ -7,7 +7,6 @@ from typing import Any
 from ..api import tools
 from ..executor import Executor
 from ..own_tools import folders
-from ..values.requests import ToolCall
 from ..values.settings import Settings
 from ..values.text import printable
 from .usage import UsageError, exit_status, run_until_signal
@@ -45,6 +44,6 @@ def _list(settings: Settings) -> int:
 
 async def _call(settings: Settings, name: str, given: dict[str, Any]) -> int:
     async with Executor(settings, history=True, client="tools", warm=False) as executor:
-        outcome = await executor.ask(ToolCall(name, given))
+        outcome = await executor.ask(tools.resolve(name, given, settings))
     print(json.dumps(outcome.to_dict(), indent=2))
     return exit_status(outcome)

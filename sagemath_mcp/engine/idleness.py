@@ -5,8 +5,6 @@ from collections.abc import Callable
 
 from ..api.events import CallFinished, CallQueued, Event, ExecutorChanged, SessionsChanged
 
-_LOOKING_TOOLS = ("sage_session", "sage_job")  # To look into an empty Executor is not to use it.
-
 
 class Idleness:
     def __init__(self, seconds: float, on_idle: Callable[[], object]) -> None:
@@ -38,7 +36,7 @@ class Idleness:
             (self.hold if event.sessions else self.release)(SessionsChanged)
         elif isinstance(event, ExecutorChanged):  # A Sage that is starting can't be let go.
             (self.hold if event.template.endswith("starting") else self.release)(ExecutorChanged)
-        elif isinstance(event, CallQueued) and event.tool not in _LOOKING_TOOLS:
+        elif isinstance(event, CallQueued):
             self.hold(event.id)
         elif isinstance(event, CallFinished):
             self.release(event.call.id)

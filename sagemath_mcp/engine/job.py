@@ -15,6 +15,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
+from ..api.client import Sender
 from ..api.events import (
     CallDetached,
     CallFinished,
@@ -47,14 +48,6 @@ _TRANSITIONS = {
     (State.STOPPING, Step.ANSWER): State.FINISHED,
 }
 _PUBLIC = {State.PAUSED: "queued", State.STOPPING: "running"}  # The others go by their names.
-
-
-@dataclasses.dataclass(eq=False)
-class Sender:
-    """Whoever hands in requests. Two of one name are still two."""
-
-    name: str
-    max_queue_seconds: float = 0  # Its own patience, if the Executor sets none.
 
 
 class Job:
@@ -98,7 +91,7 @@ class Job:
 
     @property
     def is_watched(self) -> bool:
-        return self._events.onlookers > 0
+        return bool(self._events.onlookers)
 
     @property
     def elapsed_seconds(self) -> float:
@@ -124,7 +117,7 @@ class Job:
         return _PUBLIC.get(self._life.state, self._life.state.name.lower())
 
     def start(self) -> None:
-        if self._life.take(Step.START):
+        if self._life.attempt(Step.START):
             self._started_at = time.monotonic()
             self.emit(CallStarted(id=self.id, at=time.time()))
 
@@ -132,23 +125,23 @@ class Job:
         """Go on as a background job, and reply now. If it `waits_for` something, it is paused."""
         self.call = dataclasses.replace(self.call, background=True, timeout_seconds=seconds)
         self.emit(CallDetached(id=self.id, timeout_seconds=seconds))
-        if waits_for and self.on_pause and self._life.take(Step.PAUSE):
+        if waits_for and self.on_pause and self._life.attempt(Step.PAUSE):
             self.needs_slot, self.waits_for, self._paused_at = False, waits_for, time.monotonic()
             self.on_pause()
             self.emit(CallWaiting(id=self.id, reason=waits_for))
         self.send_reply()
 
     def resume(self) -> None:
-        if self._life.take(Step.RESUME):
-            assert self._started_at is not None
-            self._started_at += time.monotonic() - self._own_time
-            self.needs_slot, self._paused_at = True, None
-            if self.on_pause:
-                self.on_pause()
-            self.emit(CallStarted(id=self.id, at=time.time() - self.elapsed_seconds))
+        self._life.take(Step.RESUME)
+        assert self._started_at is not None
+        self._started_at += time.monotonic() - self._own_time
+        self.needs_slot, self._paused_at = True, None
+        if self.on_pause:
+            self.on_pause()
+        self.emit(CallStarted(id=self.id, at=time.time() - self.elapsed_seconds))
 
     def stop(self, reason: Failure) -> None:
-        if self._life.take(Step.STOP):
+        if self._life.attempt(Step.STOP):
             self.stop_reason = reason
             if self._scope and not self._scope.expired():
                 self._scope.reschedule(0)
@@ -202,7 +195,7 @@ class Job:
         journal: JournalMark | None = None,
     ) -> None:
         """Onlookers and the history get the result. So does the caller, if there is no `outcome`."""
-        if self._life.take(Step.ANSWER):
+        if self._life.attempt(Step.ANSWER):
             self.result = self.so_far(result)
             self.extend = lambda result: result  # A finished job is kept, but not its parts.
             self.finished.set()

@@ -6,19 +6,21 @@ import dataclasses
 
 from ..protocol import messages
 from ..values import requests
+from ..values.request import Request
 from ..values.results import (
+    Completions,
     Failure,
-    Help,
     Info,
     JobList,
     Journal,
-    Match,
     Outcome,
+    Preparsed,
     SessionList,
     SessionSummary,
     Step,
     Steps,
     Variable,
+    Variables,
     invalid,
 )
 from ..values.settings import LIMIT_KEYS, Settings
@@ -48,29 +50,22 @@ class Queries:
         self._inspector = Inspector(template, tasks)
         self._documentation = Documentation(template, self._inspector, tasks, settings)
 
-    async def answer(self, request: requests.Request[Outcome]) -> Outcome:
+    async def answer(self, request: Request[Outcome]) -> Outcome:
         match request:
             case requests.Help(query, name, page):
                 self._template.check_usable()
                 session = self._sessions.get(name) if name else None
                 return await self._documentation.look_up(query, session, page)
             case requests.Complete(text, name):
-                answer = await self._inspector.ask(
-                    messages.Complete(text), self._sessions.find(name)
-                )
-                return Help(
-                    matches=tuple(Match(name=n.name, signature=n.detail) for n in answer.names)
-                )
+                session = self._sessions.find(name)
+                answer = await self._inspector.ask(messages.Complete(text), session)
+                return Completions(signatures={each.name: each.detail for each in answer.names})
             case requests.ShowVariables(name):
-                answer = await self._inspector.ask(
-                    messages.ShowVariables(), self._sessions.get(name)
-                )
-                shown = (
-                    Match(name=n.name, signature="", summary=n.value or "") for n in answer.names
-                )
-                return Help(matches=tuple(shown))
+                session = self._sessions.get(name)
+                answer = await self._inspector.ask(messages.ShowVariables(), session)
+                return Variables(variables=_variables(answer))
             case requests.Preparse(code):
-                return Help(documentation=(await self._inspector.ask(messages.Preparse(code))).text)
+                return Preparsed(python=(await self._inspector.ask(messages.Preparse(code))).text)
             case requests.Info():
                 return await self._info()
             case requests.CloseSession(name):
@@ -86,11 +81,15 @@ class Queries:
                     await job.locate()
                 return job.so_far()
             case requests.Detach(job_id):
-                running = {job.id: job for job in self._scheduler.jobs if job.locate}
-                if job_id not in running:
+                if not ((running := self._scheduler.find(job_id)) and running.locate):
                     raise invalid(f"No call {job_id!r} is running its code.")
-                self._scheduler.detach(running[job_id])
-                return running[job_id].so_far()
+                self._scheduler.detach(running)
+                return running.so_far()
+            case requests.CancelCall(job_id, reason):
+                if not self._scheduler.find(job_id):
+                    raise invalid(f"No call {job_id!r} is queued or running.")
+                self._scheduler.cancel(job_id, reason)
+                return Outcome()
             case requests.CancelJob(job_id):
                 job = self._scheduler.background_job(job_id)
                 await self._scheduler.cancel_all([job], "The job was cancelled.")
@@ -144,16 +143,17 @@ class Queries:
                 summary = dataclasses.replace(summary, memory_mb=round(memory / 2**20, 1))
             with contextlib.suppress(Failure):  # The summary then has no variables, which says so.
                 answer = await self._inspector.ask(messages.ListVariables(), session)
-                variables = tuple(
-                    Variable(name=n.name, type=n.detail, value=n.value) for n in answer.names
-                )
                 return dataclasses.replace(
-                    summary, variables=variables, variable_count=answer.count
+                    summary, variables=_variables(answer), variable_count=answer.count
                 )
         return summary
 
     def close(self) -> None:
         self._documentation.close()
+
+
+def _variables(answer: messages.Answer) -> tuple[Variable, ...]:
+    return tuple(Variable(name=n.name, type=n.detail, value=n.value) for n in answer.names)
 
 
 def _without_old_output(journal: Journal) -> Journal:

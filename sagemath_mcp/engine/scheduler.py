@@ -31,6 +31,9 @@ class Scheduler:
     def jobs(self) -> list[Job]:
         return [*self._running, *self._waiting]
 
+    def find(self, job_id: str) -> Job | None:
+        return next((job for job in self.jobs if job.id == job_id), None)
+
     def background_job(self, job_id: str) -> Job:
         known = {job.id: job for job in self.background_jobs}
         if job_id not in known:
@@ -95,7 +98,7 @@ class Scheduler:
         self._dispatch()
 
     def cancel(self, job_id: str, reason: str) -> None:
-        if job := next((job for job in self.jobs if job.id == job_id), None):
+        if job := self.find(job_id):
             self._stop(job, Failure("cancelled", reason))
 
     async def cancel_all(self, jobs: list[Job], reason: str) -> None:

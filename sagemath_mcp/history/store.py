@@ -82,7 +82,7 @@ def summarize(event: CallFinished) -> Summary:
     if result.progress and not result.error:
         answer = f"{result.progress.ok:,} of {result.progress.done:,} rows are ok"
     is_doubted = result.ok and any(check.verdict == "disagrees" for check in result.checks or ())
-    is_query = call.tool != "sage_execute" and not call.timeout_seconds  # Its row is always brief.
+    is_query = not call.is_code and not call.timeout_seconds  # Its row is always brief.
     return Summary(
         call.id,
         call.at,
@@ -94,7 +94,7 @@ def summarize(event: CallFinished) -> Summary:
         phases.start,
         phases.evaluation,
         phases.formatting,
-        (call.code if call.tool == "sage_execute" else f"{call.tool} {call.code}")[:2000],
+        (call.code if call.is_code else f"{call.tool} {call.code}")[:2000],
         (answer or "")[:200],
     )
 

@@ -1,4 +1,4 @@
-"""The keeper: an Executor without a front end, whose work outlives the clients that send it."""
+"""The keeper's process: an engine without a front end."""
 
 import asyncio
 import contextlib
@@ -11,22 +11,21 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from ..api.client import Handle
+from ..api.client import Handle, Sender
 from ..api.events import CallDetached, CallFinished, CallQueued, Event, SessionsChanged, Subscriber
 from ..engine.core import Engine
-from ..engine.idleness import Idleness
-from ..engine.job import Sender
 from ..engine.process.process import wait_for
-from ..executor import EngineDesk, Executor
-from ..remote import address, records, starting, wire
-from ..remote.peer import Desk
-from ..values.requests import Execute, Request, T
-from ..values.results import Failure, JobList, Outcome, Result, SessionList
+from ..remote import address, wire
+from ..router import Router
+from ..values.request import Request, T
+from ..values.requests import Execute
+from ..values.results import Failure, Listing, Outcome, Result, SessionList
 from ..values.settings import Settings
+from . import records, starting
+from .life import Life, State
 
 _ROUND_SECONDS = 2
 _FLUSH_SECONDS = 1
@@ -36,137 +35,125 @@ _NOT_STORED = (
 )
 
 
-class _KeeperDesk(EngineDesk):
-    def __init__(
-        self,
-        engine: Engine,
-        idleness: Idleness,
-        sender: Sender,
-        store: Callable[[], Awaitable[str]],
-    ) -> None:
-        super().__init__(engine, idleness, sender)
-        self._store = store
+class Keeper:
+    def __init__(self, settings: Settings, record: records.Record) -> None:
+        self.settings, self.life = settings, Life(record, settings.home)
+        self.engine: Engine = Engine(
+            record.id,
+            settings,
+            Sender("keeper"),
+            admit=lambda name, theirs: _Guest(self, Sender(name, theirs.max_queue_seconds)),
+            history=True,
+            warm=True,
+            on_idle=self.end,
+        )
+        self.engine.events.subscribe(self._keep_record)
 
-    async def submit(self, request: Request[T], on_event: Subscriber | None) -> Handle[T]:
+    def end(self) -> None:
+        self.life.end()
+        self.engine.listener.stop_admitting()
+
+    def _keep_record(self, event: Event) -> None:
+        record = self.life.record
+        before = record.sessions, list(record.jobs)
+        match event:
+            case SessionsChanged(sessions=sessions):
+                record.sessions = [each.name for each in sessions]
+            case CallQueued(background=True):
+                self._note_job(event)
+            case CallDetached() if job := self.engine.scheduler.find(event.id):
+                self._note_job(job.call)
+            case CallFinished(call=call):
+                if record.jobs.pop(call.id, None) and self.engine.history:
+                    self.engine.history.flush()
+        if before != (record.sessions, list(record.jobs)):
+            self.life.save()
+
+    def _note_job(self, call: CallQueued) -> None:
+        code = call.code[:200] if self.settings.history else ""
+        self.life.record.jobs[call.id] = records.Job(code, call.session)
+
+    async def store(self) -> str:
+        """Return why the history or the record is behind, if one is."""
+        if self.life.state is State.BEHIND:
+            self.life.save()
+        if not (history := self.engine.history):
+            return self.life.problem
+        await asyncio.wait([asyncio.wrap_future(history.flush())], timeout=_FLUSH_SECONDS)
+        return history.problem or self.life.problem
+
+    async def run(self, lock: int) -> None:
+        await self.engine.open()
+        try:
+            await self._mend_socket()
+            if self.life.state is State.STARTING:  # Or a signal has come.
+                self.life.begin()
+            _release_starter(lock)
+            while self.life.state is not State.ENDING:
+                with contextlib.suppress(OSError):  # The disk may come back.
+                    await self._stay_reachable()
+                await wait_for(self.life.ending, _ROUND_SECONDS)
+        finally:
+            await self.engine.close()
+
+    async def _mend_socket(self) -> None:
+        if not self.engine.listener.path.exists():
+            await self.engine.listener.listen()
+
+    async def _stay_reachable(self) -> None:
+        """People remove files, and whole home folders."""
+        home = self.settings.home
+        try:
+            home.stat()
+        except FileNotFoundError:
+            if not self.engine.scheduler.jobs:
+                self.end()
+            return
+        await self._mend_socket()
+        if self.life.state is State.BEHIND or not records.path_of(home, self.engine.id).exists():
+            address.private_folder(records.folder(home))
+            self.life.save()
+
+
+class _Guest(Router):
+    """A client of the keeper, whose work is stored before it is answered, and outlives it."""
+
+    def __init__(self, keeper: Keeper, sender: Sender) -> None:
+        super().__init__(keeper.settings, sender, keeper.engine, uses_keepers=False)
+        self._keeper = keeper
+
+    async def submit(self, request: Request[T], on_event: Subscriber | None = None) -> Handle[T]:
         return (await super().submit(request, on_event)).then(self._finish)
 
     async def _finish(self, outcome: Outcome) -> Outcome:
         # Whatever step a caller has seen must be in the export, however soon the keeper dies.
         if isinstance(outcome, SessionList) or (isinstance(outcome, Result) and outcome.session):
-            if problem := await self._store():
+            if problem := await self._keeper.store():
                 notes = (*(outcome.notes or ()), _NOT_STORED.format(problem))
                 outcome = dataclasses.replace(outcome, notes=notes)
-        return _marked_as_kept(outcome)
+        if isinstance(outcome, Listing):
+            return outcome.with_rows(dataclasses.replace(row, kept=True) for row in outcome.rows)
+        return outcome
 
-
-def _marked_as_kept(outcome: Outcome) -> Outcome:
-    if isinstance(outcome, SessionList):
-        sessions = tuple(dataclasses.replace(each, kept=True) for each in outcome.sessions)
-        return dataclasses.replace(outcome, sessions=sessions)
-    if isinstance(outcome, JobList):
-        jobs = tuple(dataclasses.replace(each, kept=True) for each in outcome.jobs)
-        return dataclasses.replace(outcome, jobs=jobs)
-    return outcome
-
-
-class Keeper(Executor):
-    def __init__(self, settings: Settings, record: records.Record) -> None:
-        self._record, self._home = record, settings.home
-        self._is_on_record = False
-        self._record_problem = ""  # Why its file is behind.
-        self._ending = asyncio.Event()
-        self._unfinished: dict[str, CallQueued] = {}
-        super().__init__(settings, history=True, client="keeper")
-        self._engine.events.subscribe(self._keep_record)
-
-    def _new_id(self) -> str:
-        return self._record.id
-
-    def _open_desk(self, client: str, settings: Settings) -> Desk:
-        sender = Sender(client, settings.max_queue_seconds)
-        return _KeeperDesk(self._engine, self._idleness, sender, self._store)
-
-    async def _store(self) -> str:
-        """Return why the record or the history is behind, if one is."""
-        if self._record_problem:
-            self._save_record()
-        if not self._history:
-            return self._record_problem
-        await asyncio.wait([asyncio.wrap_future(self._history.flush())], timeout=_FLUSH_SECONDS)
-        return self._history.problem or self._record_problem
-
-    def _save_record(self) -> None:
-        if self._is_on_record:
-            self._record_problem = self._record.try_to_save(self._home)
-
-    def _on_orphan(self, handle: Handle[Any], request: Request[Outcome]) -> None:
-        """Its work goes on. A call without a session becomes a job, or nobody could find it."""
-        scheduler = self._engine.scheduler
-        job = next((job for job in scheduler.jobs if job.id == handle.id), None)
+    def disown(self, handle: Handle[Any], request: Request[Outcome]) -> None:
+        """A call without a session becomes a job, or nobody could find it."""
+        scheduler = self._keeper.engine.scheduler
+        job = scheduler.find(handle.id)
         if job and job.locate and isinstance(request, Execute) and not request.session:
             with contextlib.suppress(Failure):  # No slot is free. Its result goes to the history.
                 scheduler.detach(job, job.call.timeout_seconds)
 
-    def _on_idle(self) -> None:
-        self.end()
 
-    def end(self) -> None:
-        """A client whose request is not accepted then finds no record, and starts a new keeper."""
-        self._is_on_record = False
-        records.remove(self._home, self.id)
-        self._publisher.stop_admitting()
-        self._ending.set()
-
-    def _keep_record(self, event: Event) -> None:
-        record = self._record
-        before = record.sessions, list(record.jobs)
-        match event:
-            case SessionsChanged(sessions=sessions):
-                record.sessions = [each.name for each in sessions]
-            case CallQueued():
-                self._unfinished[event.id] = event
-            case CallFinished(call=call):
-                self._unfinished.pop(call.id, None)
-                if record.jobs.pop(call.id, None) and self._history:
-                    self._history.flush()
-        if isinstance(event, CallDetached) or (isinstance(event, CallQueued) and event.background):
-            job = self._unfinished[event.id]
-            record.jobs[job.id] = records.Job(
-                job.code[:200] if self.settings.history else "", job.session
-            )
-        if before != (record.sessions, list(record.jobs)):
-            self._save_record()
-
-    async def announce(self) -> None:
-        if not self._publisher.path.exists():
-            await self._publisher.listen()
-        self._record.save(self._home)
-        self._is_on_record = True
-
-    async def live(self) -> None:
-        while not self._ending.is_set():
-            with contextlib.suppress(OSError):  # The disk may come back.
-                await self._stay_reachable()
-            await wait_for(self._ending, _ROUND_SECONDS)
-
-    async def _stay_reachable(self) -> None:
-        """Release 0.1 removes the sockets of other hosts, and people remove whole home folders."""
-        try:
-            self._home.stat()
-        except FileNotFoundError:
-            if not self._unfinished:
-                self.end()
-            return
-        if not (self._publisher.path.exists() and records.path_of(self._home, self.id).exists()):
-            address.private_folder(records.folder(self._home))
-            await self.announce()
-        elif self._record_problem:
-            self._record.save(self._home)
-            self._record_problem = ""
+def _release_starter(lock: int) -> None:
+    with contextlib.suppress(OSError):  # This file system has no locks.
+        fcntl.flock(lock, fcntl.LOCK_UN)
+    os.close(lock)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # The starter waits for stdout's end.
 
 
 async def _keep(keeper_id: str, settings: Settings, profile: str, lock: int) -> None:
     record = records.Record(
+        protocol=wire.PROTOCOL,
         id=keeper_id,
         pid=os.getpid(),
         host=address.host_mark(),
@@ -178,17 +165,11 @@ async def _keep(keeper_id: str, settings: Settings, profile: str, lock: int) -> 
     keeper = Keeper(settings, record)
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, keeper.end)
-    async with keeper:
-        await keeper.announce()
-        with contextlib.suppress(OSError):  # This file system has no locks.
-            fcntl.flock(lock, fcntl.LOCK_UN)
-        os.close(lock)
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # The starter waits for stdout's end.
-        await keeper.live()
+    await keeper.run(lock)
 
 
 def main(keeper_id: str, home: str, lock: str, orders: str) -> None:
-    """`remote.starting` runs this."""
+    """`starting` runs this."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     signal.signal(signal.SIGHUP, lambda *_: None)  # Not SIG_IGN, which Sage would inherit.
     os.set_inheritable(int(lock), False)

@@ -1,1 +1,1 @@
-"""The two ends of an Executor's Unix socket."""
+"""The two ends of an Executor's socket."""

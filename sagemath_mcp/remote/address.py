@@ -13,7 +13,6 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-VERSION = 1  # Of what a watcher sends and gets. Both ends ignore any other version.
 MAX_LINE_BYTES = 1 << 30
 
 _MAX_PATH_BYTES = 100
@@ -45,11 +44,6 @@ def all_sockets(home: Path) -> list[Path]:
 
 def executor_of(path: Path) -> str:
     return path.name.partition(".")[0]
-
-
-def host_of(path: Path) -> str:
-    """It is empty for release 0.1, whose sockets have no mark and take no requests."""
-    return path.stem.partition(".")[2]
 
 
 def private_folder(folder: Path) -> Path:
@@ -100,20 +94,9 @@ def listen(path: Path) -> socket.socket:
 
 def remove_if_ours(refusing: Path) -> None:
     """Remove a socket that refused a connection, unless it may be alive on another host."""
-    with contextlib.suppress(OSError):  # Someone else was quicker.
-        host = host_of(refusing)
-        if host == host_mark() or (not host and _is_on_local_disk(refusing.parent)):
+    if refusing.name.endswith(f".{host_mark()}.sock"):
+        with contextlib.suppress(OSError):  # Someone else was quicker.
             refusing.unlink()
-
-
-def _is_on_local_disk(folder: Path) -> bool:
-    import psutil  # Slow to import, and seldom needed.
-
-    real = folder.resolve()
-    mounts = [m for m in psutil.disk_partitions(all=True) if real.is_relative_to(m.mountpoint)]
-    nearest = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
-    local = "apfs btrfs ext2 ext3 ext4 f2fs hfs overlay tmpfs xfs zfs"
-    return nearest is not None and nearest.fstype in local.split()
 
 
 def clear_stale_sockets(home: Path) -> None:

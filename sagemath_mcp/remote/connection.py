@@ -7,12 +7,12 @@ import itertools
 from pathlib import Path
 from typing import Any, Self
 
-from ..api.client import Client, Handle, failed
+from ..api.client import Client, Handle, Stop
 from ..api.events import CallFinished, Events, Subscriber
-from ..values.requests import Request, T, validate
+from ..values.request import Request, T
 from ..values.results import Failure, Outcome, invalid
 from ..values.settings import Settings
-from . import address, rights, wire
+from . import address, wire
 
 ANSWER_SECONDS = 15.0  # For what an Executor does at once: to greet, to accept, to cancel.
 
@@ -21,6 +21,10 @@ class Refused(Failure):
     def __init__(self, reason: str, sessions: list[str] | None = None) -> None:
         super().__init__("unavailable", reason, type="ConnectionError")
         self.sessions = sessions or []  # What the Executor has, if it said.
+
+
+class OtherRelease(Refused):
+    pass
 
 
 @dataclasses.dataclass
@@ -48,7 +52,7 @@ class Connection(Client):
         )
         self._writer = writer
         self._events = Events()
-        self._wishes = wire.Subscribe(events=False, stacks=False)
+        self._is_subscribed = False
         self._numbers = itertools.count(1)
         self._sent: dict[int, _Sent] = {}
         self._followers: dict[int, Events] = {}  # A job's events go on after its reply.
@@ -60,10 +64,6 @@ class Connection(Client):
         reader, writer = await address.connect(path)
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(writer.transport.abort)
-            if not address.host_of(path):
-                raise Refused(
-                    "The Executor is of release 0.1, which takes no requests. Restart it."
-                )
             writer.write(wire.encode(wire.Hello(client, wire.pack_settings(settings))))
             try:
                 async with asyncio.timeout(ANSWER_SECONDS):
@@ -72,16 +72,8 @@ class Connection(Client):
                 raise Refused(f"The Executor gave no answer in {ANSWER_SECONDS:g} s.") from None
             if not isinstance(answer, wire.Welcome):
                 raise ConnectionResetError("it closed the connection")
-            # The other end checks this too, but its release may not know our sandbox.
-            if reason := rights.refusal(
-                wire.unpack_settings(answer.settings, Path(answer.home)), settings
-            ):
-                raise Refused(reason, answer.sessions)
             on_failure.pop_all()
         return cls(answer, reader, writer)
-
-    async def __aenter__(self) -> Self:
-        return self
 
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
@@ -101,44 +93,44 @@ class Connection(Client):
     def name_client(self, client: str) -> None:
         self._send(wire.Rename(client))
 
-    def subscribe(self, subscriber: Subscriber, *, stacks: bool = False) -> None:
+    def subscribe(
+        self, subscriber: Subscriber, *, stacks: bool = False, past: bool = False
+    ) -> None:
+        """With `past`, a first subscriber also hears of the calls that are under way or just over."""
         self._events.subscribe(subscriber)
-        self._wish(events=True, stacks=stacks)
+        self._send(wire.Subscribe(events=not self._is_subscribed, past=past, stacks=stacks))
+        self._is_subscribed = True
 
     def look(self) -> None:
         """Have running calls sampled, without subscribing to everybody's events."""
-        self._wish(events=False, stacks=True)
-
-    def _wish(self, *, events: bool, stacks: bool) -> None:
-        self._wishes = wire.Subscribe(events or self._wishes.events, stacks or self._wishes.stacks)
-        self._send(self._wishes)
+        self._send(wire.Subscribe(stacks=True))
 
     async def submit(self, request: Request[T], on_event: Subscriber | None = None) -> Handle[T]:
         if self.ended.is_set():
-            return Handle.refused(failed(request, self.loss))
+            return Handle.refused(request.failed(self.loss.error))
         number, loop = next(self._numbers), asyncio.get_running_loop()
         try:
             self._writer.write(self._encode(number, request, follows=on_event is not None))
         except Failure as refusal:
-            return Handle.refused(failed(request, refusal))
+            return Handle.refused(request.failed(refusal.error))
         sent = self._sent[number] = _Sent(request, loop.create_future(), loop.create_future())
         if on_event:
             self._followers[number] = Events()
             self._followers[number].subscribe(on_event)
 
-        def cancel(reason: str, is_abandoned: bool) -> None:
-            self._send(wire.Cancel(number, reason, is_abandoned))
+        def stop(wish: Stop) -> None:
+            self._send(wire.Cancel(number, *wish))
             self._expect(sent.reply)
 
         self._expect(sent.accepted)
         try:
             accepted = await asyncio.shield(sent.accepted)
         except asyncio.CancelledError:
-            cancel("The client cancelled the call.", True)
+            stop(Stop("The client cancelled the call.", is_abandoned=True))
             raise
         if accepted is None:
             return Handle("", sent.reply, is_refused=True)
-        return Handle(accepted.id, sent.reply, cancel, accepted.is_refused)
+        return Handle(accepted.id, sent.reply, stop, accepted.is_refused)
 
     def _encode(self, number: int, request: Request[Outcome], *, follows: bool) -> bytes:
         try:
@@ -146,7 +138,7 @@ class Connection(Client):
             if len(line) > wire.MAX_REQUEST_BYTES:
                 raise ValueError(f"it has more than {wire.MAX_REQUEST_BYTES >> 20} MB")
         except (TypeError, ValueError, RecursionError) as error:
-            validate(request, self.settings)  # This says it better, where it can.
+            request.checked(self.settings)  # This says it better, where it can.
             raise invalid(f"The request can't be sent: {error}.") from None
         return line
 
@@ -200,22 +192,20 @@ class Connection(Client):
         for sent in self._sent.values():
             if not sent.accepted.done():
                 sent.accepted.set_result(None)
-            sent.reply.set_result(failed(sent.request, loss))
+            sent.reply.set_result(sent.request.failed(loss.error))
         self._sent.clear()
         self._followers.clear()
 
 
 async def _next_message(reader: asyncio.StreamReader) -> wire.Message | None:
-    """Skip what is meant for watchers, which a peer gets if it was slow to greet."""
-    while line := await reader.readline():
-        try:
-            message = wire.decode(line, wire.FromExecutor)
-        except wire.OtherProtocol as other:
-            raise Refused(wire.mismatch(other.version, wire.PROTOCOL)) from None
-        except ValueError as error:
-            raise Refused(f"The Executor's answer can't be read: {error}.") from None
-        if isinstance(message, wire.Refusal):
-            raise Refused(message.reason, message.sessions)
-        if message:
-            return message
-    return None
+    if not (line := await reader.readline()).endswith(b"\n"):
+        return None  # It has gone, perhaps in the middle of a line.
+    try:
+        message = wire.decode(line, wire.FromExecutor)
+    except wire.OtherProtocol as mismatch:
+        raise OtherRelease(str(mismatch)) from None
+    except ValueError as error:
+        raise Refused(f"The Executor's answer can't be read: {error}.") from None
+    if isinstance(message, wire.Refusal):
+        raise Refused(message.reason, message.sessions)
+    return message

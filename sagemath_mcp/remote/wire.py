@@ -1,8 +1,9 @@
 """What a peer and an Executor say to each other: a line of JSON for each message.
 
-The peer opens with Hello, and gets Welcome or Refusal. Every version must keep `protocol` in each
-line, and Refusal as it is. Requests, outcomes and events travel by the name and the fields of their
-class, so a new one needs nothing here.
+The peer opens with Hello, and gets Welcome or Refusal. It may then submit requests, as a joined REPL
+does, and subscribe to events, as the TUI does. Every version must keep `protocol` in each line, and
+Refusal as it is. Requests, outcomes and events travel by the name and the fields of their class, so a
+new one needs nothing here.
 
 The text is made by `json`, which unlike msgspec carries lone surrogates and NaN: a bad argument must
 reach the Executor as it was given, to get its usual refusal.
@@ -10,19 +11,19 @@ reach the Executor as it was given, to get its usual refusal.
 
 import json
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import msgspec
 
 from ..api.events import Event
-from ..values.requests import Request
+from ..values.request import KINDS, Request
 from ..values.results import Outcome, invalid
 from ..values.settings import KEYS, Settings
 
-PROTOCOL = 1
+PROTOCOL = 2
 MAX_REQUEST_BYTES = 128 << 20  # The longest code that a setting allows, with all of it escaped.
 
-_T = TypeVar("_T")
+_EVENTS = {kind.__name__: kind for kind in get_args(Event)}
 
 
 class Packed(msgspec.Struct):
@@ -44,8 +45,11 @@ class Rename(Message):
 
 
 class Subscribe(Message):
-    events: bool
-    stacks: bool
+    """Each adds to what the peer has asked for."""
+
+    events: bool = False
+    past: bool = False  # First the latest finished calls, and what the unfinished have done so far.
+    stacks: bool = False  # It counts as looking.
 
 
 class Submit(Message):
@@ -96,7 +100,11 @@ FromExecutor = Welcome | Refusal | Accepted | Happened | Answered
 
 class OtherProtocol(ValueError):
     def __init__(self, version: object) -> None:
-        self.version = version
+        theirs = "another" if version is None else f"{version!r:.20}"
+        super().__init__(
+            f"One end speaks protocol {PROTOCOL} and the other {theirs}: they are of different "
+            "releases. Restart the older one."
+        )
 
 
 def encode(message: Message) -> bytes:
@@ -112,61 +120,42 @@ def _fields_of(record: object) -> dict[str, Any]:
     raise TypeError(f"a {type(record).__name__} can't be sent")
 
 
-def decode(line: bytes, expected: Any) -> Message | None:
-    """Return None for a line that isn't of this protocol, and raise ValueError for a faulty one."""
+def decode(line: bytes, expected: Any) -> Message:
+    """Raise ValueError for anything but a message of this protocol."""
     try:
         fields = json.loads(line)
-    except (ValueError, RecursionError):
-        return None
-    if not isinstance(fields, dict) or "protocol" not in fields:
-        return None
-    if fields["protocol"] != PROTOCOL and fields.get("type") != "Refusal":
-        raise OtherProtocol(fields["protocol"])
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    if isinstance(fields, dict) and fields.get("protocol") != PROTOCOL:
+        raise OtherProtocol(fields.get("protocol"))
     message: Message = msgspec.convert(fields, expected)
     return message
-
-
-def mismatch(executor: object, peer: object) -> str:
-    return (
-        f"The Executor speaks protocol {executor!r:.20} and this client {peer!r:.20}: they are of "
-        "different releases. Restart the older one."
-    )
 
 
 def pack(record: Request[Outcome] | Outcome | Event) -> Packed:
     return Packed(type(record).__name__, _fields_of(record))
 
 
-def _family(base: type[_T]) -> dict[str, type[_T]]:
-    family = {base.__name__: base}
-    for child in base.__subclasses__():
-        family |= _family(child)
-    return family
-
-
 def unpack_request(packed: Packed) -> Request[Outcome]:
     """The Executor checks the values. An argument unknown here is refused, never dropped."""
     try:
-        kind: Any = _family(Request)[packed.name]
-        request: Request[Outcome] = kind(**packed.fields)
+        return KINDS[packed.name](**packed.fields)
     except (KeyError, TypeError) as error:
         raise invalid(
             f"The Executor doesn't know this {packed.name!r:.80} request ({error!s:.200}).",
             "It is of another release. Restart the older of the two.",
         ) from None
-    return request
 
 
 def unpack_outcome(packed: Packed, expected: type[Outcome]) -> Outcome:
-    kind = _family(expected).get(packed.name, expected)
-    return msgspec.convert(packed.fields, kind)
+    kinds = {kind.__name__: kind for kind in expected.__subclasses__()}
+    return msgspec.convert(packed.fields, kinds.get(packed.name, expected))
 
 
 def unpack_event(packed: Packed) -> Event | None:
     """Return None for a kind of event from a later release."""
-    kind = next((kind for kind in get_args(Event) if kind.__name__ == packed.name), None)
-    event: Event | None = msgspec.convert(packed.fields, kind) if kind else None
-    return event
+    kind = _EVENTS.get(packed.name)
+    return msgspec.convert(packed.fields, kind) if kind else None
 
 
 def pack_settings(settings: Settings) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import asyncio
 import base64
 from typing import Any
 
+from ..values.requests import Execute
 from ..values.results import Outcome, Result, encodable
 from . import full, pictures
 from .compact import Compact
@@ -26,14 +27,14 @@ class Replies:
         if not self._compact:
             return tool
         tool = {key: value for key, value in tool.items() if key != "outputSchema"}
-        if tool["name"] == "sage_execute":
+        if tool["name"] == Execute.tool.name:
             tool["inputSchema"]["properties"]["include_latex"]["default"] = False
             tool["description"] = tool["description"].replace(" and LaTeX,", ",", 1)
         return tool
 
     def with_defaults(self, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
         """A compact reply has LaTeX only on request, so none is made otherwise."""
-        if self._compact and tool == "sage_execute" and arguments.get("include_latex") is None:
+        if self._compact and tool == Execute.tool.name and arguments.get("include_latex") is None:
             return {**arguments, "include_latex": False}
         return arguments
 

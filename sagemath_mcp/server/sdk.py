@@ -21,8 +21,8 @@ from .. import __version__
 from ..api import tools
 from ..api.events import CallAdvanced, CallStarted, CallWaiting, Event
 from ..executor import Executor
-from ..values import declared
-from ..values.requests import ToolCall
+from ..values.request import Request
+from ..values.requests import Unresolved
 from ..values.results import Failure, Outcome
 from ..values.settings import Settings
 from .compact import progress_text
@@ -70,16 +70,15 @@ def build(executor: Executor, wire: Wire, announcer: _Announcer) -> Server[Any]:
         context: _Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         note_client(context)
-        if not tools.is_known(call.name, settings):
-            names = ", ".join(tool["name"] for tool in tools.listing(settings))
-            message = f"Unknown tool {declared.shown(call.name)}. The tools are: {names}."
-            raise MCPError(types.INVALID_PARAMS, message)
         arguments = replies.with_defaults(call.name, call.arguments or {})
+        request = tools.resolve(call.name, arguments, settings)
+        if isinstance(request, Unresolved) and request.is_unknown_tool:
+            raise MCPError(types.INVALID_PARAMS, request.problem)
         if wire.unread_bytes > _MAX_UNREAD_BYTES:
             refusal = Failure("busy", "The client has not read the earlier replies.")
             outcome = Outcome(error=refusal.error)
         else:
-            outcome = await _ask(executor, ToolCall(call.name, arguments), context)
+            outcome = await _ask(executor, request, context)
         return types.CallToolResult.model_validate(await replies.reply(outcome, arguments))
 
     server: Server[Any] = Server(
@@ -96,10 +95,10 @@ def build(executor: Executor, wire: Wire, announcer: _Announcer) -> Server[Any]:
     return server
 
 
-async def _ask(executor: Executor, call: ToolCall, context: _Context) -> Outcome:
+async def _ask(executor: Executor, request: Request[Outcome], context: _Context) -> Outcome:
     """Meanwhile tell a client that wants progress how long it has been, and what the call waits for."""
     if not context.meta or context.meta.get("progress_token") is None:
-        return await executor.ask(call)
+        return await executor.ask(request)
     began, news = time.monotonic(), ""
 
     def on_event(event: Event) -> None:
@@ -121,7 +120,7 @@ async def _ask(executor: Executor, call: ToolCall, context: _Context) -> Outcome
 
     reporting = asyncio.create_task(report())
     try:
-        return await (await executor.submit(call, on_event)).outcome()
+        return await (await executor.submit(request, on_event)).outcome()
     finally:
         reporting.cancel()
 

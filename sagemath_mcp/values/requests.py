@@ -1,52 +1,97 @@
-"""All that an Executor can be asked. Each argument is declared here, once, for every front end."""
+"""All that an Executor can be asked.
 
-import os
-from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+A request's declaration gives its tool's listing, its checks, its route, its row in the history and its
+method's signature. Its handler is a case in engine/core.py if it is queued, or else in
+engine/queries.py.
+"""
 
-from msgspec import Meta, Struct, structs
+from typing import Annotated, Any, Literal, Self
 
-from . import declared, results, sandbox
-from .remedies import Advice, Remedy
-from .results import Outcome, encodable, invalid
-from .settings import Settings, variable_of
+from msgspec import Meta, field
 
-T = TypeVar("T", bound=Outcome, covariant=True)
-_R = TypeVar("_R", bound="Request[Outcome]")
-
-_SessionName = Annotated[str, Meta(max_length=64)]
-_Session = Annotated[_SessionName, Meta(description="The session, for all actions but list.")]
-_JobId = Annotated[str, Meta(max_length=100, description="The job's id, for wait and cancel.")]
+from . import results
+from .arguments import Is
+from .request import MAX_SHOWN_CHARS, Request, T, Target, Tool
+from .results import Error, Outcome, encodable, invalid
+from .settings import Settings
 
 
 def _about(description: str) -> Meta:
     return Meta(description=description)
 
 
-class Request(Struct, Generic[T], frozen=True):
-    outcome: ClassVar[type[Outcome]] = Outcome  # The class of T.
+_Code = Annotated[str, Is.CODE, Is.FILLED]
+_OptionalCode = Annotated[str, Is.CODE]
+_Folder = Annotated[str, Is.FOLDER]
+_Timeout = Annotated[float | None, Is.TIMEOUT]
+_Wait = Annotated[float, Meta(ge=0, le=120)]
+_SessionName = Annotated[str, Meta(max_length=64)]
 
+_ABOUT_EXECUTE = """\
+Run SageMath code as at the `sage:` prompt. Returns the last expression's value and LaTeX, printed \
+output, plots as images, or an error with its line and a hint. Read `notes`, and `checks`: \
+integrals, limits, sums and the like are tested independently. `disagrees` means that Sage is wrong, \
+`doubtful` that it may be.
 
-class ToolCall(Request[Outcome], frozen=True):
-    """A tool's name and arguments as a client sent them. tools.py turns it into one of the others."""
+Sage is Python with exact numbers: 2^10 is a power and 1/3 a fraction. All of Sage is imported. Only \
+x is a symbolic variable: declare others with var('y z'). R.<t> = QQ[] makes a polynomial ring, \
+f(x) = x^2 a function, [1..5] a range; == makes an equation, and .n(digits=30) a decimal. Most \
+operations are methods: A.eigenvalues(). print() whatever isn't the last line.
 
-    name: str
-    arguments: dict[str, Any]
+Each call starts fresh: variables, imports and files in its temporary folder don't last. To build on \
+earlier results, give those calls the same `session` name. A timeout or crash then undoes only that \
+call, and tells the line it was at. For work that may take over a minute, set on_timeout="background" \
+and use sage_job."""
 
 
 class Execute(Request[results.Result], frozen=True):
-    outcome = results.Result
-    code: Annotated[str, _about("Sage code, of one line or many.")]
-    timeout_seconds: float | None = None  # `validate` fills in the default.
+    """Run Sage code. Cancelling the task kills the call, and rolls its session back."""
+
+    tool = Tool(
+        "sage_execute",
+        "Run Sage code",
+        _ABOUT_EXECUTE,
+        {
+            "string or null": "result type latex",
+            "string": "stdout stderr stdout_tail stderr_tail latex_error",
+            "array": "checks notes images",
+            "object": "session job",
+            "number": "result_chars stdout_bytes stderr_bytes elapsed_seconds queue_seconds",
+            "boolean": "result_truncated latex_truncated stdout_truncated stderr_truncated",
+        },
+    )
+    is_queued = runs_code = True
+
+    code: Annotated[_Code, _about("Sage code, of one line or many.")]
+    timeout_seconds: _Timeout = None
     include_latex: Annotated[bool, _about("Also return the value's LaTeX.")] = True
     session: Annotated[
         _SessionName, _about("Any name. Calls with the same one share variables.")
     ] = ""
-    cwd: Annotated[str, _about("Absolute path of a folder to load, import and save files in.")] = ""
+    cwd: Annotated[
+        _Folder, _about("Absolute path of a folder to load, import and save files in.")
+    ] = ""
     background: Annotated[bool, _about("Answer at once with job.id.")] = False
     on_timeout: Annotated[
         Literal["kill", "background"], _about("background: go on as a job, and answer with job.id.")
     ] = "kill"
     keep: Annotated[bool, _about("Let a new session or job outlive this server.")] = False
+
+    @property
+    def target(self) -> Target:
+        return Target(self.session, keep=self.keep)
+
+    @property
+    def is_job(self) -> bool:
+        return self.background is True
+
+    def as_sent(self) -> str:
+        is_text = isinstance(self.code, str)
+        return encodable(self.code[:MAX_SHOWN_CHARS]) if is_text else super().as_sent()
+
+    def description(self, settings: Settings) -> dict[str, Any]:
+        shown = ("code", "timeout_seconds", "include_latex", "session", "cwd", "background")
+        return {name: getattr(self, name) for name in shown}
 
 
 class RunScript(Execute, frozen=True):
@@ -65,46 +110,96 @@ class RunFunction(Execute, frozen=True):
 
     path: str = ""
     function: str = ""
-    arguments: str = "{}"  # As JSON. Without any text, the file is only loaded.
+    arguments: _OptionalCode = "{}"  # As JSON. Without any text, the file is only loaded.
     given: str = ""  # The arguments as the client sent them, for people.
 
-    def spelled_out(self) -> str:
-        return f"{self.function}({self.given})" if self.arguments else f"load({self.path!r})"
+    @property
+    def tool_name(self) -> str:
+        return self.function
 
+    def as_sent(self) -> str:
+        return encodable(self.given[:MAX_SHOWN_CHARS])
 
-class Detach(Request[results.Result], frozen=True):
-    """Let a running call go on as a background job."""
-
-    outcome = results.Result
-    id: _JobId
+    def description(self, settings: Settings) -> dict[str, Any]:
+        code = f"{self.function}({self.given})" if self.arguments else f"load({self.path!r})"
+        return {**super().description(settings), "code": code}
 
 
 class Check(Request[results.Verdict], frozen=True):
-    outcome = results.Verdict
-    claim: Annotated[str, _about("As in sum(k, k, 1, n) == n*(n+1)/2. Names need no var.")]
-    setup: Annotated[str, _about("Sage code to run first.")] = ""
+    """Prove, refute or test a claim. A session is left unchanged."""
+
+    tool = Tool(
+        "sage_check",
+        "Check a claim",
+        "Decide an identity, inequality or predicate: proved, refuted (with a counterexample), "
+        "supported (by samples only) or undecided. Unlike bool(), it doesn't guess. See that "
+        "`reading` is what you meant.",
+        {
+            "string": "verdict reading latex method evidence",
+            "object": "counterexample",
+            "array": "proof trusts",
+        },
+    )
+    is_queued = runs_code = True
+
+    claim: Annotated[_Code, _about("As in sum(k, k, 1, n) == n*(n+1)/2. Names need no var.")]
+    setup: Annotated[_OptionalCode, _about("Sage code to run first.")] = ""
     session: Annotated[_SessionName, _about("Read its state.")] = ""
-    timeout_seconds: float | None = None
-    given: Annotated[str, _about("Hypotheses: 0 < x < 1, n in ZZ, a*b == 1")] = ""
+    timeout_seconds: _Timeout = None
+    given: Annotated[_OptionalCode, _about("Hypotheses: 0 < x < 1, n in ZZ, a*b == 1")] = ""
+
+    @property
+    def target(self) -> Target:
+        return Target(self.session)
+
+    def description(self, settings: Settings) -> dict[str, Any]:
+        claim = f"{self.claim}, given {self.given}" if self.given else self.claim
+        code = f"{self.setup}\n{claim}".lstrip("\n")
+        return {"code": code, "session": self.session, "timeout_seconds": self.timeout_seconds}
 
 
 class Map(Request[results.Result], frozen=True):
-    """A sweep. It is always a job, whose reply comes at its end or after `wait_seconds`."""
+    """Apply a function to each input, as a job. If that outlasts the wait, use `wait_job`."""
 
-    outcome = results.Result
-    function: Annotated[str, _about("A lambda, def or name.")]
-    inputs: Annotated[str, _about("Any Sage iterable.")]
-    setup: str = ""
+    tool = Tool(
+        "sage_map",
+        "Sweep",
+        "Run a function on each input, after setup or in a session's copy, on all cores, as a job. "
+        "A crash or timeout costs one row. Returns 50; `output` has all, and resending resumes it.",
+        {"object": "progress", "array": "rows", "string": "output"},
+    )
+    is_queued = runs_code = True
+
+    function: Annotated[_Code, _about("A lambda, def or name.")]
+    inputs: Annotated[_Code, _about("Any Sage iterable.")]
+    setup: _OptionalCode = ""
     session: _SessionName = ""
-    cwd: str = ""
+    cwd: _Folder = ""
     output: Annotated[str, _about("Absolute .csv or .jsonl path.")] = ""
     item_timeout_seconds: Annotated[float, Meta(gt=0, le=10**7)] = 60
     retry: Annotated[bool, _about("Redo its failed rows.")] = False
     keep: bool = False
-    wait_seconds: Annotated[float, Meta(ge=0, le=120)] = 20
+    wait_seconds: _Wait = 20
+
+    @property
+    def target(self) -> Target:
+        return Target(self.session, keep=self.keep)
+
+    @property
+    def is_job(self) -> bool:
+        return True
 
     def spelled_out(self) -> str:
         return f"{self.setup}\nmap({self.function.strip()}, {self.inputs.strip()})".lstrip()
+
+    def description(self, settings: Settings) -> dict[str, Any]:
+        return {
+            "code": self.spelled_out(),
+            "session": self.session,
+            "cwd": self.cwd,
+            "background": True,
+            "timeout_seconds": settings.max_background_seconds,
+        }
 
 
 class StreamedMap(Map, frozen=True):
@@ -116,145 +211,212 @@ class ClusterBatch(StreamedMap, frozen=True):
 
     pickles: tuple[str, ...] = ()
     seed: int = 0  # For `setup`.
-    definitions: dict[str, str] = {}  # As in the sender's Prepared.
-    variables: dict[str, str] = {}
+    definitions: dict[str, str] = field(default_factory=dict)  # As in the sender's Prepared.
+    variables: dict[str, str] = field(default_factory=dict)
     is_early: bool = False  # Its checks have the time of a short sweep.
     memory_mb: int = 0  # This worker's share of its machine.
 
 
 class Help(Request[results.Help], frozen=True):
-    outcome = results.Help
-    query: Annotated[str, Meta(max_length=500, description="A dotted name, or some words.")]
+    """Return a name's documentation, or the best matches for some words."""
+
+    tool = Tool(
+        "sage_help",
+        "Sage documentation",
+        "Read the installed Sage's documentation. A name (graphs.PetersenGraph) gives its "
+        "signature, text, examples and methods. Words (smith normal form) give the best "
+        "matching names; ask again with one to read it.",
+        {"string": "documentation", "array": "matches"},
+        is_read_only=True,
+    )
+    inspects_sage = True
+
+    query: Annotated[
+        str, Is.FILLED, Meta(max_length=500, description="A dotted name, or some words.")
+    ]
     session: Annotated[_SessionName, _about("Also see this session's variables.")] = ""
     page: Annotated[int, Meta(ge=1, le=10_000, description="Of a long text.")] = 1
 
+    @property
+    def target(self) -> Target:
+        return Target(self.session)
 
-class Complete(Request[results.Help], frozen=True):
-    """The names that continue a dotted name, as `matches`."""
 
-    outcome = results.Help
+class Complete(Request[results.Completions], frozen=True):
+    """Return the names that continue a dotted name."""
+
+    inspects_sage = True
+
     text: str
     session: _SessionName = ""
 
-
-class ShowVariables(Request[results.Help], frozen=True):
-    """A session's variables as `matches`, each printed as its `summary`, which may be slow."""
-
-    outcome = results.Help
-    session: _SessionName
+    @property
+    def target(self) -> Target:
+        return Target(self.session)
 
 
-class Preparse(Request[results.Help], frozen=True):
-    """The Python that Sage makes of the code, as `documentation`."""
+class Preparse(Request[results.Preparsed], frozen=True):
+    """Return the Python that Sage makes of the code."""
 
-    outcome = results.Help
-    code: str
+    inspects_sage = True
+
+    code: _Code
 
 
-class Info(Request[results.Info], frozen=True):
-    outcome = results.Info
+_SESSIONS = Tool(
+    "sage_session",
+    "Sessions",
+    "list the sessions with their variables; close one, which discards its state and cancels "
+    "its calls; undo its last calls; fork it, to try several things from one set-up; or export "
+    "what built it. A session begins when sage_execute first names it.",
+    {"array": "sessions notes"},
+)
 
 
 class ListSessions(Request[results.SessionList], frozen=True):
-    outcome = results.SessionList
+    """Return the open sessions, with their variables."""
+
+    tool, action = _SESSIONS, "list"
 
 
-class ReadJournal(Request[results.Steps], frozen=True):
-    outcome = results.Steps
-    name: _Session
+class _OfASession(Request[T], frozen=True):
+    name: Annotated[_SessionName, _about("The session, for all actions but list.")]
+
+    @property
+    def target(self) -> Target:
+        return Target(self.name)
 
 
-class CloseSession(Request[results.SessionList], frozen=True):
-    outcome = results.SessionList
-    name: _Session
+class CloseSession(_OfASession[results.SessionList], frozen=True):
+    """End a session and cancel its calls. Returns the sessions that remain."""
+
+    tool, action = _SESSIONS, "close"
 
 
-class Undo(Request[results.SessionList], frozen=True):
-    outcome = results.SessionList
-    name: _Session
+class Undo(_OfASession[results.SessionList], frozen=True):
+    """Take back a session's last calls."""
+
+    tool, action = _SESSIONS, "undo"
+    is_queued = True
+
     steps: Annotated[int, Meta(ge=1, le=100, description="For undo: how many calls.")] = 1
 
 
-class ForkSession(Request[results.SessionList], frozen=True):
-    outcome = results.SessionList
-    name: _Session
-    to: Annotated[_SessionName, _about("For fork: the new session's name.")]
+class ForkSession(_OfASession[results.SessionList], frozen=True):
+    """Make a second, independent session from a first."""
+
+    tool, action = _SESSIONS, "fork"
+    is_queued = True
+
+    to: Annotated[_SessionName, Is.FILLED, _about("For fork: the new session's name.")]
+
+    @property
+    def target(self) -> Target:
+        return Target(self.name, new_session=self.to)
 
 
-class ExportSession(Request[results.SessionList], frozen=True):
-    outcome = results.SessionList
-    name: _Session
+class ExportSession(_OfASession[results.SessionList], frozen=True):
+    """Write what built a session's state as a notebook, a script or Markdown."""
+
+    tool, action = _SESSIONS, "export"
+
     path: Annotated[str, _about("For export: the absolute path of an .ipynb, .sage or .md file.")]
 
 
-class WaitJob(Request[results.Result], frozen=True):
-    outcome = results.Result
-    id: _JobId
-    wait_seconds: Annotated[float, Meta(ge=0, le=120, description="How long to wait.")] = 20
+class ReadJournal(_OfASession[results.Steps], frozen=True):
+    """Return the steps that made a session's state."""
 
 
-class CancelJob(Request[results.Result], frozen=True):
-    outcome = results.Result
-    id: _JobId
+class ShowVariables(_OfASession[results.Variables], frozen=True):
+    """Return a session's variables with all their values printed, which may be slow."""
+
+
+_JOBS = Tool(
+    "sage_job",
+    "Background jobs",
+    "Wait for, cancel or list background jobs and sweeps. wait returns the result, or while "
+    "job.state isn't finished, the output so far and job.stack: where it is.",
+    {"string or null": "result type", "string": "stdout", "object": "job", "array": "jobs"},
+    is_destructive=False,
+)
+
+
+class _OfAJob(Request[results.Result], frozen=True):
+    id: Annotated[str, Meta(max_length=100, description="The job's id, for wait and cancel.")]
+
+    @property
+    def target(self) -> Target:
+        return Target(job=self.id)
+
+
+class WaitJob(_OfAJob, frozen=True):
+    """Return a background job's result, or after `wait_seconds` its output so far."""
+
+    tool, action = _JOBS, "wait"
+
+    wait_seconds: Annotated[_Wait, _about("How long to wait.")] = 20
+
+
+class CancelJob(_OfAJob, frozen=True):
+    """Cancel a background job, and return its result."""
+
+    tool, action = _JOBS, "cancel"
 
 
 class ListJobs(Request[results.JobList], frozen=True):
-    outcome = results.JobList
+    """Return the background jobs, with the last that have finished."""
+
+    tool, action = _JOBS, "list"
 
 
-def validate(request: _R, settings: Settings) -> _R:
-    """Return the request with its defaults and its real folder, or raise the Failure that refuses it."""
-    is_job = getattr(request, "background", False) is True or isinstance(request, Map)
-    if is_job and not settings.max_background_seconds:
-        raise invalid(f"Background jobs are off: {variable_of('max_background_seconds')} is 0.")
-    checked = {}
-    for field in structs.fields(request):
-        value = getattr(request, field.name)
-        if field.name == "timeout_seconds":
-            checked[field.name] = _timeout(value, is_job, settings)
-        else:
-            checked[field.name] = _argument(field.name, value, field.type, settings)
-    return structs.replace(request, **checked)
+class Detach(_OfAJob, frozen=True):
+    """Let a running call go on as a background job."""
 
 
-def _argument(name: str, value: object, hint: object, settings: Settings) -> object:
-    try:
-        value = declared.read(name, value, hint)
-    except ValueError as error:
-        raise invalid(str(error)) from None
-    if not isinstance(value, str):
-        return value
-    if name in ("code", "query", "claim", "to", "function", "inputs") and not value.strip():
-        raise invalid(f"{name} is empty.")
-    is_code = name in ("code", "claim", "given", "setup", "arguments", "function", "inputs")
-    if is_code and len(value) > settings.max_code_chars:
-        raise invalid(
-            f"{name} has {len(value):,} characters; at most {settings.max_code_chars:,} are allowed "
-            f"({variable_of('max_code_chars')})."
-        )
-    if "\0" in value or encodable(value) != value:
-        raise invalid(f"{name} holds a NUL or a lone surrogate, which is not text.")
-    return _folder(value, settings) if name == "cwd" and value else value
+class CancelCall(Request[Outcome], frozen=True):
+    """End anybody's queued or running call, without waiting for its end."""
+
+    id: str
+    reason: str
 
 
-def _timeout(value: object, is_job: bool, settings: Settings) -> object:
-    key = "max_background_seconds" if is_job else "max_timeout_seconds"
-    longest: float = getattr(settings, key)
-    if value is None:
-        return longest if is_job else settings.default_timeout
-    try:
-        return declared.read("timeout_seconds", value, Annotated[float, Meta(gt=0, le=longest)])
-    except ValueError as error:
-        hint = [Advice("", Remedy.ASK_FOR_A_JOB, f"{settings.max_background_seconds:g}")]
-        raise invalid(
-            f"{str(error).rstrip('.')} ({variable_of(key)}).",
-            hint if settings.max_background_seconds > longest else None,
-        ) from None
+class Info(Request[results.Info], frozen=True):
+    """Describe Sage, the limits and the protections. This waits for Sage to start."""
+
+    tool = Tool(
+        "sage_info",
+        "Sage version and limits",
+        "Report Sage's version and path, the limits, and the protections in force.",
+        {
+            "string": "sage_version sage_executable server_version",
+            "object": "limits",
+            "array": "protections",
+        },
+        is_read_only=True,
+    )
+    inspects_sage = True
 
 
-def _folder(cwd: str, settings: Settings) -> str:
-    if not os.path.isabs(cwd) or not os.path.isdir(cwd):
-        raise invalid(f"cwd is {cwd[:500]!r}, but must be the absolute path of an existing folder.")
-    real = os.path.realpath(cwd)
-    sandbox.check(settings, "cwd", cwd, real, to_write=False)
-    return real
+class Unresolved(Request[Outcome], frozen=True):
+    """A tool's call that stands for no request. It is submitted all the same, to get its row."""
+
+    name: str
+    shown: str
+    problem: str
+    hint: str | None = None
+    is_unknown_tool: bool = False
+
+    @property
+    def tool_name(self) -> str:
+        return self.name
+
+    def as_sent(self) -> str:
+        return self.shown
+
+    def failed(self, error: Error) -> Outcome:
+        """Clients read a call's `result` and `stdout` even if it was refused."""
+        is_call = self.name == Execute.tool.name
+        return results.Result(error=error) if is_call else Outcome(error=error)
+
+    def checked(self, settings: Settings) -> Self:
+        raise invalid(self.problem, self.hint)

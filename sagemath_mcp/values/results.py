@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, is_dataclass, replace
 from typing import Any
 
@@ -276,6 +276,21 @@ class Variable:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Variables(Outcome):
+    variables: tuple[Variable, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Completions(Outcome):
+    signatures: dict[str, str] = field(default_factory=dict)  # By name. Some are empty.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preparsed(Outcome):
+    python: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
 class SessionSummary:
     name: str
     state: str
@@ -294,6 +309,13 @@ class SessionList(Outcome):
     sessions: tuple[SessionSummary, ...] = ()
     notes: tuple[str, ...] | None = None  # What an undo, a fork or an export did.
     path: str | None = None
+
+    @property
+    def rows(self) -> tuple[SessionSummary, ...]:
+        return self.sessions
+
+    def with_rows(self, rows: Iterable[Any]) -> "SessionList":
+        return replace(self, sessions=tuple(rows))
 
 
 @dataclass(frozen=True)
@@ -336,6 +358,16 @@ class JobSummary:
 @dataclass(frozen=True, kw_only=True)
 class JobList(Outcome):
     jobs: tuple[JobSummary, ...] = ()
+
+    @property
+    def rows(self) -> tuple[JobSummary, ...]:
+        return self.jobs
+
+    def with_rows(self, rows: Iterable[Any]) -> "JobList":
+        return replace(self, jobs=tuple(rows))
+
+
+Listing = SessionList | JobList
 
 
 def outcome_of(result: Result) -> str:

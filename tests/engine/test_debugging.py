@@ -6,7 +6,8 @@ import os
 import psutil
 from support import HANG, ExecutorTest, eventually
 
-from sagemath_mcp.values.requests import Detach, Execute, ToolCall
+from sagemath_mcp.api import tools
+from sagemath_mcp.values.requests import Detach, Execute
 
 STUCK = f"def stuck():\n    {HANG}\n\nstuck()"
 
@@ -153,7 +154,7 @@ class Waiting(ExecutorTest):
         sage = await self.open()
         calls = {"sage_job": {"action": "list"}, "sage_help": {"qeury": "x"}, "sage_exec": {}}
         for name, arguments in calls.items():
-            await sage.ask(ToolCall(name, arguments))
+            await sage.ask(tools.resolve(name, arguments, sage.settings))
         rows = [
             (e.call.tool, e.call.code, e.result.ok)
             for e in self.seen.events

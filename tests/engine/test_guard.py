@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from remote.keeper_support import KeeperTest
+from keeper.keeper_support import KeeperTest
 from support import HANG, PNG, ExecutorTest, RawServer
 
 from sagemath_mcp import Settings

@@ -7,7 +7,7 @@ import signal
 import psutil
 from support import HANG, ExecutorTest, eventually, is_alive
 
-from sagemath_mcp.engine.job import Sender
+from sagemath_mcp.api.client import Sender
 from sagemath_mcp.values.requests import Execute
 
 
@@ -171,7 +171,7 @@ class Fork(SessionTest):
 class Company(SessionTest):
     async def test_the_next_reply_says_that_someone_else_ran_code(self):
         await self.begin("a = 1")
-        guest = self.executor._engine.submit(Execute("a = 2", session="a"), Sender("Ada"), None)
+        guest = self.executor._engine.accept(Execute("a = 2", session="a"), Sender("Ada"), None)
         self.assertEqual((await guest.outcome()).notes, ())
         (note,) = (await self.executor.execute("a", session="a")).notes
         self.assertIn("Someone else ('Ada') ran code", note)

@@ -10,7 +10,7 @@ from support import PATIENCE, Scratch
 # isort: split
 from sagemath_mcp.api import tools
 from sagemath_mcp.own_tools import outline
-from sagemath_mcp.values.requests import ToolCall
+from sagemath_mcp.values.request import TOOLS
 from sagemath_mcp.values.results import Failure
 from sagemath_mcp.values.settings import Settings
 
@@ -30,10 +30,12 @@ class OwnToolsTest(Scratch, unittest.IsolatedAsyncioTestCase):
         self.tools.mkdir(parents=True)
 
     def listed(self):
-        return {t["name"]: t for t in tools.listing(self.settings) if t["name"] not in tools.TOOLS}
+        return {t["name"]: t for t in tools.listing(self.settings) if t["name"] not in TOOLS}
 
     def sent(self, **given):
-        return json.loads(tools.resolve(ToolCall("every", given), self.settings).arguments)
+        return json.loads(
+            tools.resolve("every", given, self.settings).checked(self.settings).arguments
+        )
 
     def test_the_schema_is_flat_however_the_file_was_saved(self):
         for encoding, newline in (("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")):
@@ -104,7 +106,7 @@ class OwnToolsTest(Scratch, unittest.IsolatedAsyncioTestCase):
             (listing.returncode, list(self.listed()), marker.exists()), (1, ["good"], False)
         )
         with self.assertRaisesRegex(Failure, "b0.sage, line 3: SyntaxError"):
-            tools.resolve(ToolCall("f", {}), self.settings)
+            tools.resolve("f", {}, self.settings).checked(self.settings)
 
     async def test_a_new_changed_or_deleted_file_is_noticed(self):
         changes, path = tools.changes(self.settings), self.tools / "a.sage"

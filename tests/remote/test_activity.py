@@ -12,22 +12,27 @@ from support import HANG, LAUNCH, ROOT, ExecutorTest
 
 from sagemath_mcp.history import store as history
 from sagemath_mcp.history.reader import HistoryReader
-from sagemath_mcp.remote.address import reachable
+from sagemath_mcp.remote import address, wire
+from sagemath_mcp.values.requests import CancelCall
 
 
 class Socket(ExecutorTest):
     async def connect(self, home):
         (path,) = (home / "sockets").iterdir()
-        with reachable(path) as address:
-            reader, writer = await asyncio.open_unix_connection(address)
+        with address.reachable(path) as short:
+            reader, writer = await asyncio.open_unix_connection(short)
         self.addCleanup(writer.close)
+        for message in (wire.Hello("watcher", {}), wire.Subscribe(events=True, past=True)):
+            writer.write(wire.encode(message))
+        self.assertEqual(json.loads(await reader.readline())["type"], "Welcome")
         return path, reader, writer
 
     async def next_event(self, reader, kind):
         async with asyncio.timeout(60):
-            while (event := json.loads(await reader.readline())["event"])["kind"] != kind:
-                pass
-        return event
+            while True:
+                event = json.loads(await reader.readline()).get("event")
+                if event and event["fields"]["kind"] == kind:
+                    return event["fields"]
 
     async def test_a_snapshot_then_events_and_cancel_even_in_a_long_home(self):
         home = self.folder / ("long " * 40)
@@ -41,9 +46,8 @@ class Socket(ExecutorTest):
         self.assertEqual((await self.next_event(reader, "executor"))["client"], "test")
         output = await self.next_event(reader, "output")
         self.assertTrue(output["text"].startswith("pid"))
-        writer.write(
-            b"junk\n[]\n" + json.dumps({"version": 1, "cancel": output["id"]}).encode() + b"\n"
-        )
+        cancel = wire.pack(CancelCall(output["id"], "From the TUI."))
+        writer.write(wire.encode(wire.Submit(1, cancel, follows=False)))
         self.assertFails(await call, "cancelled", "TUI")
         self.assertEqual((await self.next_event(reader, "finished"))["call"]["id"], output["id"])
 
@@ -58,10 +62,11 @@ class Socket(ExecutorTest):
     async def test_stale_sockets_are_cleared_and_live_ones_kept(self):
         await self.open()
         with socket.socket(socket.AF_UNIX) as stale:
-            stale.bind(str(self.home / "sockets" / "stale.sock"))
+            stale.bind(str(address.socket_path(self.home, "stale")))
         await self.open()
         self.assertEqual(
-            [path.stem == "stale" for path in (self.home / "sockets").iterdir()], [False] * 2
+            [path.name.startswith("stale") for path in (self.home / "sockets").iterdir()],
+            [False] * 2,
         )
 
 

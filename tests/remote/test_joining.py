@@ -7,10 +7,8 @@ import shlex
 import socket
 import unittest
 from pathlib import Path
-from types import SimpleNamespace
 from unittest import mock
 
-import psutil
 from support import HANG, ExecutorTest, Recorder, eventually, is_alive
 
 from sagemath_mcp.api.events import CallQueued
@@ -18,6 +16,7 @@ from sagemath_mcp.remote import address, rights, wire
 from sagemath_mcp.remote.joining import join, join_command
 from sagemath_mcp.remote.watcher import Watcher
 from sagemath_mcp.values import requests, results
+from sagemath_mcp.values.request import Request
 from sagemath_mcp.values.results import Failure
 from sagemath_mcp.values.settings import Settings
 
@@ -47,8 +46,9 @@ class Joining(PeerTest):
         result = await self.owner.execute("alpha", session="s")
         self.assertEqual((result.result, "'person'" in result.notes[0]), ("2", True))
         self.assertFails(await guest.execute("1", session="s", timeout_seconds=51), "invalid")
-        matches = (await guest.ask(requests.Complete("alp", "s"))).matches
-        self.assertEqual([match.name for match in matches], ["alpha"])
+        self.assertEqual(
+            list((await guest.ask(requests.Complete("alp", "s"))).signatures), ["alpha"]
+        )
         calls = [e for e in self.seen.events if isinstance(e, CallQueued) and e.session]
         self.assertEqual([call.client for call in calls[:3]], ["model", "person", "model"])
 
@@ -80,17 +80,16 @@ class Joining(PeerTest):
 
     async def test_onlookers_are_counted_while_they_stay(self):
         events = self.owner._engine.events
-        guest, watcher = await self.join(), Watcher(self.home, lambda *_: None, lambda _: None)
-        self.addCleanup(asyncio.create_task(watcher.run()).cancel)
+        guest = await self.join()
         Recorder(guest)
         await guest.list_jobs()
-        self.assertEqual(events.onlookers, 0)
+        self.assertEqual(len(events.onlookers), 0)
         guest.subscribe(lambda event: None, stacks=True)
-        watcher.look()
-        await eventually(lambda: events.onlookers == 2, "both are looking")
-        watcher.look(False)
+        watching = asyncio.create_task(Watcher(self.home, lambda *_: None, lambda _: None).run())
+        await eventually(lambda: len(events.onlookers) == 2, "both are looking")
+        watching.cancel()
         await guest.close()
-        await eventually(lambda: events.onlookers == 0, "nobody is looking")
+        await eventually(lambda: not events.onlookers, "nobody is looking")
 
 
 class Releases(PeerTest):
@@ -98,11 +97,7 @@ class Releases(PeerTest):
         reader, writer = await address.connect(self.path)
         self.addCleanup(writer.close)
         writer.write(b"".join(lines))
-        found = []
-        while len(found) < answers:
-            if "protocol" in (message := json.loads(await reader.readline())):
-                found.append(message)
-        return found[-1]
+        return [json.loads(await reader.readline()) for _ in range(answers)][-1]
 
     async def pretend(self, name, line):
         def answer(reader, writer):
@@ -113,8 +108,10 @@ class Releases(PeerTest):
         self.addCleanup((await asyncio.start_unix_server(answer, sock=listener)).close)
 
     async def test_a_peer_of_another_protocol_is_refused(self):
-        answer = await self.say(b'{"protocol": 2, "type": "Hello"}\n')
-        self.assertIn("protocol 1 and this client 2", answer["reason"])
+        answer = await self.say(b'{"protocol": 1, "type": "Hello"}\n')
+        self.assertIn("protocol 2 and the other 1", answer["reason"])
+        answer = await self.say(b'{"version": 1, "stacks": true}\n')
+        self.assertIn("different releases", answer["reason"])
 
     async def test_an_unknown_request_or_argument_is_refused_not_dropped(self):
         hello = wire.encode(wire.Hello("later", {}))
@@ -127,16 +124,19 @@ class Releases(PeerTest):
 
     async def test_junk_costs_only_its_own_connection(self):
         hello = wire.encode(wire.Hello("junk", {}))
-        for junk in (b"[]\n", b'{"protocol": 1, "type": "Submit"}\n'):
+        for junk in (b"[]\n", b'{"protocol": 2, "type": "Submit"}\n'):
             self.assertEqual((await self.say(hello, junk, answers=2))["type"], "Refusal")
         self.assertEqual((await self.owner.execute("alpha", session="s")).result, "1")
 
     async def test_an_executor_of_another_release_is_named_as_such(self):
-        await self.pretend("0ld.sock", b'{"version": 1, "event": {}}\n')
         await self.pretend(f"new.{address.host_mark()}.sock", b'{"protocol": 7, "type": "Hi"}\n')
-        await self.assertNotJoined("t", "release 0.1")
-        await self.assertNotJoined("t", "protocol 7 and this client 1")
+        await self.assertNotJoined("t", "protocol 2 and the other 7")
         await self.join("s")
+        watcher = Watcher(self.home, lambda *_: None, lambda _: None)
+        with self.assertLogs("sagemath_mcp") as logs:
+            self.addCleanup(asyncio.create_task(watcher.run()).cancel)
+            await eventually(lambda: logs.output and watcher.connections, "it has tried both")
+        self.assertRegex(logs.output[0], "Executor new .* different releases")
 
 
 class Wire(unittest.TestCase):
@@ -145,7 +145,7 @@ class Wire(unittest.TestCase):
         class Weather(results.Outcome):
             frames: tuple[results.Frame, ...] = ()
 
-        class Forecast(requests.Request[Weather], frozen=True):
+        class Forecast(Request[Weather], frozen=True):
             days: int
 
         def carried(record):
@@ -192,11 +192,3 @@ class SharedHome(ExecutorTest):
             theirs = address.socket_path(self.home, "b").name
         ours = address.socket_path(self.home, "a").name
         self.assertEqual(await self.survivors(ours, theirs), [theirs])
-
-    async def test_a_socket_without_a_mark_stays_on_a_network_disk(self):
-        mounts = [
-            SimpleNamespace(mountpoint=m, fstype=t)
-            for m, t in (("/", "ext4"), (str(self.folder), "nfs4"))
-        ]
-        with mock.patch.object(psutil, "disk_partitions", return_value=mounts):
-            self.assertEqual(await self.survivors("old.sock"), ["old.sock"])

@@ -7,9 +7,10 @@ import json
 from support import HANG, PNG, ExecutorTest, eventually, is_alive
 
 # isort: split
+from sagemath_mcp.api import tools
 from sagemath_mcp.api.events import CallFinished
 from sagemath_mcp.history.reader import HistoryReader
-from sagemath_mcp.values.requests import Execute, ToolCall
+from sagemath_mcp.values.requests import Execute
 from sagemath_mcp.values.results import Check, Result
 from sagemath_mcp_repl.commands import COMMANDS, handle
 from sagemath_mcp_repl.completion import Assistant
@@ -211,7 +212,14 @@ class SnippetTest(ShellTest):
         self.assertEqual((self.calls()[-1].code, self.calls()[-1].session), ("a = 6\na * 7", ""))
         request = json.loads(await self.output(":export"))
         self.assertEqual(request["method"], "tools/call")
-        self.assertEqual((await self.executor.ask(ToolCall(**request["params"]))).result, "42")
+        self.assertEqual(
+            (
+                await self.executor.ask(
+                    tools.resolve(*request["params"].values(), self.executor.settings)
+                )
+            ).result,
+            "42",
+        )
 
     async def test_a_cancelled_check_gives_no_verdict(self):
         await self.enter(":cd ~/ordinary", f"if os.path.exists('seen'): {HANG}\nos.mkdir('seen')")

@@ -13,9 +13,10 @@ from support import HANG, ExecutorTest, Scratch, eventually
 from sagemath_mcp.api.events import CallOutput, CallStarted
 from sagemath_mcp.history.reader import HistoryReader
 from sagemath_mcp.history.store import HistoryError, database_path, summarize
-from sagemath_mcp.remote.address import reachable
-from sagemath_mcp.remote.publisher import encode
-from sagemath_mcp.remote.watcher import Watcher, decode
+from sagemath_mcp.remote import wire
+from sagemath_mcp.remote.address import reachable, socket_path
+from sagemath_mcp.remote.watcher import Watcher
+from sagemath_mcp.values.requests import CancelCall
 from sagemath_mcp_tui.state import timings
 from sagemath_mcp_tui.state.activity import Activity
 from sagemath_mcp_tui.state.calls import Calls, Filter
@@ -163,10 +164,10 @@ class WatcherTest(ExecutorTest):
         return watcher, activity
 
     def test_it_decodes_only_its_own_version(self):
-        line = encode(finished(1))
-        self.assertEqual(decode(line), finished(1))
-        for other in (json.dumps({**json.loads(line), "version": 2}).encode(), line[:50], b"[]"):
-            self.assertIsNone(decode(other))
+        line = wire.encode(wire.Happened(None, wire.pack(finished(1))))
+        self.assertEqual(wire.unpack_event(wire.decode(line, wire.FromExecutor).event), finished(1))
+        for other in (json.dumps({**json.loads(line), "protocol": 3}).encode(), line[:50], b"[]"):
+            self.assertRaises(ValueError, wire.decode, other, wire.FromExecutor)
 
     async def test_a_late_watcher_sees_a_running_call_and_cancels_it(self):
         sage = await self.open()
@@ -176,11 +177,12 @@ class WatcherTest(ExecutorTest):
         await eventually(lambda: any(live.stdout for live in activity.running()), "it has output")
         [live] = activity.running()
         self.assertEqual(live.stdout, f"pid {pid}\n")
-        self.assertTrue(watcher.cancel(live.executor_id, live.id))
+        owner = watcher.connections[live.executor_id]
+        self.assertTrue((await owner.ask(CancelCall(live.id, "From the TUI."))).ok)
         self.assertFails(await call, "cancelled", "TUI")
 
     async def test_it_clears_a_stale_socket(self):
-        stale = self.home / "sockets" / "dead.sock"
+        stale = socket_path(self.home, "dead")
         stale.parent.mkdir(parents=True)
         with socket.socket(socket.AF_UNIX) as dead, reachable(stale) as address:
             dead.bind(address)

@@ -110,9 +110,13 @@ class Dashboard(Board):
             self.app.notify("Select a queued or running call to cancel.", severity="warning")
             return
 
-        def on_answer(agreed: bool | None) -> None:
-            if agreed and not self.feed.cancel(live.id):
+        async def cancel() -> None:
+            if not await self.feed.cancel(live):
                 self.app.notify("The call had already ended.", severity="warning")
+
+        def on_answer(agreed: bool | None) -> None:
+            if agreed:
+                self.run_worker(cancel())
 
         await self.app.push_screen(CancelDialog(live.call), on_answer)
 

@@ -4,10 +4,12 @@ from collections.abc import Callable
 
 from sagemath_mcp.api.events import CallFinished, Event
 from sagemath_mcp.observer import Observer, Summary
+from sagemath_mcp.values.requests import CancelCall
 from sagemath_mcp.values.settings import Settings
 
 from .runner import Runner
 from .state.activity import Activity
+from .state.live import LiveCall
 
 
 class Feed:
@@ -17,11 +19,11 @@ class Feed:
         # Our own Executors report directly, so that they are seen even if they have no socket.
         self.runner = Runner(settings, self._on_event, self._on_gone)
 
-    def cancel(self, call_id: str) -> bool:
-        live = self._activity.live.get(call_id)
-        return live is not None and (
-            self.runner.cancel(call_id) or self.observer.cancel(live.executor_id, call_id)
-        )
+    async def cancel(self, live: LiveCall) -> bool:
+        """Say whether it was still there to be cancelled."""
+        owner = self.runner.client_of(live.executor_id) or self.observer.client_of(live.executor_id)
+        request = CancelCall(live.id, "The call was cancelled from the TUI.")
+        return owner is not None and (await owner.ask(request)).ok
 
     async def record(self, call_id: str) -> CallFinished | None:
         record = self._activity.records.get(call_id) or await self.observer.record(call_id)

@@ -4,11 +4,10 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from sagemath_mcp.api.client import Handle
+from sagemath_mcp.api.client import Client
 from sagemath_mcp.api.events import CallFinished, CallQueued, Event
 from sagemath_mcp.executor import Executor
 from sagemath_mcp.values.requests import Execute
-from sagemath_mcp.values.results import Result
 from sagemath_mcp.values.settings import ConfigurationError, Settings
 
 
@@ -17,14 +16,14 @@ class Declined(Exception):
 
 
 def check_is_code(call: CallQueued) -> None:
-    if call.tool != "sage_execute":
+    if not call.is_code:
         raise Declined(f"This is a call of {call.tool}, and only code can be run again here.")
 
 
 @dataclass
 class _Own:
     executor: Executor
-    unfinished: dict[str, Handle[Result]] = field(default_factory=dict)
+    unfinished: set[str] = field(default_factory=set)
 
 
 class Runner:
@@ -63,16 +62,17 @@ class Runner:
         except ConfigurationError as error:
             raise Declined(f"Its limits and confinement can't be restored: {error}") from None
         request = Execute(
-            call.code, call.timeout_seconds, call.include_latex, "", call.cwd, call.background
+            call.code,
+            call.timeout_seconds,
+            include_latex=call.include_latex,
+            cwd=call.cwd,
+            background=call.background,
         )
         return await self._send(settings, request)
 
-    def cancel(self, call_id: str) -> bool:
-        for own in self._open.values():
-            if handle := own.unfinished.get(call_id):
-                handle.cancel("The call was cancelled from the TUI.")
-                return True
-        return False
+    def client_of(self, executor_id: str) -> Client | None:
+        executors = (own.executor for own in self._open.values())
+        return next((each for each in executors if each.id == executor_id), None)
 
     async def close(self) -> None:
         async with self._changing:
@@ -83,7 +83,7 @@ class Runner:
             own = self._open.get(settings) or await self._start(settings)
             handle = await own.executor.submit(request)
             if not handle.is_refused:
-                own.unfinished[handle.id] = handle
+                own.unfinished.add(handle.id)
             return handle.id
 
     async def _start(self, settings: Settings) -> _Own:
@@ -103,5 +103,5 @@ class Runner:
 
     def _relay(self, own: _Own, event: Event) -> None:
         if isinstance(event, CallFinished):
-            own.unfinished.pop(event.call.id, None)
+            own.unfinished.discard(event.call.id)
         self._on_event(own.executor.id, event)

@@ -77,7 +77,7 @@ async def variables(shell: Shell, _: str) -> None:
         with contextlib.suppress(TimeoutError):  # The plain values will then do.
             async with asyncio.timeout(_PRINTING_SECONDS):
                 shown = await shell.executor.ask(ShowVariables(name))
-            values |= {each.name: each.summary for each in shown.matches or () if each.summary}
+            values |= {each.name: each.value for each in shown.variables if each.value}
     rows = [
         (each.name, _short(_class_of(each.type), 18), _short(values[each.name], 64))
         for each in session.variables
@@ -106,4 +106,4 @@ async def raw(shell: Shell, _: str) -> None:
 
 async def preparse(shell: Shell, code: str) -> None:
     answer = await shell.ask(Preparse(code or shell.last_entry().code))
-    await shell.show((answer.documentation or "").strip("\n"), "python")
+    await shell.show(answer.python.strip("\n"), "python")

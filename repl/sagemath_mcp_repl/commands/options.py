@@ -59,7 +59,7 @@ async def call(shell: Shell, call_id: str) -> None:
     if record is None:
         raise CommandError(f"The history has no call {call_id!r}. The TUI shows each call's id.")
     stored = record.call
-    if stored.tool != "sage_execute" or stored.is_refused:
+    if not stored.is_code or stored.is_refused:
         raise CommandError(f"Call {call_id} ran no code of its own: {one_line(stored.code)}")
     for change in ({"timeout_seconds": stored.timeout_seconds}, {"cwd": stored.cwd}):
         try:

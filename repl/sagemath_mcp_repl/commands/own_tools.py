@@ -12,13 +12,8 @@ from msgspec import structs
 from sagemath_mcp.api import tools
 from sagemath_mcp.history.export import tool_file
 from sagemath_mcp.own_tools import folders, reading
-from sagemath_mcp.values.requests import (
-    CloseSession,
-    ListSessions,
-    ReadJournal,
-    RunFunction,
-    ToolCall,
-)
+from sagemath_mcp.values.request import TOOLS
+from sagemath_mcp.values.requests import CloseSession, ListSessions, ReadJournal, RunFunction
 from sagemath_mcp.values.results import SessionList, Step, Variable
 
 from ..shell import CommandError, Shell
@@ -45,9 +40,9 @@ async def list_or_call(shell: Shell, typed: str) -> None:
             raise ValueError("it is no object")
     except (ValueError, RecursionError) as error:
         raise CommandError(f'The arguments must be JSON, as in {{"n": 5}}, but: {error}.') from None
-    if name in tools.TOOLS:
+    if name in TOOLS:
         raise CommandError(f"{name} is built in; :help lists the commands that stand for it.")
-    request = tools.resolve(ToolCall(name, given), settings)
+    request = tools.resolve(name, given, settings).checked(settings)
     assert isinstance(request, RunFunction)
     request = structs.replace(request, include_latex=shell.request("").include_latex)
     shell.display.result(
@@ -60,7 +55,7 @@ async def expose(shell: Shell, name: str) -> None:
     if not name.isidentifier():
         raise CommandError(f":expose takes a function's name, not {name!r}.")
     settings = shell.own.executor.settings
-    if name in tools.TOOLS:
+    if name in TOOLS:
         raise CommandError(f"{name} is a built-in tool's name. Choose another.")
     variables = _variables(await shell.ask(ListSessions()), shell.options.session)
     code, used = tool_file(name, await _steps(shell, name))

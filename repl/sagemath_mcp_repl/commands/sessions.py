@@ -1,6 +1,6 @@
 """Commands that enter, leave and change sessions."""
 
-from sagemath_mcp.values.requests import CloseSession, Execute, ForkSession, Undo, validate
+from sagemath_mcp.values.requests import CloseSession, Execute, ForkSession, Undo
 from sagemath_mcp.values.results import SessionList
 
 from .. import joining
@@ -16,7 +16,7 @@ def tell(shell: Shell, answer: SessionList) -> None:
 async def session(shell: Shell, name: str) -> None:
     if not name:
         return await _list_all(shell)
-    validate(Execute("pass", session=name), shell.executor.settings)
+    Execute("pass", session=name).checked(shell.executor.settings)
     if name not in shell.calls.session_folders:
         await joining.leave(shell)
         if await joining.join_if_kept(shell, name):

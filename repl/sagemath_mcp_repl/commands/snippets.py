@@ -6,7 +6,7 @@ import re
 from msgspec import structs
 
 from sagemath_mcp.history.export import one_call
-from sagemath_mcp.values.requests import Check, Execute, ExportSession, validate
+from sagemath_mcp.values.requests import Check, Execute, ExportSession
 from sagemath_mcp.values.results import Result, Step
 from sagemath_mcp.values.text import duration, one_line
 
@@ -89,9 +89,9 @@ async def export(shell: Shell, typed: str) -> None:
 
 async def _export_request(shell: Shell, typed: str) -> None:
     one = (await _as_one_call(shell))[1]
-    validate(one, shell.executor.settings)
+    one.checked(shell.executor.settings)
     names = ["code", "timeout_seconds", "include_latex"] + (["cwd"] if one.cwd else [])
-    call = {"name": "sage_execute", "arguments": {name: getattr(one, name) for name in names}}
+    call = {"name": one.tool_name, "arguments": {name: getattr(one, name) for name in names}}
     # One line, as the stdio transport needs it.
     request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
     if typed:

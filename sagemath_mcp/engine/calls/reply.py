@@ -153,10 +153,10 @@ def timeout(
         advice.append(Advice("", Remedy.RAISE_THE_TIMEOUT, f"{longest:g}"))
     if call.background:
         advice.append(Advice(f"{variable_of('max_background_seconds')} sets the longest job."))
-    elif settings.max_background_seconds and call.tool == "sage_execute":
+    elif settings.max_background_seconds and call.is_code:
         fact = "Make the line where it stopped cheaper."
         advice.append(Advice(fact, Remedy.GO_ON_AS_A_JOB, f"{settings.max_background_seconds:g}"))
-    if call.session and call.tool == "sage_execute":
+    if call.session and call.is_code:
         fact = (
             "A loop's finished rounds were rolled back too. To keep them, use smaller calls, or "
             "give each item its own limit with @fork(timeout=...)."

@@ -105,6 +105,10 @@ class Template:
     def stop_admitting(self) -> None:
         self._is_admitting = False
 
+    @property
+    def is_usable(self) -> bool:
+        return self._is_admitting and not self.refusal
+
     def check_usable(self) -> None:
         if not self._is_admitting:
             raise Failure("unavailable", "The Executor is not open: use it in `async with`.")
@@ -295,7 +299,7 @@ class Template:
         self._failures = min(self._failures + 1, 16)
 
     def _take(self, step: Step) -> bool:
-        if not self._life.take(step):
+        if not self._life.attempt(step):
             return False
         can_fork = self._warm and self.state in (State.WARMING, State.READY)
         self.spares.wanted = min(self._settings.workers, _MAX_SPARES) if can_fork else 0

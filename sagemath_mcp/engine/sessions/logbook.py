@@ -3,9 +3,9 @@
 import dataclasses
 import weakref
 
+from ...api.client import Sender
 from ...api.events import JournalMark
 from ...values.results import Journal, Result, Step
-from ..job import Sender
 from . import notices
 
 _WHOLE_RESULTS = 500  # Older steps keep their code and their error, and no output.

@@ -107,7 +107,7 @@ class Session:
         if self.workspace is None:
             self.workspace = await self._template.spares.take()
             self._template.spares.refill()
-            self.life.take(Step.BEGIN)
+            self.life.attempt(Step.BEGIN)
             self.calls, self.log, self.forked_from = 0, Logbook(self.name, self.cwd), ""
         self._restore_folders(self.workspace)
         if not self.checkpoints.at(len(self.log.steps)):
@@ -195,7 +195,7 @@ class Session:
         assert self.workspace is not None
         await self.workspace.process.stop()
         await self.settled()
-        if self.life.take(Step.ROLL_BACK):
+        if self.life.attempt(Step.ROLL_BACK):
             rollback = self._settling.start(self._roll_back(self.workspace))
             if not (await asyncio.wait([rollback], timeout=_WAKE_SECONDS))[0]:
                 self._notes.append(notices.STILL_WAKING)
@@ -226,7 +226,7 @@ class Session:
             return True
         self._end, self.workspace = f"its process ended, and its standby copy {end}", None
         log.info("Session %r is lost: %s.", self.name, self._end)
-        self.life.take(Step.LOSE)
+        self.life.attempt(Step.LOSE)
         await workspace.destroy()
         return False
 
@@ -318,8 +318,8 @@ class Session:
     async def become_copy_of(self, other: "Session") -> list[str]:
         """Return notes."""
         workspace = self.workspace = await other.copy()
-        self.life.take(Step.BEGIN)
-        self.life.take(Step.RELEASE)
+        self.life.attempt(Step.BEGIN)
+        self.life.attempt(Step.RELEASE)
         self.log.copy(other.log)
         self.forked_from = other.name
 
@@ -348,7 +348,7 @@ class Session:
         if not job.is_abandoned:
             notes += self.log.news_for(job.sender)
             advice += self._tell_of_files(returned_files)
-            if self.life.take(Step.TELL):
+            if self.life.attempt(Step.TELL):
                 self._end = ""
         self._is_committed, self._throwaway = False, None
         self.calls += 1
@@ -364,7 +364,7 @@ class Session:
 
     def rest(self) -> None:
         """A request has ended its turn."""
-        self.life.take(Step.RELEASE)
+        self.life.attempt(Step.RELEASE)
         self.used_at = time.monotonic()
         self._stop_watching()
         self._watch_while_idle()

@@ -118,7 +118,7 @@ class Sessions:
             del self._closing[session]
             self._forget(session)
 
-        if session.life.take(Step.CLOSE):
+        if session.life.attempt(Step.CLOSE):
             self._closing[session] = self._tasks.start(close())
         if closing := self._closing.get(session):
             await asyncio.shield(closing)

@@ -43,7 +43,7 @@ def admit(
     if request.retry and not request.output:
         raise invalid("retry needs output, the file whose failed rows are to be run again.")
     path = places.chosen(request, settings) if request.output else None
-    if sum(job.call.tool == "sage_map" for job in scheduler.jobs) >= _MAX_SWEEPS:
+    if sum(job.call.tool == Map.tool.name for job in scheduler.jobs) >= _MAX_SWEEPS:
         message = f"{_MAX_SWEEPS} sweeps are running, which is the most at once."
         raise Failure("busy", message, hint=[Advice("", Remedy.END_A_JOB)])
     job = new_job()

@@ -9,7 +9,7 @@ import unittest
 from sage_support import PATIENCE, new_folder, real_environment, real_sage
 from support import LAUNCH, ROOT, RawServer, is_alive, wait_until
 
-from sagemath_mcp.remote import records
+from sagemath_mcp.keeper import records
 
 
 class Keeper(unittest.TestCase):

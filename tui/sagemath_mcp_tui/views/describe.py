@@ -76,9 +76,7 @@ def describe(subject: Subject, width: int, height: int, *, wraps: bool) -> list[
         lines += flow(swept(result.progress, min(width // 3, 30)), width)
     samples = sum(subject.seen_on.values())
     remark = f"share of {counted(samples, 'sample')}" if samples else ""
-    code = section(
-        "Code" if call.tool == "sage_execute" else "Call", _code(subject, width), width, remark
-    )
+    code = section("Code" if call.is_code else "Call", _code(subject, width), width, remark)
     answer = section("Stack", [line for frame in subject.stack for line in _frame(frame)], width)
     if error:
         where = f"line {error.line}" if error.line else ""
@@ -123,7 +121,7 @@ def _facts(subject: Subject) -> Iterator[Line]:
     summary, call, result = subject[:3]
     yield [outcome(summary.outcome, summary.answer_start)]
     yield [label(call.client, "bold")]
-    if call.tool != "sage_execute":
+    if not call.is_code:
         yield [label(call.tool, "magenta")]
     elif call.background:
         yield [span("background job", "magenta")]

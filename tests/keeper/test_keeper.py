@@ -11,12 +11,14 @@ import unittest
 from unittest import mock
 
 import psutil
-from support import HANG, LAUNCH, RawServer, eventually, is_alive, write_fake_sage
+from support import HANG, LAUNCH, RawServer, Scratch, eventually, is_alive, write_fake_sage
 
 from sagemath_mcp import Executor
-from sagemath_mcp.remote import address, connection, records
+from sagemath_mcp.engine.states import IllegalStep
+from sagemath_mcp.keeper import life, records
+from sagemath_mcp.remote import address, connection
 from sagemath_mcp.system import confine
-from sagemath_mcp.values.requests import Complete, Execute
+from sagemath_mcp.values.requests import Complete, Execute, ReadJournal
 
 from .keeper_support import KeeperTest
 
@@ -103,7 +105,8 @@ class Keeping(KeeperTest):
             [(s.name, s.kept) for s in listed], [("here", False), ("s", True), ("t", True)]
         )
         self.assertEqual(self.launch("run", "--session", "t", "alpha").stdout, "1\n")
-        self.assertEqual((await sage.ask(Complete("alp", "s"))).matches[0].name, "alpha")
+        self.assertEqual(list((await sage.ask(Complete("alp", "s"))).signatures), ["alpha"])
+        self.assertEqual(len((await sage.ask(ReadJournal("s"))).journal.steps), 1)
         for source, to in (("s", "here"), ("here", "s")):
             self.assertFails(await sage.fork(source, to), "invalid", "already")
 
@@ -311,6 +314,54 @@ class Ending(KeeperTest):
         self.assertEqual((result.session.state, "node7" in result.notes[-1]), ("new", True))
         self.assertIn("node7", (await self.command("keeper", "stop")).stdout)
         self.assertEqual((records.ids(self.home), path.exists()), ([record.id], True))
+
+
+class States(Scratch, unittest.TestCase):
+    def test_the_record_follows_the_state_and_an_illegal_step_raises(self):
+        facts = {"pid": 1, "host": "", "host_name": "", "started_at": 0, "profile": ""}
+        keeper = life.Life(records.Record(id="k1", settings={}, **facts), self.home)
+        address.private_folder(records.folder(self.home))
+
+        def after(step):
+            step()
+            return keeper.state.name, records.ids(self.home)
+
+        self.assertEqual(after(keeper.save), ("STARTING", []))
+        self.assertEqual(after(keeper.begin), ("SERVING", ["k1"]))
+        with (
+            mock.patch.object(records, "private", side_effect=OSError(28, "Full")),
+            self.assertLogs(),
+        ):
+            self.assertEqual((after(keeper.save), keeper.problem), (("BEHIND", ["k1"]), "Full"))
+        self.assertEqual((after(keeper.save), keeper.problem), (("SERVING", ["k1"]), ""))
+        for step in (keeper.end, keeper.save, keeper.end):
+            self.assertEqual(after(step), ("ENDING", []))
+        self.assertRaises(IllegalStep, keeper.begin)
+        self.assertEqual(records.ids(self.home), [])
+
+
+class OfAnotherRelease(KeeperTest):
+    async def test_its_work_is_refused_but_not_buried_and_can_be_fetched(self):
+        earlier = await self.open(sandbox="off")
+        await earlier.execute("a = 1", session="s", keep=True)
+        finished = (await earlier.execute("'done'", background=True, keep=True)).job.id
+        await earlier.wait_job(finished)
+        running = (await earlier.execute(HANG, background=True, keep=True)).job.id
+        await earlier.execute("b = 2", session="s")
+        path = records.path_of(self.home, self.keepers()[0].id)
+        stored = json.loads(path.read_text())
+        del stored["protocol"]  # As in the records of 0.1.0.
+        path.write_text(json.dumps(stored))
+        for sandbox in ("guarded", "off"):
+            sage, script = await self.open(sandbox=sandbox), self.project / f"{sandbox}.sage"
+            refused = await sage.execute("a", session="s", keep=True)
+            self.assertFails(refused, "unavailable", "another release")
+            self.assertIn("sagemath-mcp export s FILE.sage", refused.error.hint)
+            self.assertTrue((await sage.export("s", str(script))).ok)
+            self.assertRegex(script.read_text(), r"(?s)a = 1.*b = 2")
+        self.assertEqual((await sage.wait_job(finished)).result, "'done'")
+        self.assertFails(await sage.wait_job(running), "unavailable", "another release")
+        self.assertEqual([record.mourned for record in self.keepers()], [[]])
 
 
 class Idle(KeeperTest):

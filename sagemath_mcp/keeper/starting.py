@@ -14,9 +14,10 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from .. import __version__
+from ..remote import address, wire
 from ..values.results import Failure
 from ..values.settings import Settings
-from . import address, records, wire
+from . import records
 
 _START_SECONDS = 60
 _MOURNING_SECONDS = 30 * 86_400

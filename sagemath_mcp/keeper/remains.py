@@ -3,11 +3,11 @@
 import asyncio
 import shlex
 
+from ..remote import rights, wire
 from ..values.remedies import Advice, Remedy
 from ..values.requests import ExportSession
 from ..values.results import Failure, JobSummary, Result, SessionList, SessionSummary, invalid
 from ..values.settings import Settings
-from . import rights, wire
 from .keepers import Absence
 from .records import Record
 
@@ -15,6 +15,20 @@ from .records import Record
 def loss(record: Record, absence: Absence, what: str, hint: list[Advice] | None = None) -> Failure:
     message = f"The keeper (pid {record.pid}) {absence.value}, and {what} is lost."
     return Failure("crash", message, type="KeeperError", hint=hint)
+
+
+def of_another_release(record: Record, name: str = "") -> Failure:
+    """For its session of that name, or else for a job that it has not finished."""
+    hint = "Ask again once the job has finished, or ask a client of that release."
+    if name:
+        hint = (
+            f"`sagemath-mcp export {shlex.quote(name)} FILE.sage` saves the session's steps."
+            if record.settings.get("history")
+            else "It has no history, so export the session with a client of its own release."
+        )
+        hint += " After `sagemath-mcp keeper stop`, which ends all kept work, load that file."
+    message = f"The keeper (pid {record.pid}) is of another release, which this one can't talk to."
+    return Failure("unavailable", f"{message} Its work goes on.", type="KeeperError", hint=hint)
 
 
 def lost_session(record: Record, absence: Absence, name: str) -> Failure:

@@ -3,12 +3,14 @@
 import asyncio
 import contextlib
 import enum
-from collections.abc import Callable
 
+from ..api.client import Sender
+from ..engine.sage.locate import find_sage
+from ..remote import rights
+from ..remote.connection import Connection, Refused
 from ..values.results import Failure
 from ..values.settings import ConfigurationError, Settings
-from . import records, rights, starting
-from .connection import Connection, Refused
+from . import records, starting
 from .records import Record
 
 _ASKING_SECONDS = 1
@@ -31,8 +33,8 @@ async def ask_for_sessions(record: Record, settings: Settings) -> list[str] | No
 
 
 class Keepers:
-    def __init__(self, settings: Settings, client: str, find_sage: Callable[[Settings], str]):
-        self._settings, self._client, self._find_sage = settings, client, find_sage
+    def __init__(self, settings: Settings, sender: Sender) -> None:
+        self._settings, self._sender = settings, sender
         self._home = settings.home
         self._is_looking = self._has_left = False
         self._connections: dict[str, Connection] = {}
@@ -59,6 +61,11 @@ class Keepers:
         found = [] if ours.sandbox == "strict" else records.read_all(self._home)
         return [(r, why) for r in found if (why := rights.excess(r.in_force(self._home), ours))]
 
+    def of_other_releases(self) -> list[Record]:
+        """The guard doesn't hide these, or a new session would bury the export of one of theirs."""
+        reached = [*self.allowed(), *(record for record, _ in self.forbidden())]
+        return [record for record in reached if record.is_of_another_release()]
+
     async def reach(self, record: Record) -> Connection | Absence:
         """Raise a Failure for a keeper that is running, but can't be used."""
         async with self._connecting:
@@ -67,7 +74,7 @@ class Keepers:
                 return known
             try:
                 path = record.socket(self._home)
-                connection = await Connection.open(path, self._settings, self._client)
+                connection = await Connection.open(path, self._settings, self._sender.name)
             except Refused as refusal:
                 raise _unusable(record, str(refusal)) from None
             except OSError as error:
@@ -91,7 +98,7 @@ class Keepers:
     async def own(self) -> tuple[Record, Connection]:
         """Return the keeper for our new work, which is started if there is none."""
         try:
-            orders = starting.orders(self._settings, self._find_sage(self._settings))
+            orders = starting.orders(self._settings, find_sage(self._settings))
         except ConfigurationError as error:
             raise Failure("unavailable", str(error), type="ConfigurationError") from None
         profile = starting.profile(orders, self._settings)
@@ -113,11 +120,9 @@ class Keepers:
                     return record, connection
         return None
 
-    def rename(self, client: str) -> None:
-        if client != self._client:
-            self._client = client
-            for connection in self._connections.values():
-                connection.name_client(client)
+    def tell_name(self) -> None:
+        for connection in self._connections.values():
+            connection.name_client(self._sender.name)
 
     def look(self) -> None:
         self._is_looking = True

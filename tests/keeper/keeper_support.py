@@ -7,7 +7,7 @@ import signal
 import psutil
 from support import ExecutorTest, eventually, is_alive
 
-from sagemath_mcp.remote import records
+from sagemath_mcp.keeper import records
 
 
 class KeeperTest(ExecutorTest):

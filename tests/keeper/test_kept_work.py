@@ -12,7 +12,7 @@ from support import ROOT, ExecutorTest, eventually
 from sagemath_mcp import Executor, Settings
 from sagemath_mcp.history import export, store
 from sagemath_mcp.history.reader import HistoryReader
-from sagemath_mcp.remote import records
+from sagemath_mcp.keeper import records
 from sagemath_mcp.system.kernel import LINUX
 from sagemath_mcp.values.results import Failure
 
@@ -58,11 +58,11 @@ class Pruning(KeeperTest):
         self.enterContext(mock.patch.object(store, "MAX_CALLS", 3))
         sage = await self.open()
         await sage.execute("a = 1", session="s")
-        await asyncio.wrap_future(sage._history.flush())
+        await asyncio.wrap_future(sage._engine.history.flush())
         await self.flood()
         self.assertEqual(stored_steps(self.home, "s"), ["a = 1"])
         await sage.close_session("s")
-        await asyncio.wrap_future(sage._history.flush())
+        await asyncio.wrap_future(sage._engine.history.flush())
         self.assertIsNone(stored_steps(self.home, "s"))
 
 
@@ -108,7 +108,7 @@ class LockedHistory(ExecutorTest):
             with self.assertLogs(store.__name__):
                 for code in steps:
                     await sage.execute(code, session="s")
-                await asyncio.wrap_future(sage._history.flush())
+                await asyncio.wrap_future(sage._engine.history.flush())
             done = await asyncio.to_thread(self.launch, "export", "s", "s.sage")
             self.assertIn("Wrote 8 steps", done.stdout)
         await eventually(lambda: stored_steps(self.home, "s") == steps, "they are stored")

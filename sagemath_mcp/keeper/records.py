@@ -5,7 +5,6 @@ find a session without asking anybody, and a record without a process means that
 """
 
 import contextlib
-import logging
 import os
 import shutil
 from pathlib import Path
@@ -13,8 +12,8 @@ from typing import Any
 
 import msgspec
 
+from ..remote import address, wire
 from ..values.settings import Settings
-from . import address, wire
 
 FORMAT = 1
 ID_PREFIX = "k"  # Other Executors' ids are hexadecimal, so a job's id tells whether it was kept.
@@ -27,6 +26,7 @@ class Job(msgspec.Struct):
 
 class Record(msgspec.Struct, kw_only=True):
     version: int = FORMAT
+    protocol: int = 1  # Of its socket. The first records don't say.
     id: str
     pid: int
     host: str  # Its mark.
@@ -53,6 +53,9 @@ class Record(msgspec.Struct, kw_only=True):
         except (psutil.Error, ValueError):
             return False
 
+    def is_of_another_release(self) -> bool:
+        return self.protocol != wire.PROTOCOL and self.is_running()
+
     def is_elsewhere(self) -> bool:
         return self.host != address.host_mark()
 
@@ -67,7 +70,6 @@ class Record(msgspec.Struct, kw_only=True):
         try:
             self.save(home)
         except OSError as error:
-            logging.getLogger(__name__).warning("The keeper's record can't be written: %s", error)
             return error.strerror or str(error)
         return ""
 
@@ -99,6 +101,11 @@ def ids(home: Path) -> list[str]:
     except OSError:  # Nothing was ever kept.
         return []
     return [name.removesuffix(".json") for name in names if name.endswith(".json")]
+
+
+def may_hold_sessions(home: Path, executor_id: str) -> bool:
+    """A keeper's record outlasts its death, until its sessions have had time to be recovered."""
+    return executor_id in (*map(address.executor_of, address.all_sockets(home)), *ids(home))
 
 
 def read(home: Path, keeper_id: str) -> Record | None:

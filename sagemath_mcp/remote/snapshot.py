@@ -1,0 +1,53 @@
+"""The fewest events that tell a new subscriber what an Executor is doing."""
+
+from collections import deque
+
+from ..api.events import (
+    CallFinished,
+    CallOutput,
+    CallQueued,
+    Event,
+    ExecutorChanged,
+    SessionsChanged,
+)
+
+_MAX_RECENT_CALLS = 50
+
+
+class Snapshot:
+    executor: ExecutorChanged  # It comes before the socket is made.
+
+    def __init__(self) -> None:
+        self.sessions = SessionsChanged(sessions=())
+        self._recent: deque[Event] = deque(maxlen=_MAX_RECENT_CALLS)
+        self._live: dict[str, dict[str, Event]] = {}  # The latest event of each kind, by call.
+        self._output: dict[str, dict[str, list[str]]] = {}
+
+    def on_event(self, event: Event) -> None:
+        match event:
+            case ExecutorChanged():
+                self.executor = event
+            case SessionsChanged():
+                self.sessions = event
+            case CallQueued():
+                self._live[event.id], self._output[event.id] = {event.kind: event}, {}
+            case CallFinished(call=call):
+                self._live.pop(call.id, None)
+                self._output.pop(call.id, None)
+                self._recent.append(event)
+            case CallOutput() if event.id in self._live:
+                self._output[event.id].setdefault(event.stream, []).append(event.text)
+            case _ if latest := self._live.get(event.id):
+                latest.pop(event.kind, None)  # A call may wait again after it has started.
+                latest[event.kind] = event
+
+    def state(self) -> list[Event]:
+        return [self.executor, self.sessions] if self.sessions.sessions else [self.executor]
+
+    def calls(self) -> list[Event]:
+        events = list(self._recent)
+        for call_id, latest in self._live.items():
+            events += latest.values()
+            for stream, pieces in self._output[call_id].items():
+                events.append(CallOutput(id=call_id, stream=stream, text="".join(pieces)))
+        return events
