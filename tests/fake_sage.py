@@ -15,7 +15,8 @@ del sys.path[1]
 from sagemath_mcp.protocol import messages as m  # noqa: E402
 from sagemath_mcp.system import landlock  # noqa: E402
 from sagemath_mcp.worker import loop  # noqa: E402
-from sagemath_mcp.worker.evaluation.recording import Recording, texts_of  # noqa: E402
+from sagemath_mcp.worker.evaluation.recording import Recording  # noqa: E402
+from sagemath_mcp.worker.evaluation.typed import texts_of  # noqa: E402
 from sagemath_mcp.worker.sweeps.items import Items  # noqa: E402
 
 sys.path.pop(0)

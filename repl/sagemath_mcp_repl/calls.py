@@ -109,7 +109,7 @@ class Calls:
                     run.output.append(event)
                     self._changed.set()
                 case events.CallFinished():
-                    self._finish(run, event, is_entry)
+                    self._finish(run, event, is_entry=is_entry)
 
         handle = await self.executor.submit(request, on_event)
         if request.is_job:
@@ -158,7 +158,7 @@ class Calls:
         for stream, pieces in itertools.groupby(output, lambda event: event.stream):
             await self._display.stream(stream, "".join(event.text for event in pieces))
 
-    def _finish(self, run: Run, event: events.CallFinished, is_entry: bool) -> None:
+    def _finish(self, run: Run, event: events.CallFinished, *, is_entry: bool) -> None:
         if is_entry:
             self._remember(event)
         if event.call.id in self.jobs and run is not self._followed and not run.is_finished:

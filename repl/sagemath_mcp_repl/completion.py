@@ -58,16 +58,17 @@ class Assistant:
         """Show the signature; with `offers`, a menu; with `inserts`, complete what is certain."""
         if self._pending:
             self._pending.cancel()
-        self._pending = get_app().create_background_task(self._assist(buffer, offers, inserts))
+        assisting = self._assist(buffer, offers=offers, inserts=inserts)
+        self._pending = get_app().create_background_task(assisting)
 
-    async def _assist(self, buffer: Buffer, offers: bool, inserts: bool) -> None:
+    async def _assist(self, buffer: Buffer, *, offers: bool, inserts: bool) -> None:
         await asyncio.sleep(0 if inserts else _PAUSE_SECONDS)
         document = buffer.document
         text = document.text_before_cursor
         if offers and (inserts or is_command(text) or len(name_before_cursor(text)) > 1):
             completions = await self.completions(text)
             if buffer.document == document and completions:
-                _offer(buffer, completions, inserts)
+                _offer(buffer, completions, inserts=inserts)
                 get_app().invalidate()
         self.signature = await self.signature_at(text)
         get_app().invalidate()
@@ -127,7 +128,7 @@ class Assistant:
         folder, start = os.path.split(typed)
         try:
             with os.scandir(self._shell.path(folder)) as found:
-                names = sorted(item.name + "/" * item.is_dir() for item in found)
+                names = sorted(f"{item.name}/" if item.is_dir() else item.name for item in found)
         except (OSError, ValueError):  # What is typed so far names no folder.
             return []
         names = [name for name in names if name.endswith("/") or not only_folders]
@@ -142,7 +143,7 @@ def _starting_with(start: str, choices: Iterable[tuple[str, str]]) -> list[Compl
     ]
 
 
-def _offer(buffer: Buffer, completions: list[Completion], inserts: bool) -> None:
+def _offer(buffer: Buffer, completions: list[Completion], *, inserts: bool) -> None:
     typed = -completions[0].start_position
     texts = [completion.text for completion in completions]
     common = os.path.commonprefix(texts)  # noqa: RUF071 (these are names, not paths)

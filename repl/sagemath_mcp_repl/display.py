@@ -24,10 +24,8 @@ _VERDICT_STYLES = {"proved": "bold green", "refuted": "bold red"}
 def aligned(rows: Sequence[Sequence[str]]) -> list[tuple[str, str]]:
     """Return each row as its first column and the rest."""
     widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
-    rests = ["".join(map(str.ljust, row[1:], widths[1:])).rstrip() for row in rows]
-    return [
-        (row[0].ljust(widths[0] * bool(rest)), rest) for row, rest in zip(rows, rests, strict=True)
-    ]
+    lines = ["".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return [(line[: widths[0]], line[widths[0] :]) for line in lines]
 
 
 def advance(progress: Progress) -> str:
@@ -120,7 +118,7 @@ class Display:
         self._has_status = bool(text) and room > 1
         if room > 1:
             self._out.write(_SAVE_CURSOR)
-            self._write(self._out, ((" " * bool(line) + text)[: room - 1], "dim"))
+            self._write(self._out, ((f" {text}" if line else text)[: room - 1], "dim"))
             self._out.write(_ERASE_TO_END + _RESTORE_CURSOR)
             self._out.flush()
 
@@ -142,8 +140,8 @@ class Display:
         if result.rows:
             self.table([(one_line(row.input, 30), _text_of(row)) for row in result.rows])
         if progress := result.progress:
-            is_cut = progress.done > len(result.rows or ())
-            self.remark(advance(progress) + "; only the first are shown" * is_cut, label="Done")
+            extent = "; only the first are shown" if progress.done > len(result.rows or ()) else ""
+            self.remark(advance(progress) + extent, label="Done")
         if result.output:
             self.remark(result.output, "blue", label="All rows")
         for image in result.images:

@@ -25,7 +25,9 @@ async def run_piped(shell: Shell, descriptor: int) -> int:
         shell.is_finished |= not data
     if count := shell.calls.unfinished_jobs:
         shell.display.problem(f"{count} unfinished job(s) ended with the input. Use :wait.")
-    return 1 if shell.has_failed or count else CHECK_DISAGREES * shell.has_wrong_answer
+    if shell.has_failed or count:
+        return 1
+    return CHECK_DISAGREES if shell.has_wrong_answer else 0
 
 
 def _text(line: bytes, number: int) -> str:

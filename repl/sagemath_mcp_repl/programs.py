@@ -59,7 +59,7 @@ async def edit(text: str) -> str:
     try:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "entry.sage")
-            path.write_text(encodable(text) + "\n" * bool(text), encoding="utf-8")
+            path.write_text(encodable(text) + "\n" if text else "", encoding="utf-8")
             if status := await _run([*command, str(path)]):
                 raise CommandError(f"{command[0]} exited with {status}, so the edit was dropped.")
             return decode_script(path.read_bytes()).replace("\r\n", "\n").rstrip()

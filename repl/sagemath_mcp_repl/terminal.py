@@ -121,15 +121,15 @@ class Terminal(Dialogue, logging.Handler):
                     kept.append(key)
 
         take(get_typeahead(self._input))
-        self._mark_pastes(True)
+        self._mark_pastes(wanted=True)
         try:
             with self._input.attach(lambda: take(self._input.read_keys())):
                 yield
         finally:
             store_typeahead(self._input, kept)
-            self._mark_pastes(False)
+            self._mark_pastes(wanted=False)
 
-    def _mark_pastes(self, wanted: bool) -> None:
+    def _mark_pastes(self, *, wanted: bool) -> None:
         if self.display.is_terminal:
             output = self._output
             (output.enable_bracketed_paste if wanted else output.disable_bracketed_paste)()
@@ -156,7 +156,7 @@ class Terminal(Dialogue, logging.Handler):
     @contextlib.contextmanager
     def _lent(self) -> Iterator[None]:
         self.display.end_lines()
-        self._mark_pastes(False)
+        self._mark_pastes(wanted=False)
         self._is_lent = True
         try:
             with self._input.detach(), self._input.cooked_mode():

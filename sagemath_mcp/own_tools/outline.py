@@ -8,7 +8,7 @@ import functools
 import re
 import warnings
 
-from ..syntax import lexer
+from ..syntax import ipython, lexer
 
 _NAME = r"[^\W\d]\w*"
 _START = r"(?:^|(?<=[;:]))[ \t]*"
@@ -34,7 +34,7 @@ _STAND_INS = [
         (r"\\(?!\n)", "/"),  # A \ b
     )
 ]
-_TIME = re.compile(r"(?m)^([ \t]*)(%time[ \t]+|time[ \t]+(?!(?:and|or|in|is|not|if)\b)(?=\w))")
+_TIME = re.compile(rf"(?m)^([ \t]*)(?:{ipython.TIMER.pattern})")
 
 
 def parse(code: str) -> ast.Module:

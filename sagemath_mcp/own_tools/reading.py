@@ -28,7 +28,8 @@ class Problem(Exception):
     tools: tuple[str, ...] = ()  # Those that it keeps from being offered.
 
     def __str__(self) -> str:
-        return encodable(self.path + f", line {self.line}" * bool(self.line) + f": {self.message}")
+        place = f"{self.path}, line {self.line}" if self.line else self.path
+        return encodable(f"{place}: {self.message}")
 
 
 @dataclasses.dataclass(frozen=True)

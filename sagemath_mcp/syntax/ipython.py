@@ -14,6 +14,8 @@ INTERFACES = frozenset(
     "mupad octave polymake r scilab singular".split()
 )
 
+# Before a statement. Without its sign it may also be a variable, as in `time or 1`.
+TIMER = re.compile(r"%time[ \t]+(?=\S)|time[ \t]+(?!(?:and|or|in|is|not|if)\b)(?=\w)")
 _ESCAPE = re.compile(r"(?:[\w.,()\[\]* \t]+=[ \t]*)?(!(?!=)|%(?=[^\W\d]))|%|\?|.*\?$", re.DOTALL)
 # CoCalc's worksheets name a cell's language with one percent sign, on a line of its own.
 _CELL = re.compile(

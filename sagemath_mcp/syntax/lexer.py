@@ -36,7 +36,7 @@ def literals(text: str) -> Iterator[Literal]:
     position, with_fields = 0, True
     while opening := _OPENING.search(text, position):
         try:
-            literal = _read_literal(text, opening, with_fields)
+            literal = _read_literal(text, opening, with_fields=with_fields)
         except (_EndlessField, RecursionError):
             # Python will refuse this code. Each later field might run to the end again.
             with_fields = False
@@ -45,7 +45,7 @@ def literals(text: str) -> Iterator[Literal]:
         position = literal.end
 
 
-def _read_literal(text: str, opening: re.Match[str], with_fields: bool = True) -> Literal:
+def _read_literal(text: str, opening: re.Match[str], *, with_fields: bool = True) -> Literal:
     prefix, quote = (opening[1] or "").lower(), opening[2]
     if not quote:
         return Literal(opening.start(), opening.end(), "")
@@ -105,6 +105,12 @@ def flatten(masked: str) -> str:
     while count:
         masked, count = _BRACKETED.subn(lambda found: "~" * len(found[0]), masked)
     return masked
+
+
+def end_of_pattern(masked: str) -> int:
+    """Return where the pattern of a `case` line ends."""
+    end = re.search(r":|\bif\b", flatten(masked))
+    return end.start() if end else len(masked)
 
 
 def split(text: str, separator: str) -> list[str]:

@@ -26,7 +26,7 @@ def prctl(option: int, *arguments: int) -> int:
     return checked(libc.prctl(option, *map(ctypes.c_ulong, padded)), "prctl")
 
 
-def adopt_orphans(adopts: bool = True) -> None:
+def adopt_orphans(*, adopts: bool = True) -> None:
     """Keep every descendant in this process's tree, even one that detaches itself."""
     if LINUX:
         prctl(_PR_SET_CHILD_SUBREAPER, adopts)

@@ -40,7 +40,7 @@ class Children:
     def retire(self, pid: int) -> None:
         """Its forks go past this process to the guardian, so that their orphans will too."""
         if pid in self.forks:
-            kernel.adopt_orphans(False)
+            kernel.adopt_orphans(adopts=False)
             with contextlib.suppress(ProcessLookupError):  # The code's own wait collected it.
                 os.kill(pid, signal.SIGKILL)
             self.reap(pid)

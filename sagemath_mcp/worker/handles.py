@@ -47,7 +47,7 @@ class _File:
         now, then = os.fstat(self.number), self.status
         return (now.st_size, now.st_mtime_ns) != (then.st_size, then.st_mtime_ns)
 
-    def is_unsafe(self, is_shared: bool) -> bool:
+    def is_unsafe(self, *, is_shared: bool) -> bool:
         """Even appending is unsafe, since a compressor's state may be older than its file."""
         is_written = files.is_writable(self.number) and (is_shared or self.has_changed())
         return is_written or self.is_mid_write
@@ -69,7 +69,7 @@ class Handles:
 
     def revive(self, *, is_shared: bool) -> list[str]:
         """Return notes on what was closed. With `is_shared`, the worker lives on beside this copy."""
-        unsafe = {file.owner for file in self._files if file.is_unsafe(is_shared)}
+        unsafe = {file.owner for file in self._files if file.is_unsafe(is_shared=is_shared)}
         closed = [file for file in self._files if file.owner in unsafe]
         kept = [file for file in self._files if file not in closed]
         for file in kept:

@@ -190,9 +190,8 @@ class _Loop:
             notes = self._take_role(request, descriptors)
         except Exception as error:
             is_refusal = isinstance(error, confine.Impossible)
-            channel.send(
-                m.Failed(str(error) if is_refusal else repr(error), is_refusal, os.getpid())
-            )
+            reason = str(error) if is_refusal else repr(error)
+            channel.send(m.Failed(reason, is_misconfigured=is_refusal, pid=os.getpid()))
             os._exit(1)
         channel.send(m.Hello(os.getpid(), notes))
         if isinstance(request, m.ForkWorker) and not channel.has_request(_REHEARSE_AFTER_MS):

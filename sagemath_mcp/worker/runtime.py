@@ -108,7 +108,8 @@ class SageRuntime:
             reset.enter_folder(os.path.join(self._folder, "work"))
 
     def rehearse(self) -> Iterator[None]:
-        return warmup.rehearse(self._prompt_names, self._display, self._is_warm and not self._calls)
+        wide = self._is_warm and not self._calls
+        return warmup.rehearse(self._prompt_names, self._display, wide=wide)
 
     def drop_child_programs(self) -> None:
         reset.drop_child_programs()
@@ -147,7 +148,13 @@ class SageRuntime:
         except BaseException as error:
             notes += signals.cancel_alarm()
             seconds = time.perf_counter() - began
-            done = errors.describe(error, request, self._namespace)
+            done = errors.describe(
+                error,
+                request.filename,
+                self._namespace,
+                has_cwd=bool(request.cwd),
+                is_fresh=not request.in_session,
+            )
         if self._recorder and self._recorder.end():
             done.unchecked = [m.Finding(*finding) for finding in self._recorder.pending()]
         done.seeding = self._seeding if request.in_session and self._calls == 1 else ""

@@ -25,10 +25,9 @@ async def documentation(shell: Shell, query: str) -> None:
     if text := answer.documentation:
         for page in range(2, (answer.pages or 1) + 1):
             text += (await shell.ask(structs.replace(request, page=page))).documentation or ""
-        is_cut = answer.documentation_truncated and not answer.pages
-        await shell.show(
-            markup.plain(text) + "\n\n[Cut here, as it is for a client.]" * bool(is_cut)
-        )
+        if answer.documentation_truncated and not answer.pages:
+            text += "\n\n[Cut here, as it is for a client.]"
+        await shell.show(markup.plain(text))
     elif answer.matches:
         shell.display.remark(f"The best matches for {query!r}:")
         for match in answer.matches:
@@ -42,7 +41,8 @@ async def documentation(shell: Shell, query: str) -> None:
 
 async def source(shell: Shell, name: str) -> None:
     result = await shell.ask(shell.request(f"{name}??"))
-    await shell.show(result.stdout.rstrip() + "\n[Cut here.]" * result.stdout_truncated, "python")
+    ending = "\n[Cut here.]" if result.stdout_truncated else ""
+    await shell.show(result.stdout.rstrip() + ending, "python")
 
 
 async def history(shell: Shell, text: str) -> None:

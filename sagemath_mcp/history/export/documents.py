@@ -104,8 +104,8 @@ def _outputs(result: Result, number: int) -> tuple[list[_Part], set[str]]:
         if check.verdict in verbs
     ]
     for name, text in (
-        ("stdout", _whole(result.stdout, result.stdout_truncated, result.stdout_tail)),
-        ("stderr", _whole(result.stderr, result.stderr_truncated, result.stderr_tail)),
+        ("stdout", _whole(result.stdout, result.stdout_tail, is_cut=result.stdout_truncated)),
+        ("stderr", _whole(result.stderr, result.stderr_tail, is_cut=result.stderr_truncated)),
         ("stderr", "".join(warnings)),
     ):
         if text:
@@ -122,7 +122,7 @@ def _outputs(result: Result, number: int) -> tuple[list[_Part], set[str]]:
         data = {"text/latex": f"$\\displaystyle {shown}$"}
         outputs.append({"output_type": "display_data", "data": data, "metadata": {}})
     if result.result is not None:
-        data = {"text/plain": _whole(result.result, result.result_truncated, None)}
+        data = {"text/plain": _whole(result.result, None, is_cut=result.result_truncated)}
         if result.latex and not result.latex_truncated:
             data["text/latex"] = f"$\\displaystyle {result.latex}$"
         outputs.append(
@@ -146,5 +146,5 @@ def _outputs(result: Result, number: int) -> tuple[list[_Part], set[str]]:
     return outputs, lacks
 
 
-def _whole(start: str, is_cut: bool, tail: str | None) -> str:
+def _whole(start: str, tail: str | None, *, is_cut: bool) -> str:
     return f"{start}\n[cut]\n{tail or ''}" if is_cut else start

@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from ...syntax import lexer, paste
+from ...syntax import ipython, lexer, paste
 
 # In a file, Sage acts on such a line even within a string.
 _ACTED_ON = re.compile(r"(?m)^(\s*)([laf])(?=oad |ttach |rom\s+__future__)")
@@ -57,13 +57,13 @@ def indented(code: str) -> str:
 
 def _line_for_plain_sage(line: lexer.LogicalLine) -> str:
     """It knows `time` only in a file, and makes `case 3:` fail, or match anything."""
-    if timer := re.match(r"\s*(time\s+)(?!(?:and|or|in|is|not|if)\b)\w", line.masked):
-        return line.text[: timer.start(1)] + line.text[timer.end(1) :]
-    case = re.match(r"\s+case\b[^=:]*?(?=:|\bif\b.*:)", lexer.flatten(line.masked))
-    text = line.text
-    numbers = re.finditer(
-        r"(?<![\w.])\d[\d_.]*(?![\w.])", line.masked[: case.end()] if case else ""
-    )
+    text, statement = line.text, line.masked.lstrip()
+    margin = len(text) - len(statement)
+    if timer := ipython.TIMER.match(statement):
+        return text[:margin] + text[margin + timer.end() :]
+    is_case = margin and re.match(r"case\b[^=:]*(:|\bif\b.*:)", lexer.flatten(statement))
+    pattern = line.masked[: lexer.end_of_pattern(line.masked)] if is_case else ""
+    numbers = re.finditer(r"(?<![\w.])\d[\d_.]*(?![\w.])", pattern)
     for number in reversed(list(numbers)):
         text = f"{text[: number.end()]}r{text[number.end() :]}"
     return text

@@ -79,7 +79,8 @@ class Cautions:
             )
             if watcher := rule.watch(site):
                 repeats = any(isinstance(outer, BINDERS) for outer in ancestors)
-                node = self._through(watcher, node, rule.operands(site), rule.operation, repeats)
+                operands = rule.operands(site)
+                node = self._through(watcher, node, operands, rule.operation, repeats=repeats)
         return node
 
     def _through(
@@ -88,6 +89,7 @@ class Cautions:
         node: ast.expr,
         operands: list[ast.expr],
         operation: Callable[..., Any] | None,
+        *,
         repeats: bool,
     ) -> ast.expr:
         """Return `watcher(...)`, or, where the node repeats, `watcher(...) if watching else node`."""

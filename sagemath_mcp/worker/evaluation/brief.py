@@ -78,7 +78,9 @@ class _Writer:
             texts.append(": ".join(self.text(part, depth + 1) for part in parts))
             size += len(texts[-1]) + 2
         opening, closing = _BRACKETS[kind][0], _BRACKETS[kind][1]
-        return opening + ", ".join(texts) + "," * (kind is tuple and len(value) == 1) + closing
+        if kind is tuple and len(value) == 1:
+            closing = ",)"
+        return opening + ", ".join(texts) + closing
 
     def _check(self, value: Any, depth: int) -> None:
         self._parts_left -= 1

@@ -16,8 +16,9 @@ from typing import Any
 
 from .names import Names, with_inner
 
-_ROOM = 20_000  # Plain values, for a whole look. That many take about a millisecond.
-_COST_OF_OTHERS = 20
+# Room is counted in plain values. Each variable gets half of what its look has left, or the least.
+ROOM, _LEAST_ROOM = 20_000, 1000
+_COST_OF_OTHERS = 25
 _CONTAINERS = (list, tuple, dict, set, frozenset, collections.deque)
 # The collector knows of all that these hold.
 _TRANSPARENT = {
@@ -39,10 +40,10 @@ class Look:
     plain: frozenset[type] = frozenset({int, float, complex, bool, str, bytes, range, type(None)})
     transparent = frozenset(_TRANSPARENT)
 
-    def __init__(self, namespace: dict[str, Any]) -> None:
+    def __init__(self, namespace: dict[str, Any], room: int) -> None:
         self.opaque: set[int] = set()
-        self.functions = Names()  # Of the caller's functions that were met.
-        self.room = _ROOM
+        self.functions: dict[int, Names] = {}  # The holders that are the caller's functions.
+        self.room = self._room_in_all = room
         self._namespace = namespace
         self._parts: dict[int, tuple[list[object], list[int]]] = {}  # Fixed values, and holders.
 
@@ -61,9 +62,7 @@ class Look:
         kind = type(value)
         if kind is types.FunctionType:
             if value.__globals__ is self._namespace:
-                names = Names(*with_inner(value.__code__))
-                self.functions.read |= names.read
-                self.functions.written |= names.written
+                self.functions[id(value)] = Names(*with_inner(value.__code__))
             defaults = [*(value.__defaults__ or ()), value.__kwdefaults__]
             return [*defaults, *(value.__closure__ or ()), *vars(value).values()]
         if issubclass(kind, type):
@@ -79,7 +78,9 @@ class Look:
 
     def holders_in(self, value: object) -> set[int]:
         """Take the value in, and return the holders that it leads to."""
+        self.room = share = max(self._room_in_all // 2, _LEAST_ROOM)
         self._take_in(value)
+        self._room_in_all -= share - self.room
         found: set[int] = set()
         new = {id(value)} & self._parts.keys()
         while new:

@@ -9,7 +9,7 @@ import traceback
 from pathlib import Path
 from types import FrameType
 
-from ...protocol.messages import Done, Evaluate
+from ...protocol.messages import Done
 from ...values.remedies import Advice
 from ..advice import hints
 from ..checks.records import CLAIM_FILE
@@ -26,12 +26,19 @@ _LISP_SEGFAULT = "ECL says: Detected access to an invalid or protected memory ad
 _Frame = tuple[str, int, str]
 
 
-def describe(error: BaseException, request: Evaluate, namespace: Namespace) -> Done:
+def describe(
+    error: BaseException,
+    filename: str,
+    namespace: Namespace,
+    *,
+    has_cwd: bool = False,
+    is_fresh: bool = False,
+) -> Done:
     frames = _frames(error)
     done = Done(
         error=_type_name(error),
         message=message_of(error),
-        line=next((line for file, line, _ in reversed(frames) if file == request.filename), None),
+        line=next((line for file, line, _ in reversed(frames) if file == filename), None),
         traceback=_traceback(error),
         is_corrupt=follows_a_fatal_signal(error),
     )
@@ -42,8 +49,8 @@ def describe(error: BaseException, request: Evaluate, namespace: Namespace) -> D
         line=_text(typed[-1]) if typed else "",
         raised_there=bool(typed) and typed[-1] is frames[-1],
         names={**namespace, **_innermost_locals(error)},
-        in_session=request.in_session,
-        has_cwd=bool(request.cwd),
+        in_session=not is_fresh,
+        has_cwd=has_cwd,
         typed_code="".join(line for file in user_files for line in linecache.getlines(file)),
     )
     with contextlib.suppress(Exception):  # A hint inspects the user's objects, which may misbehave.

@@ -23,8 +23,9 @@ from ..advice.cautions import Cautions
 from . import source, variables
 from .literals import Literals, with_globals_declared
 from .outputs import Outputs
-from .recording import MAX_STATEMENTS, Recording, texts_of
+from .recording import MAX_STATEMENTS, Recording
 from .sage_contents import SageLook
+from .typed import texts_of
 
 Namespace = dict[str, Any]
 

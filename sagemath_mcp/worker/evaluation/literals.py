@@ -39,9 +39,8 @@ class Literals:
         self._sages = {name: namespace[name] for name in CONSTRUCTORS}
         self._unstable: set[str] = set()  # Names that some function or loop may rebind.
         self._relied_on: set[str] = set()
-        self._reserve: dict[
-            int, tuple[CodeType, CodeType]
-        ] = {}  # Fast and plain, by the fast's id.
+        # Fast and plain code, by the fast's id.
+        self._reserve: dict[int, tuple[CodeType, CodeType]] = {}
 
     def faster(
         self, statement: ast.stmt, plain: CodeType, build: Callable[[list[ast.stmt]], CodeType]
@@ -106,7 +105,7 @@ class Literals:
             sage.misc.session.state_at_init[name] = value  # So save_session leaves it out.
             return ast.copy_location(ast.Name(name, ast.Load()), place)
 
-        def replacement(node: Any, repeats: bool) -> Any:
+        def replacement(node: Any, *, repeats: bool) -> Any:
             if not _is_literal(node) or node.func.id not in constructors:
                 if isinstance(node, ast.AST):
                     pending.append((node, repeats))
@@ -129,9 +128,9 @@ class Literals:
             repeats = repeats or isinstance(node, _REPEATING)
             for field, child in ast.iter_fields(node):
                 if isinstance(child, list):
-                    child[:] = [replacement(item, repeats) for item in child]
+                    child[:] = [replacement(item, repeats=repeats) for item in child]
                 elif field not in _NOT_CODE:
-                    setattr(node, field, replacement(child, repeats))
+                    setattr(node, field, replacement(child, repeats=repeats))
 
 
 def _is_literal(node: object) -> bool:

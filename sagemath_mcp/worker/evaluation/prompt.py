@@ -61,7 +61,7 @@ def install_commands(namespace: Namespace, prompt_names: Namespace, evaluator: E
             loaded_exports.setdefault(os.fsdecode(filename), path)
         evaluator.run_file(code, path, globals)
 
-    def load_words(line: str, globals: Namespace, attach: bool) -> None:
+    def load_words(line: str, globals: Namespace, *, attach: bool) -> None:
         for filename in ipython.file_names(line):
             load(filename, globals, attach)
 
@@ -84,7 +84,7 @@ def install_commands(namespace: Namespace, prompt_names: Namespace, evaluator: E
         shown = [name for name in names if not name.startswith("__" if hidden else "_")]
         return [name for name in shown if not literals.is_own_name(name)]
 
-    def describe(name: str, source: bool) -> None:
+    def describe(name: str, *, source: bool) -> None:
         print(inspection.describe(name, inspection.resolve(name, namespace), source=source))
 
     load.__doc__ = sages_load.__doc__

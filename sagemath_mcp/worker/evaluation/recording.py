@@ -9,7 +9,6 @@ a holder that changed has changed, whether or not the statement mentions it.
 from __future__ import annotations
 
 import ast
-import bisect
 import builtins
 import contextlib
 import itertools
@@ -19,13 +18,14 @@ from dataclasses import dataclass, field, replace
 from types import CodeType
 from typing import Any
 
-from ...syntax import lexer, paste
+from ...syntax import paste
 from ...values.effects import SYNTAX, Effects, Statement
-from .contents import Look
+from .contents import ROOM, Look
 from .names import Names, with_inner
 
 CONSTRUCTORS = ("Integer", "RealNumber", "ComplexNumber")  # The preparser's, for literals.
 MAX_STATEMENTS = 2000
+_LONG_LOOKS = 20  # A call's later statements get the least room, so that a script stays quick.
 
 _BINDING_BY_TEXT = {"var", "function"}
 _BINDING_ANY = {*"inject_variables inject_shorthands reset restore load_session cython".split()}
@@ -46,6 +46,8 @@ class Running:
     is_replaced: bool = False  # By the statements of the file that it loads.
     used: set[str] = field(default_factory=set)
     deferred: set[str] = field(default_factory=set)
+    size: int = 0  # Of the namespace.
+    settings: dict[str, object] = field(default_factory=dict)
     ids: dict[str, int] = field(default_factory=dict)  # Of the values that it could replace.
     holders: dict[str, set[int]] = field(
         default_factory=dict
@@ -54,14 +56,16 @@ class Running:
 
 class Recording:
     def __init__(self, namespace: dict[str, Any], look: type[Look] = Look) -> None:
-        self._namespace, self._new_look = namespace, look
+        self._namespace, self._kind_of_look = namespace, look
         self._holders: dict[str, set[int]] = {}  # What each of the caller's variables may lead to.
+        self._functions: dict[int, Names] = {}
         self._imported: set[str] = set()
         self._rebindable = {
             *CONSTRUCTORS
         }  # A function may rebind these, wherever it is called from.
         self._running: list[Running] = []
-        self._is_on = self._in_session = self.has_echoes = self.has_exited = False
+        self.begin(in_session=False)
+        self._is_on = False
 
     def begin(self, *, in_session: bool) -> None:
         self._is_on, self._in_session = True, in_session
@@ -99,11 +103,10 @@ class Recording:
     @contextlib.contextmanager
     def of(self, node: ast.stmt, code: CodeType, text: str) -> Iterator[Running]:
         """The block runs the code, and notes its value."""
-        running, before, settings, size = Running(text), self._new_look(self._namespace), {}, 0
+        running, before = Running(text), self._new_look()
         with self._giving_up_on_errors():
             if self._is_on:
                 self._prepare(running, node, code, before)
-                settings, size = self._settings(), len(self._namespace)
         self._running.append(running)
         try:
             yield running
@@ -112,14 +115,7 @@ class Recording:
             self._running.pop()
             with self._giving_up_on_errors():
                 if self._is_on and not running.is_replaced:
-                    bound = self._bound_by(running, size)
-                    changed = {key for key, now in self._settings().items() if now != settings[key]}
-                    if bound & {*CONSTRUCTORS} or _shadows_a_constructor(code):
-                        changed.add(SYNTAX)
-                    self._bound |= bound | (changed & {SYNTAX})
-                    if self._in_session:
-                        changed |= self._changed_by(running, node, bound, before)
-                        self._add(running, bound, changed - bound)
+                    self._conclude(running, node, code, before)
             running.value = None
 
     def gave_value(self) -> None:
@@ -136,8 +132,10 @@ class Recording:
         except Exception:
             self._is_on = False
 
-    def _settings(self) -> dict[str, object]:
-        return self._new_look.settings() if self._in_session else {}
+    def _new_look(self) -> Look:
+        return self._kind_of_look(
+            self._namespace, ROOM if len(self._statements) < _LONG_LOOKS else 0
+        )
 
     def _value_of(self, name: str) -> object:
         return self._namespace.get(name, vars(builtins).get(name))
@@ -151,20 +149,38 @@ class Recording:
         mentioned = set(code.co_names) if only_defines else {n for c in codes for n in c.co_names}
         if self._in_session:
             self._look_at(running, look)
-            mentioned |= look.functions.read
+            mentioned |= running.used
+            running.settings = look.settings()
         texts = (text for each in codes for text in each.co_consts if type(text) is str)
         words = set()
         if mentioned & (_BINDING_BY_TEXT | _RUNNING_ANY):
             words = set(re.findall(r"\w+", " ".join([running.text, *texts])))
         if mentioned & _RUNNING_ANY:
-            running.used |= words & {*self._namespace, "Out"}
+            running.used |= {word for word in words if word in self._namespace or word == "Out"}
             self._look_at(running, look, also=self._holders)
         self._used |= running.used | running.deferred
-        self._rebindable |= later.written | look.functions.written
+        self._rebindable |= later.written
         is_star = isinstance(node, ast.ImportFrom) and node.names[0].name == "*"
         binds_any = is_star or mentioned & (_BINDING_ANY | _RUNNING_ANY)
         watched = now.written | self._rebindable | (self._namespace.keys() if binds_any else words)
         running.ids = {name: id(self._namespace.get(name, _UNBOUND)) for name in watched}
+        running.size = len(self._namespace)
+
+    def _conclude(self, running: Running, node: ast.stmt, code: CodeType, before: Look) -> None:
+        names = self._namespace
+        bound = {name for name, old in running.ids.items() if id(names.get(name, _UNBOUND)) != old}
+        added = len(names) - running.size + len(bound - names.keys())
+        bound.update(itertools.islice(reversed(names), max(added, 0)))
+        self._bound |= bound
+        if self._in_session:
+            changed = {
+                key for key, now in before.settings().items() if now != running.settings[key]
+            }
+            if bound & {*CONSTRUCTORS} or _shadows_a_constructor(code):
+                changed.add(SYNTAX)
+            self._bound |= changed & {SYNTAX}
+            changed |= self._changed_by(running, node, bound, before)
+            self._add(running, bound, changed - bound)
 
     def _look_at(self, running: Running, look: Look, also: Iterable[str] = ()) -> None:
         """Look at the variables that it uses, and at those that the functions among them use."""
@@ -176,29 +192,30 @@ class Recording:
             ]
         ):
             for name in sorted(names):
-                running.holders[name] = look.holders_in(self._value_of(name))
-            running.used |= look.functions.read
-
-    def _bound_by(self, running: Running, size: int) -> set[str]:
-        names = self._namespace
-        bound = {name for name, old in running.ids.items() if id(names.get(name, _UNBOUND)) != old}
-        added = len(names) - size + len(bound - names.keys())
-        return bound | set(itertools.islice(reversed(names), max(added, 0)))
+                held = running.holders[name] = look.holders_in(self._value_of(name))
+                self._functions |= look.functions
+                if held & look.opaque:
+                    held = held | self._holders.get(name, held)
+                for function in held & self._functions.keys():
+                    running.used |= self._functions[function].read
+                    self._rebindable |= self._functions[function].written
 
     def _changed_by(
         self, running: Running, node: ast.stmt, bound: set[str], before: Look
     ) -> set[str]:
-        after = self._new_look(self._namespace)
+        changed = set() if _only_looks(node) else self._changed_in_libraries(running, node)
+        if not (bound or any(running.holders.values())):
+            return changed
+        after = self._new_look()
         reached = [*running.holders, *_listed(bound - running.holders.keys())]
         now = {name: after.holders_in(self._value_of(name)) for name in reached}
+        self._functions |= after.functions
         earlier = {
             name: old | self._holders.get(name, old) for name, old in running.holders.items()
         }
         touched = before.changed_by(after)
-        changed = set()
         if not _only_looks(node):
             touched.update(*(held for held in earlier.values() if held & before.opaque))
-            changed = self._changed_in_libraries(running, node)
         if touched:
             changed |= {name for name, held in (self._holders | earlier).items() if held & touched}
         # A second name leads to whatever was put into the holders that it shares.
@@ -245,35 +262,6 @@ class Recording:
                 has_failed=running.has_failed,
             )
         )
-
-
-def texts_of(code: str, body: list[ast.stmt]) -> list[str]:
-    """Return the typed text of each statement that Sage made of the code, which keeps their lines."""
-    filled = [line for line in lexer.logical_lines(code) if line.masked.strip()]
-    numbers, lines = [line.number for line in filled], code.split("\n")
-
-    def place(node: ast.stmt) -> int:
-        first = [*getattr(node, "decorator_list", ()), node][0]
-        return bisect.bisect(numbers, first.lineno) - 1
-
-    groups = [(start, list(nodes)) for start, nodes in itertools.groupby(body, place)]
-    texts: list[str] = []
-    for (start, nodes), (end, _) in zip(groups, [*groups[1:], (len(filled), [])]):
-        last = filled[end - 1]
-        whole = "\n".join([*lines[numbers[start] - 1 : last.number - 1], last.text])
-        begins = [True, *(not _is_one_typed(*pair) for pair in zip(nodes, nodes[1:]))]
-        parts = lexer.split(whole, ";") if len(nodes) > 1 else [whole]
-        if len(parts) != sum(begins):  # A timer's statements are among them.
-            parts, begins = [whole], [node is nodes[0] for node in nodes]
-        texts += [parts.pop(0) if is_new else "" for is_new in begins]
-    return texts
-
-
-def _is_one_typed(first: ast.stmt, second: ast.stmt) -> bool:
-    """The preparser makes two statements of `f(x) = x^2`, and of `R.<t> = QQ[]`."""
-    declares = isinstance(first, ast.Assign) and _root(first.targets[0]) == "__tmp__"
-    called = getattr(getattr(second, "value", None), "func", None)
-    return declares or getattr(called, "attr", "") == "_first_ngens"
 
 
 def _listed(names: Iterable[object]) -> tuple[str, ...]:

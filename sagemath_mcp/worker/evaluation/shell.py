@@ -110,8 +110,8 @@ class Shell(InteractiveShell):  # type: ignore[misc]
         for sign, names in (("%", magics.LINE - magics.WITHOUT_EFFECT), ("%%", magics.CELL)):
             print(*(sign + name for name in sorted(names)))
 
-    def _magic_load(self, line: str, attach: bool = False) -> None:
-        vars(builtins)["__load_words__"](line, self.user_ns, attach)
+    def _magic_load(self, line: str, *, attach: bool = False) -> None:
+        vars(builtins)["__load_words__"](line, self.user_ns, attach=attach)
 
     _magic_runfile = _magic_load
 
@@ -157,7 +157,7 @@ class Shell(InteractiveShell):  # type: ignore[misc]
             value = self.user_ns[name]
             print(f"{name:12} {type(value).__name__:24} {brief(value) or ''}".rstrip())
 
-    def _magic_pinfo(self, line: str, with_source: bool = False) -> None:
+    def _magic_pinfo(self, line: str, *, with_source: bool = False) -> None:
         if line.startswith("%"):
             is_cell, name = line.startswith("%%"), line.lstrip("%")
             _require(name, is_cell=is_cell)

@@ -16,9 +16,8 @@ from ...syntax import ipython, lexer
 from . import magics
 
 _HIDDEN_STRING = re.compile(r"'@(\d+)@'")
+_RAW_NUMBER = re.compile(r"(?<![\w.])\d[\d_.]*r\b")
 _HELP = re.compile(r"(\?\??)?\s*([^\W\d][\w.]*)\s*(\?\??)?")
-_TIME = re.compile(r"%time[ \t]+(?=\S)|time[ \t]+(?=(\w+))")
-_OPERATOR_WORDS = ("and", "or", "in", "is", "not", "if")
 
 
 class RefusedInput(SyntaxError):
@@ -41,7 +40,7 @@ def untranslated(code: str) -> Translation:
     """For a .py file."""
     lines = [line for line in lexer.logical_lines(code) if line.masked.strip()]
     quiet = bool(lines) and lines[-1].masked.rstrip().endswith(";")
-    return Translation(code, [], [line.number for line in lines], quiet)
+    return Translation(code, [], [line.number for line in lines], quiet=quiet)
 
 
 def translate(code: str) -> Translation:
@@ -60,7 +59,6 @@ def translate(code: str) -> Translation:
             blocks.pop()
         word = re.split(r"\W", statement, maxsplit=1)[0]
         text = line.text[indent:]
-        timer = _TIME.match(statement)
         if not blocks and ipython.opens_cell(statement):
             cell = code.split("\n", line.number - 1)[-1]
             _require_magic(ipython.read_cell(cell).name, line.number, is_cell=True)
@@ -69,15 +67,13 @@ def translate(code: str) -> Translation:
         if statement == "%%time" and not blocks:
             timed.append(range(line.number, code.count("\n") + 2))
             python = ""
-        elif timer and timer[1] not in _OPERATOR_WORDS:
+        elif timer := ipython.TIMER.match(statement):
             timed.append(range(line.number, line.number + text.count("\n") + 1))
             python = _statement(text[timer.end() :], line.number)
         elif word == "case" and blocks and blocks[-1][1] == "match":
-            end = _end_of_pattern(statement)
+            end = lexer.end_of_pattern(statement)
             pattern = text[:end]
-            for suffix in re.finditer(
-                r"(?<![\w.])\d[\d_.]*r\b", statement[:end]
-            ):  # As plain Sage needs.
+            for suffix in _RAW_NUMBER.finditer(statement[:end]):  # As plain Sage needs.
                 pattern = f"{pattern[: suffix.end() - 1]} {pattern[suffix.end() :]}"
             python = pattern + _preparse(text[end:], line.number)
         else:
@@ -87,7 +83,7 @@ def translate(code: str) -> Translation:
         blocks.append((indent, word))
         starts.append(line.number)
         quiet = statement.endswith(";")
-    return Translation("\n".join(output), timed, starts, quiet)
+    return Translation("\n".join(output), timed, starts, quiet=quiet)
 
 
 def _refuse_stray_prompt(statement: str, number: int, *, at_top: bool) -> None:
@@ -130,15 +126,6 @@ def _through_ipython(text: str, number: int) -> str:
 def _require_magic(name: str, number: int, *, is_cell: bool) -> None:
     if refusal := magics.refusal(name, is_cell=is_cell):
         raise RefusedInput(refusal.message, number, refusal.hint)
-
-
-def _end_of_pattern(masked: str) -> int:
-    depth = 0
-    for token in re.finditer(r"[()\[\]{}:]|\bif\b", masked):
-        if depth == 0 and token[0] in (":", "if"):
-            return token.start()
-        depth += (token[0] in "([{") - (token[0] in ")]}")
-    return len(masked)
 
 
 def _preparse(text: str, number: int, quotes_in_use: str = "") -> str:

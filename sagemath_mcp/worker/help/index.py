@@ -105,21 +105,20 @@ def _rows(
         shown = max(public, key=lambda name: (name == own_name, uses[name]), default=place)
         names = [name.rpartition(".")[2] for name in [shown, *public, *definition.aliases]]
         names = list(dict.fromkeys(names))
-        is_attribute = bool(owners) or "." in shown
-        used = max(uses["." * is_attribute + name] + uses[name] * (not owners) for name in names)
+        dot = "." if owners or "." in shown else ""
+        used = max(uses[dot + name] + (0 if owners else uses[name]) for name in names)
         inheriting = heirs.get(owners[-1], []) if owners else []
         # Sage names its central things at the prompt, uses them in examples, documents them at
         # length, and gives their classes many methods and heirs.
         reach = _scaled(members[owners] / 10, 25) + _scaled(len(inheriting), 10) / 2
-        standing = (
-            (reach / 1.5 if owners else 0.8 * bool(public))
-            + _scaled(used, 300)
-            + _scaled(len(definition.docstring) / 200, 40)
-        ) / 3
+        named = 0.8 if public else 0
+        central = reach / 1.5 if owners else named
+        standing = (central + _scaled(used, 300) + _scaled(len(definition.docstring) / 200, 40)) / 3
         summary, body, examples = _parts(definition.docstring)
         parameters = "(...)" if definition.is_class else definition.parameters
         signature = re.sub(r"^\( ?self(, )?", "(", parameters)[:300]
-        context = [module.removeprefix("sage."), *owners, shown.rpartition(".")[0] * bool(public)]
+        catalogue = shown.rpartition(".")[0] if public else ""
+        context = [module.removeprefix("sage."), *owners, catalogue]
         context += inheriting if len(inheriting) <= 20 else []  # More would say nothing.
         yield (
             (shown, " ".join(names), signature, summary, standing),

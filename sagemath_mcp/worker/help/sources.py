@@ -26,10 +26,10 @@ _ALIAS = re.compile(r"(?m)^(?:    )?([A-Za-z]\w*) = (\w+)$")
 @dataclass
 class Definition:
     path: tuple[str, ...]  # Its classes and its name; empty for the module itself.
-    is_class: bool
-    parameters: str  # For a class, its bases.
     docstring: str
     aliases: list[str]
+    is_class: bool = False
+    parameters: str = ""  # For a class, its bases.
 
 
 def modules() -> Iterator[tuple[str, str]]:
@@ -52,7 +52,7 @@ def definitions(text: str) -> list[Definition]:
     for alias, name in _ALIAS.findall(text):
         aliases[name].append(alias)
     heading = _MODULE_DOCSTRING.match(text)
-    public = [Definition((), False, "", heading[1].strip() if heading else "", [])]
+    public = [Definition(path=(), docstring=heading[1].strip() if heading else "", aliases=[])]
     scopes: list[tuple[int, Definition]] = []  # What encloses this line, with its indent.
     for found in _DEFINITION.finditer(text):
         indent, name = len(found[1]), found[2]

@@ -37,7 +37,7 @@ class Gallery:
         self._max_count, self._max_bytes = request.max_images, request.max_image_bytes
         self._seen = set()
         self._left_out = self._copies = 0
-        self._saved.begin(folder, bool(request.cwd), request.code, store)
+        self._saved.begin(folder, request.code, store, is_shared=bool(request.cwd))
 
     def close(self) -> list[str]:
         """Add the figures that the call drew on and the images it saved, and return the notes."""

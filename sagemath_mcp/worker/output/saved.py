@@ -28,7 +28,7 @@ class SavedImages:
         self._log = ""  # A file, so that forks can add to it. Empty while nothing is recorded.
         self._has_programs = False
 
-    def begin(self, folder: str, is_shared: bool, code: str, store: str) -> None:
+    def begin(self, folder: str, code: str, store: str, *, is_shared: bool) -> None:
         self.folder, self.is_shared = folder, is_shared
         self._commands = [code]
         self._figures: dict[str, bytes | None] = {}

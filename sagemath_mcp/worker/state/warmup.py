@@ -18,10 +18,13 @@ from typing import Any
 from sage.interfaces.quit import expect_quitall
 
 from ...protocol import stages
-from ...protocol.messages import Evaluate
+from ...protocol.messages import Done, encode
 from ...syntax import paste
 from .. import checks
 from ..evaluation import errors, source
+from ..evaluation.recording import Recording
+from ..evaluation.sage_contents import SageLook
+from ..evaluation.typed import texts_of
 from ..output import display
 from . import randomness
 
@@ -141,7 +144,7 @@ def run(stage: str, prompt_names: dict[str, Any], screen: display.Display) -> No
                 importlib.import_module(name)
         _exercise(_AREAS, prompt_names, screen)
         with optional("errors"):
-            errors.describe(ValueError(), Evaluate("", "", "", False, 0, 0), {})
+            errors.describe(ValueError(), "", {})
     else:
         with optional(stage):
             importlib.import_module(stage)
@@ -192,13 +195,21 @@ def _settings_kept() -> Iterator[None]:
             matplotlib.rc_file_defaults()
 
 
-def rehearse(prompt_names: dict[str, Any], screen: display.Display, wide: bool) -> Iterator[None]:
+def rehearse(
+    prompt_names: dict[str, Any], screen: display.Display, *, wide: bool
+) -> Iterator[None]:
     """Go through the motions of a call, in small steps, without touching the caller's names."""
     namespace = dict(prompt_names)
+    recording = Recording(namespace, SageLook)
     for code in (*_WIDER_REHEARSAL, *_BASIC_REHEARSAL) if wide else _BASIC_REHEARSAL[-1:]:
         tree = ast.parse(source.translate(paste.clean(code)[0]).python, mode="eval")
+        statement = ast.copy_location(ast.Expr(tree.body), tree.body)
+        compiled = compile(tree, "<rehearsal>", "eval")
         yield
-        value = eval(compile(tree, "<rehearsal>", "eval"), namespace)
+        recording.begin(in_session=True)
+        with recording.of(statement, compiled, *texts_of(code, [statement])):
+            value = eval(compiled, namespace)
+        encode(Done(effects=recording.end()))
         if wide:
             randomness.rewind()  # Factoring draws random numbers.
         yield

@@ -55,13 +55,6 @@ def steps_of(code: CodeType) -> list[Step]:
     return steps
 
 
-def with_inner(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from with_inner(constant)
-
-
 def attributes_after(steps: list[Step], place: int) -> Iterator[str]:
     """Yield b and c, if the step at `place` begins `a.b.c`."""
     for later in range(place + 1, len(steps)):

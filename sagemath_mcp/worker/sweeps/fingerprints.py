@@ -19,6 +19,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from ...protocol.sweeping import without_incidentals
+from ..evaluation.names import with_inner
 from . import bytecode
 
 _LOOK_UP_ANY_NAME = {"eval", "exec", "globals", "sage_eval"}
@@ -216,7 +217,7 @@ def _imported_files(module: str, seen: set[str]) -> Iterator[str]:
         with contextlib.suppress(
             SyntaxError, ValueError
         ):  # It is compiled, or the import will fail.
-            for code in bytecode.with_inner(compile(Path(path).read_bytes(), path, "exec")):
+            for code in with_inner(compile(Path(path).read_bytes(), path, "exec")):
                 for step in bytecode.steps_of(code):
                     if step.operation == "IMPORT_NAME":
                         yield from _imported_files(step.argument, seen)

@@ -10,7 +10,7 @@ from sage.structure.element import Expression
 from sage.structure.parent import Parent
 from sage.symbolic.function import Function
 
-from ...protocol.messages import Done, Evaluate, Finding
+from ...protocol.messages import Done, Finding
 from ...syntax import paste
 from .. import checks
 from ..evaluation import errors
@@ -37,7 +37,7 @@ class SageItems(Items):
         return self._evaluator.run(paste.clean(code)[0], filename)
 
     def describe(self, error: BaseException, filename: str) -> Done:
-        return errors.describe(error, Evaluate("", filename, "", True, 0, 0), self._namespace)
+        return errors.describe(error, filename, self._namespace)
 
     def is_fatal(self, error: BaseException) -> bool:
         return errors.follows_a_fatal_signal(error)
@@ -65,7 +65,7 @@ class SageItems(Items):
     def seed(self, number: int) -> None:
         reset.reseed(number)
 
-    def reseed(self, is_new_fork: bool) -> None:
+    def reseed(self, *, is_new_fork: bool) -> None:
         """A fork's items draw on from one stream. A seed that one of them set must not outlast it."""
         if is_new_fork or current_randstate() is not self._random_state:
             reset.reseed()
@@ -87,8 +87,8 @@ class SageItems(Items):
             return []
         return [Finding(*finding) for finding in self._recorder.pending()]
 
-    def slow_libraries(self, will_check: bool) -> list[str]:
-        return libraries.in_use(will_check)
+    def slow_libraries(self, *, will_check: bool) -> list[str]:
+        return libraries.in_use(will_check=will_check)
 
     def load(self, names: list[str]) -> None:
         libraries.load(names)

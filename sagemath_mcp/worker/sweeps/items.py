@@ -77,7 +77,7 @@ class Items:
     def seed(self, number: int) -> None:
         random.seed(number)
 
-    def reseed(self, is_new_fork: bool) -> None:
+    def reseed(self, *, is_new_fork: bool) -> None:
         """Called before each item."""
         if is_new_fork:
             random.seed()
@@ -91,7 +91,7 @@ class Items:
     def end_recording(self) -> list[Finding]:
         return []
 
-    def slow_libraries(self, will_check: bool) -> list[str]:
+    def slow_libraries(self, *, will_check: bool) -> list[str]:
         """Name those that this fork has, and that are slow to load."""
         return []
 
@@ -116,7 +116,7 @@ class Items:
         if isinstance(request, s.Seed):
             self.seed(request.number)
         else:
-            kernel.adopt_orphans(False)
+            kernel.adopt_orphans(adopts=False)
         return Ready()
 
     def _prepare(self, request: s.Prepare) -> Message:
@@ -241,7 +241,7 @@ class Items:
             if is_new_fork := self._pid != os.getpid():
                 self._pid = os.getpid()
                 os.nice(5)  # Someone may be waiting for a call.
-            self.reseed(is_new_fork)
+            self.reseed(is_new_fork=is_new_fork)
             item = self._window[index]
             send(s.ItemBegun("" if self._is_pickled else self._input_text(item)))
             done = self._run_one(item, request)
@@ -252,7 +252,7 @@ class Items:
             done.is_last = done.is_last or will_check or not self._watch.is_unchanged()
             if done.is_last:
                 files.write_out(close=True)
-                done.libraries = self.slow_libraries(will_check)
+                done.libraries = self.slow_libraries(will_check=will_check)
             send(done)
             if done.is_last:
                 return None

@@ -23,7 +23,7 @@ _PACKAGE_SYSTEMS = (
 )
 
 
-def in_use(will_check: bool) -> list[str]:
+def in_use(*, will_check: bool) -> list[str]:
     others = {
         _GAP: gap.has_started(),
         _CHECKS: will_check,

@@ -144,8 +144,8 @@ class SageFingerprints(Fingerprints):
             return self._graph(value)
         if isinstance(value, (Matrix, Vector)):
             entries = value.dict() if value.is_sparse() else value.list()
-            form = (value.is_mutable(), getattr(value, "_subdivisions", None)) * self.is_strict
-            return self.of(value.parent()), self.of(entries), repr(form)
+            form = (value.is_mutable(), getattr(value, "_subdivisions", None))
+            return self.of(value.parent()), self.of(entries), repr(form if self.is_strict else ())
         if not isinstance(value, SageObject) or not type(value).__module__.startswith("sage."):
             return super().parts(value)
         text = repr(value)

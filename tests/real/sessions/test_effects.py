@@ -33,6 +33,8 @@ SESSIONS = {
     "import numpy|a = numpy.zeros(3)|b = a[1:]|b[0] = 5|-print(a)|-numpy.sqrt(2r)": "a.tolist()",
     "a = [[k] for k in range(5000)]|b = a[4321]|b.append(1)|-len(a)": "a[4321]",
     "b = [1]|a = [b] * 10^5|b.append(2)": "a[-1]",
+    "def put(): a.append(1)|b = [[0]] * 10^5 + [put]|a = []|b[-1]()": "a",
+    "a = []|def put(): a.append(1)|pass" + ";1" * 30 + ";put()": "a",
     "a = libgap([1])|b = a|b.Add(2)": "a",
     "a = [1]|a|_.append(2)": "a",
     "-5|6|a = _ + 1": "a",
