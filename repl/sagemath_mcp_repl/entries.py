@@ -11,7 +11,6 @@ _CLAUSE = re.compile(r"(?:else|elif|except|finally)\b")
 _NEEDS_SEQUEL = re.compile(r"@|try\b|%%time$")
 _ENDS_BLOCK = re.compile(r"(?:return|pass|break|continue|raise)\b")
 _WITH_CODE = re.compile(r"\s*:(?:bg|claim|check|expose|map)\s")
-_PROMPT = re.compile(r"\s*(?:sage:|>>>)")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 
 
@@ -78,7 +77,7 @@ class Splitter:
 
     def _ends_before(self, line: str) -> bool:
         first, text = self._lines[0], line.strip()
-        if _PROMPT.match(first):
+        if paste.PROMPT.match(first):
             return not text or is_command(line)
         if _FENCE.match(first) or self._statement or text[:1] in ("", "#"):
             return False
@@ -89,7 +88,7 @@ class Splitter:
         first = self._lines[0]
         if fence := _FENCE.match(first):
             return len(self._lines) > 1 and line.strip() == fence[1]
-        if _PROMPT.match(first):
+        if paste.PROMPT.match(first):
             return False
         statement = self._statement + (line if len(self._lines) > 1 else code_of(line))
         self._statement = statement + "\n" if lexer.is_unfinished(statement) else ""

@@ -8,7 +8,7 @@ from . import lexer
 from .ipython import cell_magic_call, without_ipython
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w+#. -]*$")
-_PROMPT = re.compile(r"(\s*)(sage:|>>>|In\s?\[(?:(\d{1,9})|[\s*]?)\]:(?!=)) ?")
+PROMPT = re.compile(r"(\s*)(sage:|>>>|In\s?\[(?:(\d{1,9})|[\s*]?)\]:(?!=)) ?")
 _CONTINUATION = re.compile(r"\s*(?:\.{3,}: ?|(\.\.\.)(?: |$))")
 _OUTPUT_PROMPT = re.compile(r"\s*Out\s?\[[\d\s]*\]:")
 _BLOCK_LINE = re.compile(r"$|\s|(else|elif|except|finally)\b.*:")
@@ -27,7 +27,7 @@ def clean(text: str) -> tuple[str, list[str]]:
     if _drop_fence(lines):
         notes.append("Dropped the Markdown fence.")
     first = next((line for line in lines if line.strip()[:1] not in ("", "#")), "")
-    if _PROMPT.match(first):
+    if PROMPT.match(first):
         dropped = _drop_prompts_and_output(lines)
         output = f" and the output on {describe_lines(dropped)}" if dropped else ""
         notes.append(f"Read as a transcript: dropped the prompts{output}.")
@@ -61,14 +61,14 @@ def _drop_fence(lines: list[str]) -> bool:
 
 def entry_numbers(text: str) -> dict[int, int]:
     """Return, for each line with a prompt such as `In [7]:`, the prompt's number."""
-    prompts = map(_PROMPT.match, re.split(r"\r\n?|\n", text)) if "]:" in text else ()
+    prompts = map(PROMPT.match, re.split(r"\r\n?|\n", text)) if "]:" in text else ()
     return {line: int(found[3]) for line, found in enumerate(prompts, 1) if found and found[3]}
 
 
 def _drop_prompts_and_output(lines: list[str]) -> list[int]:
     dropped, index = [], 0
     while index < len(lines):
-        if prompt := _PROMPT.match(lines[index]):
+        if prompt := PROMPT.match(lines[index]):
             entry = _read_entry(lines, index, prompt)
             lines[index : index + len(entry)] = _with_cell_magic_closed(entry)
             index += len(entry)
@@ -97,7 +97,7 @@ def _read_entry(lines: list[str], start: int, prompt: re.Match[str]) -> list[str
         continuation = _CONTINUATION.match(line)
         # After `sage:`, three dots may also stand for output that was left out.
         continues = continuation and (not continuation[1] or prompt[2] == ">>>" or needs_more)
-        if not entry.is_unfinished and (_PROMPT.match(line) or _OUTPUT_PROMPT.match(line)):
+        if not entry.is_unfinished and (PROMPT.match(line) or _OUTPUT_PROMPT.match(line)):
             break
         if continuation and continues and not entry.is_empty:
             code.append(line[continuation.end() :])

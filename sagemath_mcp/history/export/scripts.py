@@ -29,7 +29,7 @@ _NUMBERED_OUTPUT = re.compile(r"Out|_\d+")
 # What uses these could tell a file from the prompt: by earlier values, or by the file's own names.
 _USED_AT_THE_PROMPT = re.compile(
     r"_{1,3}|Out|_\d+|load|attach|load_session|exec|eval|sage_eval|timeit|cython|fortran|get_ipython"
-    r"|globals|locals|vars|dir|builtins|reset|restore|show_identifiers|save_session"
+    r"|globals|locals|vars|dir|builtins|__main__|reset|restore|show_identifiers|save_session"
 )
 _BOUND_AT_THE_PROMPT = re.compile(rf"{SYNTAX}|annotations|_sage_const\w*")
 

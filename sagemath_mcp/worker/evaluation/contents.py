@@ -10,10 +10,12 @@ from __future__ import annotations
 import collections
 import functools
 import operator
+import sys
 import types
 from gc import get_referents
 from typing import Any
 
+from ..origins import is_callers
 from .names import Names, with_inner
 
 # Room is counted in plain values. Each variable gets half of what its look has left, or the least.
@@ -26,7 +28,7 @@ _TRANSPARENT = {
     *(object, property, staticmethod, classmethod, collections.defaultdict, functools.partial),
     *(types.CellType, types.MethodType, types.BuiltinMethodType, types.MappingProxyType),
 }
-_FIXED = (types.ModuleType, types.GetSetDescriptorType, types.MemberDescriptorType, type(...))
+_FIXED = (types.GetSetDescriptorType, types.MemberDescriptorType, type(...))
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 
 
@@ -55,6 +57,12 @@ class Look:
         kind = type(value)
         if issubclass(kind, type):
             return bool(vars(value).get("__module__") != "__main__")
+        if issubclass(kind, types.ModuleType):
+            return (
+                kind is not types.ModuleType
+                or vars(value) is self._namespace
+                or not is_callers(value)
+            )
         return kind in self.plain or issubclass(kind, _FIXED)
 
     def parts_of(self, value: Any) -> list[Any] | None:
@@ -64,7 +72,10 @@ class Look:
             if value.__globals__ is self._namespace:
                 self.functions[id(value)] = Names(*with_inner(value.__code__))
             defaults = [*(value.__defaults__ or ()), value.__kwdefaults__]
-            return [*defaults, *(value.__closure__ or ()), *vars(value).values()]
+            home = sys.modules.get(value.__globals__.get("__name__"))
+            return [*defaults, *(value.__closure__ or ()), *vars(value).values(), home]
+        if kind is types.ModuleType:
+            return [item for name, item in vars(value).items() if not name.startswith("__")]
         if issubclass(kind, type):
             return [*vars(value).values(), *value.__bases__]
         if any(issubclass(kind, base) and base.__len__(value) > self.room for base in _CONTAINERS):

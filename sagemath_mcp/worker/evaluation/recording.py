@@ -33,6 +33,7 @@ _RUNNING_ANY = {*"load attach __load_words__ exec eval sage_eval globals get_ipy
 _LOOKING = {*"print pprint pretty_print show view display plot save len type help".split()}
 _ONLY_A_LOAD = re.compile(r"""(?:load|attach)\((['"])[^'"\n]*\.sage\1\)""")
 _EARLIER_VALUE = re.compile(r"_{1,3}|_\d+|Out")
+_ADDED_NAME = re.compile(r"__(?!main__).+__")
 _UNBOUND = object()
 
 
@@ -267,7 +268,7 @@ class Recording:
 def _listed(names: Iterable[object]) -> tuple[str, ...]:
     """Leave out the names that the preparser and we have added to the code."""
     texts = (name for name in names if type(name) is str)
-    return tuple(sorted(name for name in texts if not (name.startswith("__") and name.strip("_"))))
+    return tuple(sorted(name for name in texts if not _ADDED_NAME.fullmatch(name)))
 
 
 def _shadows_a_constructor(code: CodeType) -> bool:

@@ -3,18 +3,12 @@
 from __future__ import annotations
 
 import dis
-import functools
-import os
-import site
-import sys
-import sysconfig
 from collections.abc import Iterator
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 WATCHERS = ("__watchers__", "__watching_")  # The names that notes add to the caller's code.
 
-_PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _PADDING = ("EXTENDED_ARG", "NOP")
 
 
@@ -72,26 +66,3 @@ def held_by(function: FunctionType) -> list[object]:
         except ValueError:  # It has no value yet.
             held.append(None)
     return held
-
-
-def is_callers(value: object) -> bool:
-    """Say whether a function or a module is the caller's work, and not an installed library's."""
-    if not isinstance(value, (FunctionType, ModuleType)):
-        return False
-    names = value.__globals__ if isinstance(value, FunctionType) else vars(value)
-    name = str(names.get("__name__", "__main__"))
-    path = names.get("__file__") or next(iter(names.get("__path__", ())), "")
-    return name == "__main__" or is_callers_file(name, path)
-
-
-def is_callers_file(module: str, path: str | None) -> bool:
-    if not path or not os.path.isabs(path) or module.partition(".")[0] == "sage":
-        return False
-    return not path.startswith(_installed_in())
-
-
-@functools.cache
-def _installed_in() -> tuple[str, ...]:
-    folders = [_PACKAGE, sysconfig.get_path("stdlib"), os.path.dirname(os.__file__)]
-    folders += [*site.getsitepackages(), os.path.join(sys.prefix, "lib")]
-    return tuple(os.path.join(folder, "") for folder in folders)

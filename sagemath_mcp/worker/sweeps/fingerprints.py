@@ -19,6 +19,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from ...protocol.sweeping import without_incidentals
+from .. import origins
 from ..evaluation.names import with_inner
 from . import bytecode
 
@@ -91,20 +92,20 @@ class Fingerprints:
             return "dict", *self.in_any_order(value.items())
         if kind in (bytes, bytearray):
             return [hashlib.blake2b(value).hexdigest()]
-        if kind is FunctionType and bytecode.is_callers(value):
+        if kind is FunctionType and origins.is_callers(value):
             code = self._code(value.__code__, value.__globals__)
             return *code, self.of(bytecode.held_by(value)), self.of(vars(value))
         if isinstance(value, ModuleType):
-            own = self._names_in(vars(value)) if bytecode.is_callers(value) else ()
+            own = self._names_in(vars(value)) if origins.is_callers(value) else ()
             return value.__name__, *(self._global(name, vars(value)) for name in own)
-        if isinstance(value, type) and bytecode.is_callers(sys.modules.get(value.__module__)):
+        if isinstance(value, type) and origins.is_callers(sys.modules.get(value.__module__)):
             members = {k: v for k, v in vars(value).items() if k not in _OF_EVERY_CLASS}
             return value.__qualname__, self.of(value.__bases__), self.of(members)
         if isinstance(value, property):
             return [self.of(value.fget)]
         if isinstance(value, (staticmethod, classmethod)):
             return [self.of(value.__func__)]
-        if bytecode.is_callers(inner := getattr(value, "__dict__", {}).get("__wrapped__")):
+        if origins.is_callers(inner := getattr(value, "__dict__", {}).get("__wrapped__")):
             return kind.__name__, self.of(inner)
         if kind is FunctionType and "<locals>" in value.__qualname__:
             return value.__qualname__, self.of(bytecode.held_by(value))
@@ -160,7 +161,7 @@ class Fingerprints:
             return name
         if isinstance(value, str) and value.startswith(os.path.join(tempfile.gettempdir(), "")):
             return name  # Each run has a temporary folder of its own.
-        if isinstance(value, ModuleType) and bytecode.is_callers(value):
+        if isinstance(value, ModuleType) and origins.is_callers(value):
             attributes = iter(attributes)
             if (attribute := next(attributes, "")) in vars(value):
                 return self._global(attribute, vars(value), attributes)
@@ -209,7 +210,7 @@ def _imported_files(module: str, seen: set[str]) -> Iterator[str]:
     except (ImportError, ValueError):
         return
     folders = list(spec.submodule_search_locations or ()) if spec else []
-    if not spec or not bytecode.is_callers_file(top, folders[0] if folders else spec.origin):
+    if not spec or not origins.is_callers_file(top, folders[0] if folders else spec.origin):
         return
     paths = sorted(str(path) for folder in folders for path in Path(folder).rglob("*.py"))
     for path in paths if folders else [str(spec.origin)]:

@@ -12,12 +12,12 @@ from sage.symbolic.function import Function
 
 from ...protocol.messages import Done, Finding
 from ...syntax import paste
-from .. import checks
+from .. import checks, origins
 from ..evaluation import errors
 from ..evaluation.evaluate import Evaluator, Namespace
 from ..output.latex import as_it_is_now
 from ..state import reset
-from . import bytecode, libraries
+from . import libraries
 from .items import FUNCTION_FILE, Items
 from .sage_purity import SageReach
 from .sage_values import SageWriter
@@ -73,7 +73,7 @@ class SageItems(Items):
 
     def as_callers(self, function: Any) -> Any:
         """Only what the caller's own code asks of Sage is checked, and `simplify` alone has none."""
-        if bytecode.is_callers(function):
+        if origins.is_callers(function):
             return function
         code = compile("lambda *arguments: function(*arguments)", FUNCTION_FILE, "eval")
         return eval(code, {"function": function})

@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterable
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+from .. import origins
 from ..evaluation.names import with_inner
 from . import bytecode
 from .bytecode import Step
@@ -71,7 +72,7 @@ class Reach:
                 self.containers.append(value)
             self.add_all(value)
             self.add_all(value.values() if kind is dict else ())
-        elif kind is FunctionType and bytecode.is_callers(value):
+        elif kind is FunctionType and origins.is_callers(value):
             for code in with_inner(value.__code__):
                 self._read(code, value)
             self.add_all([*bytecode.held_by(value), *vars(value).values()])

@@ -8,7 +8,7 @@ import pickle
 from types import ModuleType
 from typing import Any
 
-from . import bytecode
+from .. import origins
 from .fingerprints import Fingerprints
 
 
@@ -23,7 +23,7 @@ def unpack(text: str) -> Any:
 def is_code(value: object) -> bool:
     """A pickle holds only the name of such a thing."""
     is_class = isinstance(value, type) and value.__module__ == "__main__"
-    return is_class or bytecode.is_callers(value) or isinstance(value, ModuleType)
+    return is_class or origins.is_callers(value) or isinstance(value, ModuleType)
 
 
 def pack_variables(named: dict[str, Any], namespace: dict[str, Any], room: int) -> dict[str, str]:

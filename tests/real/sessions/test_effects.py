@@ -35,6 +35,9 @@ SESSIONS = {
     "b = [1]|a = [b] * 10^5|b.append(2)": "a[-1]",
     "def put(): a.append(1)|b = [[0]] * 10^5 + [put]|a = []|b[-1]()": "a",
     "a = []|def put(): a.append(1)|pass" + ";1" * 30 + ";put()": "a",
+    "from mine import up, get|up()|-get()": "get()",
+    "import mine|a = mine.items|mine.up()|-mine.get()": "a",
+    "__a = []|b = __a|b.append(1)": "__a",
     "a = libgap([1])|b = a|b.Add(2)": "a",
     "a = [1]|a|_.append(2)": "a",
     "-5|6|a = _ + 1": "a",
@@ -48,10 +51,13 @@ SESSIONS = {
     "-N = 1|N = 2|@cached_function\ndef g(k): return k + N|-g(1) + 0": "g(5)",
     "N = 1|def g(): return N|a = g()|N = 2": "a, g()",
 }
+MODULE = "n, items = 0, []\ndef get(): return n\ndef up():\n    global n\n    n += 1\n    items.append(n)\n    return n"
 
 
 class Recorded(unittest.IsolatedAsyncioTestCase):
     async def test_all_on_one_sage(self):
+        self.folder = str(folder := new_folder())
+        (folder / "mine.py").write_text(MODULE)
         settings = Settings(home=new_folder(), sage_executable=real_sage())
         async with Executor(settings, warm=False) as self.sage:
             self.events = []
@@ -62,7 +68,7 @@ class Recorded(unittest.IsolatedAsyncioTestCase):
 
     async def journal(self, *entries):
         for code in entries:
-            await self.sage.execute(code, session="s", include_latex=False)
+            await self.sage.execute(code, session="s", cwd=self.folder, include_latex=False)
         journal = (await self.sage.ask(ReadJournal("s"))).journal
         await self.sage.ask(CloseSession("s"))
         return journal
@@ -96,7 +102,7 @@ class Recorded(unittest.IsolatedAsyncioTestCase):
                 codes = [code.removeprefix("-") for code in entries.split("|")]
                 journal = await self.journal(*codes, f"def f(): return {returned}", "f()")
                 file, _ = export.tool_file("f", journal.steps)
-                tried = await self.sage.execute(f"{file}f()")
+                tried = await self.sage.execute(f"{file}f()", cwd=self.folder)
                 self.assertTrue(tried.ok, (file, tried.error))
                 self.assertEqual(tried.result, journal.steps[-1].result.result, file)
                 needless = {code[1:] for code in entries.split("|") if code[0] == "-"}
