@@ -14,6 +14,7 @@ from mcp import ClientSession, StdioServerParameters, stdio_client, types
 from support import LAUNCH, bare_environment, wait_until
 
 from sagemath_mcp.engine.sage.locate import find_sage
+from sagemath_mcp.remote import wire
 from sagemath_mcp.values.settings import Settings
 
 PATIENCE = 300
@@ -48,9 +49,14 @@ def wait_until_warm(environment):
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(PATIENCE)
         connection.connect(str(path))
+        for message in (
+            wire.Hello("test", {"sandbox": "off"}),
+            wire.Subscribe(events=True, past=True),
+        ):
+            connection.sendall(wire.encode(message))
         with connection.makefile() as lines:
             for line in lines:
-                state = json.loads(line)["event"].get("template")
+                state = json.loads(line).get("event", {}).get("fields", {}).get("template")
                 if state in ("ready", "failed"):
                     return
 
