@@ -1,4 +1,4 @@
-"""The differences that are meant, or only of form. docs/warm-up.md lists them for users."""
+"""The differences that are meant, or only of form. docs/input.md lists them for users."""
 
 import re
 

@@ -36,7 +36,9 @@ _BOUND_AT_THE_PROMPT = re.compile(rf"{SYNTAX}|annotations|_sage_const\w*")
 
 def effects_of(step: Step) -> Effects:
     """Where none were recorded, it may have used any word in it, and changed how code is read."""
-    return step.effects or Effects(bound=(SYNTAX,), used=tuple(re.findall(r"\w+", step.code)))
+    return step.effects or Effects(
+        bound=(SYNTAX,), used=tuple(re.findall(r"\w+", plain_code(step.code)))
+    )
 
 
 def plain_code(typed: str) -> str:

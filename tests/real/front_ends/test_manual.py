@@ -56,7 +56,7 @@ class Manual(SageTest):
         (folder / "fields.sage").write_text(
             "def class_number(d): return QuadraticField(d).class_number()"
         )
-        for text in blocks("docs/project.md", "json"):
+        for text in blocks("docs/sessions.md", "json"):
             arguments = json.loads(text.replace("/home/me/project", str(folder)))
             self.addCleanup(
                 self.client.call, "sage_session", action="close", name=arguments["session"]
