@@ -106,6 +106,6 @@ async def _run(executor: Executor, batch: ClusterBatch) -> Report:
     )
 
 
-def _located(error: Error) -> dict[str, object]:
+def _located(error: Error) -> Error:
     message = f"On the cluster's worker {socket.gethostname()}: {error.message}"
-    return dataclasses.asdict(dataclasses.replace(error, message=message))
+    return dataclasses.replace(error, message=message)

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from .api.client import Client
 from .api.events import CallFinished, Event
@@ -30,10 +30,10 @@ class Observer:
         self._history = HistoryReader(settings.home) if settings.history else None
         self._said: set[str] = set()
 
-    async def run(self) -> None:
-        """Watch until cancelled. Meanwhile every Executor samples its running calls."""
+    async def run(self, but_not: Container[str] = ()) -> None:
+        """Watch all Executors but those, until cancelled."""
         async with asyncio.TaskGroup() as group:
-            group.create_task(self._watcher.run())
+            group.create_task(self._watcher.run(but_not))
             # A short `run` can come and go between two looks at the sockets.
             while self._history:
                 try:

@@ -135,9 +135,8 @@ async def _check_sage(report: _Report, settings: Settings) -> int:
         info = await sage.info()
         if info.error:
             remedy = "Check that `sage -c 'print(1)'` works, or run `sagemath-mcp setup`."
-            report.error(
-                "Sage", info.error, remedy * (info.error.type == "StartupError"), is_fatal=True
-            )
+            is_of_sage = info.error.type == "StartupError"
+            report.error("Sage", info.error, remedy if is_of_sage else "", is_fatal=True)
             return 0
         report.ok("Sage", f"{info.sage_version} at {info.sage_executable}")
         checks = (

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import psutil
 
-from ..keeper import keepers, records
+from ..keeper import keepers, records, remains
 from ..keeper.records import Record
 from ..remote import address
-from ..remote.connection import Connection, Refused
+from ..remote.connection import Connection, OtherRelease, Refused
 from ..values.settings import home_folder
-from ..values.text import printable
+from ..values.text import counted, printable
 
 _STOP_SECONDS = 10
 _KILL_SECONDS = 5
@@ -35,17 +35,13 @@ def _say(line: str) -> None:
     print(printable(line))
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
 def _holdings(record: Record) -> str:
-    return f"{_count(len(record.sessions), 'session')} and {_count(len(record.jobs), 'unfinished job')}"
+    return f"{counted(len(record.sessions), 'session')} and {counted(len(record.jobs), 'unfinished job')}"
 
 
 def _first_line(code: str) -> str:
     first, *rest = code.strip().splitlines() or [""]
-    return first[:60] + " ..." * bool(rest or first[60:])
+    return f"{first[:60]} ..." if rest or first[60:] else first
 
 
 def _status(home: Path, record: Record) -> bool:
@@ -56,6 +52,8 @@ def _status(home: Path, record: Record) -> bool:
         try:
             asyncio.run(_show_holdings(home, record))
             return True
+        except OtherRelease:
+            _say("  It is of another release. `sagemath-mcp export SESSION FILE` saves its work.")
         except (Refused, OSError) as error:
             _say(f"  It can't be asked: {error}")
     elif record.is_elsewhere():
@@ -78,7 +76,7 @@ async def _show_holdings(home: Path, record: Record) -> None:
     if error := sessions.error or jobs.error:
         raise Refused(error.message)
     for each in sessions.sessions:
-        use = f"{_count(each.calls, 'call')}, {each.memory_mb:g} MB"
+        use = f"{counted(each.calls, 'call')}, {each.memory_mb:g} MB"
         _say(
             f"  session {each.name!r}: {each.state}, {use}, last used {each.idle_seconds:.0f} s ago"
         )
@@ -105,6 +103,9 @@ def _close(home: Path, found: list[Record], name: str) -> int:
             names = ", ".join(repr(each) for each, _ in held) or "none"
             raise Refused(f"No keeper has a session {name!r}. Kept sessions: {names}.")
         name, record = (living or chosen)[0]
+        if record.is_of_another_release():
+            refusal = remains.of_another_release(record, name).error
+            raise Refused(f"{refusal.message} {refusal.hint}")
         if living:
             asyncio.run(_close_session(home, record, name))
         elif record.is_elsewhere():

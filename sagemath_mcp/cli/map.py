@@ -10,12 +10,11 @@ from pathlib import Path
 
 from ..api.events import CallAdvanced, CallFinished, CallOutput, CallRows, Event
 from ..executor import Executor
-from ..syntax.scripts import decode_script
 from ..values.requests import Map, StreamedMap
 from ..values.results import Progress, Result, Row
 from ..values.text import printable
 from .hints import IN_A_SHELL
-from .usage import UsageError, run_until_signal
+from .usage import as_typed, exit_status, read_script, run_until_signal
 
 _BAR_WIDTH = 20
 _WARNINGS = ("disagrees", "doubtful")
@@ -23,10 +22,11 @@ _ON_ONE_LINE = str.maketrans({"\n": "\\n", "\r": "\\r", "\t": "\\t"})
 
 
 def main(arguments: argparse.Namespace) -> int:
+    setup = arguments.setup_file
     request = (Map if arguments.output else StreamedMap)(
-        os.fsencode(arguments.function).decode(errors="surrogateescape"),  # Whatever the locale.
-        os.fsencode(arguments.inputs).decode(errors="surrogateescape"),
-        setup=_read(arguments.setup_file) if arguments.setup_file else "",
+        as_typed(arguments.function),
+        as_typed(arguments.inputs),
+        setup=read_script(setup, Path(setup).read_bytes) if setup else "",
         cwd=os.path.abspath(arguments.cwd) if arguments.cwd else "",
         output=os.path.abspath(arguments.output) if arguments.output else "",
         item_timeout_seconds=arguments.item_timeout,
@@ -36,27 +36,15 @@ def main(arguments: argparse.Namespace) -> int:
     return run_until_signal(_run(request))
 
 
-def _read(name: str) -> str:
-    try:
-        return decode_script(Path(name).read_bytes())
-    except OSError as error:
-        raise UsageError(f"{name}: {error.strerror}") from None
-    except ValueError as error:
-        raise UsageError(f"{name}: {error}.") from None
-
-
 async def _run(request: Map) -> int:
     screen = _Screen()
     # The sweep forks from the Sage that answers first, so a warm-up would only take a core from it.
     async with Executor(history=True, client="map", warm=False) as executor:
         handle = await executor.submit(request, screen.on_event)
         result = await (handle.outcome() if handle.is_refused else screen.finished)
-    if result.error:
-        return screen.report(result, 2 if result.error.kind in ("invalid", "unavailable") else 1)
-    if not result.progress or result.progress.ok < result.progress.done:
-        return screen.report(result, 1)
-    is_wrong = any(check.verdict == "disagrees" for check in result.checks or ())
-    return screen.report(result, 3 if is_wrong else 0)
+    is_incomplete = not result.progress or result.progress.ok < result.progress.done
+    screen.report(result)
+    return 1 if result.ok and is_incomplete else exit_status(result)
 
 
 class _Screen:
@@ -89,9 +77,9 @@ class _Screen:
             if not self.finished.done():
                 self.finished.set_result(event.result)
             elif self.finished.cancelled() and event.result.progress:
-                self.report(event.result, 0)
+                self.report(event.result)
 
-    def report(self, result: Result, status: int) -> int:
+    def report(self, result: Result) -> None:
         remarks = [f"Note: {note}" for note in result.notes_in(IN_A_SHELL)]
         remarks += [
             f"Check {check.verdict}: line {check.line}, {check.operation}: {check.evidence}"
@@ -103,8 +91,8 @@ class _Screen:
             remarks += [f"Hint: {error.hint_in(IN_A_SHELL)}"] if error.hint else []
         if result.progress and (result.progress.done or not result.error):
             remarks += [f"{_counts(result.progress)}, in {_duration(result.elapsed_seconds)}"]
-        self._say("\n" * self._is_mid_line + "".join(f"{remark}\n" for remark in remarks))
-        return status
+        text = "".join(f"{remark}\n" for remark in remarks)
+        self._say(f"\n{text}" if self._is_mid_line else text)
 
     def _say(self, text: str) -> None:
         self._clear_bar()

@@ -7,7 +7,6 @@ import os
 import sys
 from pathlib import Path
 
-from ..syntax.scripts import decode_script
 from ..system import links
 from ..values.requests import RunScript
 from ..values.results import Check, Error, Failure, Image, Result, encodable
@@ -15,7 +14,7 @@ from ..values.settings import Settings, load_or_explain
 from ..values.text import printable
 from . import kept
 from .hints import IN_A_SHELL
-from .usage import UsageError, exit_status, run_until_signal
+from .usage import UsageError, as_typed, exit_status, read_script, run_until_signal
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -48,16 +47,10 @@ def main(arguments: argparse.Namespace) -> int:
 
 def _read_code(arguments: argparse.Namespace) -> str:
     if arguments.file is None and arguments.code != "-":
-        return os.fsencode(arguments.code).decode(errors="surrogateescape")  # Whatever the locale.
-    name = "stdin" if arguments.file in (None, "-") else arguments.file
-    try:
-        return decode_script(
-            sys.stdin.buffer.read() if name == "stdin" else Path(name).read_bytes()
-        )
-    except OSError as error:
-        raise UsageError(f"{name}: {error.strerror}") from None
-    except ValueError as error:
-        raise UsageError(f"{name}: {error}.") from None
+        return as_typed(arguments.code)
+    if arguments.file in (None, "-"):
+        return read_script("stdin", sys.stdin.buffer.read)
+    return read_script(arguments.file, Path(arguments.file).read_bytes)
 
 
 def _script_path(file: str | None) -> str:

@@ -1,10 +1,12 @@
 """What the commands share."""
 
 import asyncio
+import os
 import signal
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
-from ..values.results import Outcome
+from ..syntax.scripts import decode_script
+from ..values.results import Outcome, Result
 
 CHECK_DISAGREES = 3
 
@@ -16,8 +18,21 @@ class UsageError(Exception):
 def exit_status(outcome: Outcome) -> int:
     if outcome.error:
         return 2 if outcome.error.kind in ("invalid", "unavailable") else 1
-    checks = getattr(outcome, "checks", None) or ()
-    return CHECK_DISAGREES * any(check.verdict == "disagrees" for check in checks)
+    return CHECK_DISAGREES if isinstance(outcome, Result) and outcome.is_disputed else 0
+
+
+def as_typed(argument: str) -> str:
+    """Read it as UTF-8, whatever the locale."""
+    return os.fsencode(argument).decode(errors="surrogateescape")
+
+
+def read_script(name: str, read: Callable[[], bytes]) -> str:
+    try:
+        return decode_script(read())
+    except OSError as error:
+        raise UsageError(f"{name}: {error.strerror}") from None
+    except ValueError as error:
+        raise UsageError(f"{name}: {error}.") from None
 
 
 def run_until_signal(

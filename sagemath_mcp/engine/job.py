@@ -11,6 +11,7 @@ import asyncio
 import contextlib
 import dataclasses
 import enum
+import functools
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
@@ -19,7 +20,9 @@ from ..api.client import Sender
 from ..api.events import (
     CallDetached,
     CallFinished,
+    CallOutput,
     CallQueued,
+    CallSampled,
     CallStarted,
     CallWaiting,
     Event,
@@ -85,6 +88,31 @@ class Job:
 
     def emit(self, event: Event) -> None:
         self._events.emit(event, self._on_event)
+
+    def follow(self, stdout: Capture, stderr: Capture) -> None:
+        """These are its streams from now on. What they hold already is told too."""
+        self.stdout, self.stderr = stdout, stderr
+        for stream, capture in (("stdout", stdout), ("stderr", stderr)):
+            capture.on_text = functools.partial(self._emit_output, stream)
+            if capture.text:
+                capture.on_text(capture.text)
+
+    def _emit_output(self, stream: str, text: str) -> None:
+        self.emit(CallOutput(id=self.id, stream=stream, text=text))
+
+    def report_usage(self, pid: int, cpu_percent: float, memory_bytes: int) -> None:
+        self.emit(
+            CallSampled(
+                id=self.id,
+                pid=pid,
+                cpu_percent=cpu_percent,
+                memory_bytes=memory_bytes,
+                stdout_bytes=self.stdout.total_bytes,
+                stderr_bytes=self.stderr.total_bytes,
+                stdout_tail=self.stdout.tail,
+                stderr_tail=self.stderr.tail,
+            )
+        )
 
     def tell_sender(self, event: Event) -> None:
         Events().emit(event, self._on_event)

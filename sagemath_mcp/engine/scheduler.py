@@ -8,6 +8,7 @@ from ..api.events import CallQueued, CallWaiting
 from ..values.remedies import Advice, Remedy
 from ..values.results import Failure, Result, invalid
 from ..values.settings import Settings, variable_of
+from ..values.text import first_few
 from .job import Job
 from .tasks import Tasks
 
@@ -119,7 +120,7 @@ class Scheduler:
         return jobs if len(jobs) >= max(self._settings.workers - 1, 1) else []
 
     def _obstacle(
-        self, call: CallQueued, sessions: set[str], earlier: list[Job], needs_slot: bool = True
+        self, call: CallQueued, sessions: set[str], earlier: list[Job], *, needs_slot: bool = True
     ) -> str:
         """Say what a call would wait for. A session's calls run in the order sent."""
         for job in earlier:
@@ -145,7 +146,7 @@ class Scheduler:
         started: list[Job] = []
         told: list[Job] = []
         for job in self._waiting:
-            reason = self._obstacle(job.call, job.sessions, firsts, job.needs_slot)
+            reason = self._obstacle(job.call, job.sessions, firsts, needs_slot=job.needs_slot)
             if job.sessions - taken:
                 firsts.append(job)
                 taken |= job.sessions
@@ -191,5 +192,5 @@ def _for_a_slot(jobs: list[Job]) -> str:
 
 
 def _named(jobs: list[Job]) -> str:
-    ids = ", ".join(job.id for job in jobs[:4]) + " and others" * (len(jobs) > 4)
+    ids = first_few((job.id for job in jobs), 4)
     return f"{ids} {'is' if len(jobs) == 1 else 'are'}"

@@ -81,14 +81,13 @@ def summarize(event: CallFinished) -> Summary:
     answer = f"{result.error.type}: {result.error.message}" if result.error else result.result
     if result.progress and not result.error:
         answer = f"{result.progress.ok:,} of {result.progress.done:,} rows are ok"
-    is_doubted = result.ok and any(check.verdict == "disagrees" for check in result.checks or ())
     is_query = not call.is_code and not call.timeout_seconds  # Its row is always brief.
     return Summary(
         call.id,
         call.at,
         call.client,
         call.session,
-        "disagrees" if is_doubted else outcome_of(result),
+        "disagrees" if result.ok and result.is_disputed else outcome_of(result),
         bool(cut) and not is_query,
         phases.queue,
         phases.start,

@@ -23,7 +23,7 @@ from ..router import Router
 from ..values.request import Request, T
 from ..values.requests import Execute
 from ..values.results import Failure, Listing, Outcome, Result, SessionList
-from ..values.settings import Settings
+from ..values.settings import Settings, unchecked, values_of
 from . import records, starting
 from .life import Life, State
 
@@ -160,7 +160,7 @@ async def _keep(keeper_id: str, settings: Settings, profile: str, lock: int) -> 
         host_name=socket.gethostname(),
         started_at=time.time(),
         profile=profile,
-        settings=wire.pack_settings(settings),
+        settings=values_of(settings),
     )
     keeper = Keeper(settings, record)
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -174,7 +174,7 @@ def main(keeper_id: str, home: str, lock: str, orders: str) -> None:
     signal.signal(signal.SIGHUP, lambda *_: None)  # Not SIG_IGN, which Sage would inherit.
     os.set_inheritable(int(lock), False)
     given = json.loads(orders)
-    settings = wire.unpack_settings(given, Path(home))
+    settings = unchecked(given, Path(home))
     try:
         asyncio.run(_keep(keeper_id, settings, starting.profile(given, settings), int(lock)))
     except OSError as error:

@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from ..remote import address, wire
-from ..values.settings import Settings
+from ..values.settings import Settings, unchecked
 
 FORMAT = 1
 ID_PREFIX = "k"  # Other Executors' ids are hexadecimal, so a job's id tells whether it was kept.
@@ -42,7 +42,7 @@ class Record(msgspec.Struct, kw_only=True):
         return address.socket_path(home, self.id, self.host)
 
     def in_force(self, home: Path) -> Settings:
-        return wire.unpack_settings(self.settings, home)
+        return unchecked(self.settings, home)
 
     def is_running(self) -> bool:
         """Its command line has its id, which a process that has reused the pid hasn't."""

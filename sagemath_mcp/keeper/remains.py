@@ -3,11 +3,11 @@
 import asyncio
 import shlex
 
-from ..remote import rights, wire
+from ..remote import rights
 from ..values.remedies import Advice, Remedy
 from ..values.requests import ExportSession
 from ..values.results import Failure, JobSummary, Result, SessionList, SessionSummary, invalid
-from ..values.settings import Settings
+from ..values.settings import Settings, unchecked
 from .keepers import Absence
 from .records import Record
 
@@ -26,7 +26,7 @@ def of_another_release(record: Record, name: str = "") -> Failure:
             if record.settings.get("history")
             else "It has no history, so export the session with a client of its own release."
         )
-        hint += " After `sagemath-mcp keeper stop`, which ends all kept work, load that file."
+        hint += f" Once all its work is saved, end it with `kill {record.pid}`, and load that file."
     message = f"The keeper (pid {record.pid}) is of another release, which this one can't talk to."
     return Failure("unavailable", f"{message} Its work goes on.", type="KeeperError", hint=hint)
 
@@ -73,7 +73,7 @@ async def finished_job(job_id: str, settings: Settings) -> Result | None:
         raise invalid(f"Job {job_id!r} can't be looked up in the history: {error}") from None
     if stored is None or stored.result.job is None:
         return None
-    theirs = wire.unpack_settings(stored.call.settings, settings.home)
+    theirs = unchecked(stored.call.settings, settings.home)
     return None if rights.excess(theirs, settings) else stored.result
 
 

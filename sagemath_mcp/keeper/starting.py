@@ -16,7 +16,7 @@ from pathlib import Path
 from .. import __version__
 from ..remote import address, wire
 from ..values.results import Failure
-from ..values.settings import Settings
+from ..values.settings import Settings, values_of
 from . import records
 
 _START_SECONDS = 60
@@ -35,7 +35,7 @@ main(*sys.argv[2:])"""
 
 def orders(settings: Settings, sage: str) -> dict[str, object]:
     """Return a new keeper's settings. How long a call may wait is for each sender to say."""
-    return {**wire.pack_settings(settings), "sage_executable": sage, "max_queue_seconds": 0}
+    return {**values_of(settings), "sage_executable": sage, "max_queue_seconds": 0}
 
 
 def profile(orders: dict[str, object], settings: Settings) -> str:

@@ -56,15 +56,14 @@ class KeptWork:
     async def _locate_job(self, job_id: str) -> Place | Outcome | None:
         keeper_id = job_id.partition("-")[0]
         record = next((each for each in self.keepers.allowed() if each.id == keeper_id), None)
-        if record and record.is_of_another_release():
-            if result := await remains.finished_job(job_id, self._settings):
-                return result
-            raise remains.of_another_release(record)
-        keeper = await self.keepers.reach(record) if record else Absence.ENDED
+        is_foreign = record is not None and record.is_of_another_release()
+        keeper = await self.keepers.reach(record) if record and not is_foreign else Absence.ENDED
         if record and isinstance(keeper, Connection):
             return record, keeper
         if result := await remains.finished_job(job_id, self._settings):
             return result
+        if record and is_foreign:
+            raise remains.of_another_release(record)
         if record and keeper is Absence.ELSEWHERE:
             raise invalid(
                 f"Job {job_id!r} is kept on the host {record.host_name}. Ask for it there."

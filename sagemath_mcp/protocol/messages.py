@@ -146,10 +146,10 @@ class Evaluate(Message):
 
     code: str
     filename: str
-    cwd: str
-    in_session: bool
-    max_images: int
-    max_image_bytes: int
+    cwd: str = ""
+    in_session: bool = False
+    max_images: int = 0
+    max_image_bytes: int = 0
     path: str = ""  # The file that the code is the text of, if it is to run as one.
     argv: list[str] = field(default_factory=list)
     function: str = ""  # A tool that the file defines, to be called with these arguments, in JSON.

@@ -11,7 +11,7 @@ from ..api.client import Client, Handle, Stop
 from ..api.events import CallFinished, Events, Subscriber
 from ..values.request import Request, T
 from ..values.results import Failure, Outcome, invalid
-from ..values.settings import Settings
+from ..values.settings import Settings, unchecked, values_of
 from . import address, wire
 
 ANSWER_SECONDS = 15.0  # For what an Executor does at once: to greet, to accept, to cancel.
@@ -43,7 +43,7 @@ class Connection(Client):
         self.id, self.pid = welcome.id, welcome.pid
         self.owner = welcome.client  # The front end whose Executor it is.
         self.sessions = welcome.sessions  # At the time of connecting.
-        self.settings = wire.unpack_settings(welcome.settings, Path(welcome.home))
+        self.settings = unchecked(welcome.settings, Path(welcome.home))
         self.ended = asyncio.Event()
         self.loss = Failure(  # What requests get after that.
             "crash",
@@ -64,7 +64,7 @@ class Connection(Client):
         reader, writer = await address.connect(path)
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(writer.transport.abort)
-            writer.write(wire.encode(wire.Hello(client, wire.pack_settings(settings))))
+            writer.write(wire.encode(wire.Hello(client, values_of(settings))))
             try:
                 async with asyncio.timeout(ANSWER_SECONDS):
                     answer = await _next_message(reader)
@@ -130,11 +130,11 @@ class Connection(Client):
             raise
         if accepted is None:
             return Handle("", sent.reply, is_refused=True)
-        return Handle(accepted.id, sent.reply, stop, accepted.is_refused)
+        return Handle(accepted.id, sent.reply, stop, is_refused=accepted.is_refused)
 
     def _encode(self, number: int, request: Request[Outcome], *, follows: bool) -> bytes:
         try:
-            line = wire.encode(wire.Submit(number, wire.pack(request), follows))
+            line = wire.encode(wire.Submit(number, wire.pack(request), follows=follows))
             if len(line) > wire.MAX_REQUEST_BYTES:
                 raise ValueError(f"it has more than {wire.MAX_REQUEST_BYTES >> 20} MB")
         except (TypeError, ValueError, RecursionError) as error:

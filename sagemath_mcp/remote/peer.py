@@ -10,7 +10,7 @@ from ..api.client import Handle
 from ..api.events import CallOutput, Event, Events, Subscriber
 from ..values.request import Request, T
 from ..values.results import Failure, Outcome
-from ..values.settings import Settings
+from ..values.settings import Settings, unchecked, values_of
 from . import rights, wire
 from .snapshot import Snapshot
 
@@ -69,11 +69,11 @@ class Peer:
         assert isinstance(hello, wire.Hello)
         ours, executor = self._settings, self._snapshot.executor
         names = [each.name for each in self._snapshot.sessions.sessions]
-        theirs = wire.unpack_settings(hello.settings, ours.home)
+        theirs = unchecked(hello.settings, ours.home)
         if reason := rights.refusal(ours, theirs):
             self._send(wire.Refusal(reason, names))
             return None
-        settings = wire.pack_settings(ours)
+        settings = values_of(ours)
         self._send(
             wire.Welcome(
                 executor.id, executor.pid, executor.client, str(ours.home), settings, names
@@ -104,7 +104,7 @@ class Peer:
         follower = functools.partial(self._follow, number) if message.follows else None
         handle = await guest.submit(request, follower)
         self._unanswered[number] = handle, request
-        self._send(wire.Accepted(number, handle.id, handle.is_refused))
+        self._send(wire.Accepted(number, handle.id, is_refused=handle.is_refused))
 
         def answer(outcome: Outcome) -> None:
             self._unanswered.pop(number, None)

@@ -3,11 +3,12 @@
 import asyncio
 import functools
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 
 from ..api.events import Event
-from . import address, wire
+from ..values.settings import unchecked
+from . import address
 from .connection import Connection, OtherRelease, Refused
 
 _LOOK_SECONDS = 0.1
@@ -23,28 +24,29 @@ class Watcher:
         self._home, self._on_event, self._on_gone = home, on_event, on_gone
         self._following: set[Path] = set()
 
-    async def run(self) -> None:
-        """Meanwhile every Executor samples the stacks of its running calls."""
+    async def run(self, but_not: Container[str] = ()) -> None:
+        """Leave out those ids. Meanwhile the others sample the stacks of their running calls."""
         async with asyncio.TaskGroup() as group:
             while True:
                 for path in set(address.all_sockets(self._home)) - self._following:
                     self._following.add(path)
-                    group.create_task(self._follow(path))
+                    if address.executor_of(path) not in but_not:
+                        group.create_task(self._follow(path))
                 await asyncio.sleep(_LOOK_SECONDS)
 
     async def _follow(self, path: Path) -> None:
         executor_id = address.executor_of(path)
         # It sends no code, so no Executor is too little confined for it.
-        settings = wire.unpack_settings({"sandbox": "off"}, self._home)
+        settings = unchecked({"sandbox": "off"}, self._home)
         try:
             async with await Connection.open(path, settings, "watcher") as connection:
                 self.connections[executor_id] = connection
                 on_event = functools.partial(self._on_event, executor_id)
                 connection.subscribe(on_event, stacks=True, past=True)
                 await connection.ended.wait()
-        except OtherRelease as refusal:  # It is not asked again.
+        except OtherRelease:  # It is not asked again.
             logging.getLogger(__name__).warning(
-                "The live calls of Executor %s can't be shown. %s", executor_id, refusal
+                "Executor %s is of another release. Its calls show only once they end.", executor_id
             )
             return
         except ConnectionRefusedError:

@@ -10,7 +10,6 @@ reach the Executor as it was given, to get its usual refusal.
 """
 
 import json
-from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
@@ -18,7 +17,6 @@ import msgspec
 from ..api.events import Event
 from ..values.request import KINDS, Request
 from ..values.results import Outcome, invalid
-from ..values.settings import KEYS, Settings
 
 PROTOCOL = 2
 MAX_REQUEST_BYTES = 128 << 20  # The longest code that a setting allows, with all of it escaped.
@@ -156,16 +154,3 @@ def unpack_event(packed: Packed) -> Event | None:
     """Return None for a kind of event from a later release."""
     kind = _EVENTS.get(packed.name)
     return msgspec.convert(packed.fields, kind) if kind else None
-
-
-def pack_settings(settings: Settings) -> dict[str, Any]:
-    return {key: getattr(settings, key) for key in KEYS}
-
-
-def unpack_settings(values: dict[str, Any], home: Path) -> Settings:
-    """They were checked where they are in force, and this environment has no say in them."""
-    settings = object.__new__(Settings)
-    vars(settings)["home"] = home
-    for key in values.keys() & KEYS:
-        vars(settings)[key] = tuple(values[key]) if isinstance(values[key], list) else values[key]
-    return settings

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ..values import results
 from ..values.results import Check, Error, Outcome, Result
-from ..values.text import duration, one_line, printable
+from ..values.text import counted, duration, one_line, printable
 from .cutting import fair_share, without_middle
 from .output import Sent, SentOfJobs
 
@@ -104,7 +104,8 @@ class Compact:
 
 
 def _stream(result: Result, sent: Sent, stream: str, label: str) -> Part:
-    label += _CONTINUED * bool(sent.total_bytes.get(stream))
+    if sent.total_bytes.get(stream):
+        label += _CONTINUED
     return Part(label, sent.new_text(result, stream).removesuffix("\n"), _READ_OUTPUT)
 
 
@@ -126,7 +127,7 @@ def _sweep(result: Result, sent: Sent) -> Iterator[Part]:
         for row in sent.new_rows(result)
     )
     rows = "\n".join(line.replace("\n", "\n    ") for line in lines)
-    yield Part("Rows" + _CONTINUED * bool(sent.rows), rows, _READ_ROWS)
+    yield Part(f"Rows{_CONTINUED}" if sent.rows else "Rows", rows, _READ_ROWS)
     if (unlisted := progress.done - len(result.rows or ())) > 0:
         yield Part("", f"[{unlisted:,} more rows are not listed. {_READ_ROWS}]")
     yield Part("Output file", result.output)
@@ -221,11 +222,10 @@ def _help(found: results.Help, arguments: dict[str, Any]) -> Iterator[Part]:
 
 
 def _session(session: results.SessionSummary) -> str:
-    facts = [session.state, f"{session.calls} call{'s' * (session.calls != 1)}"]
+    facts = [session.state, counted(session.calls, "call")]
     facts += [f"{session.memory_mb:g} MB", f"last used {session.idle_seconds:.0f} s ago"]
     facts += ["kept"] if session.kept else []
     facts += [f"in {session.cwd}"] if session.cwd else []
-    facts += ["kept"] * session.kept
     variables = [
         f"{each.name}: {each.type.rpartition('.')[2]}"
         + (f" = {one_line(each.value)}" if each.value else "")
@@ -240,5 +240,4 @@ def _job(job: results.JobSummary) -> str:
     facts = [job.state, job.outcome, duration(job.elapsed_seconds)]
     facts.append("kept" if job.kept else None)
     facts.append(job.session and f"in session {job.session}")
-    facts += ["kept"] * job.kept
     return f"{job.id} ({', '.join(filter(None, facts))}): {one_line(job.code, 80)}"

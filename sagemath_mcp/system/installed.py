@@ -41,9 +41,9 @@ def of_programs(hidden: Hidden) -> set[str]:
         if folder in visited or not (lies_in(given, homes) or hidden.has(folder)):
             continue
         visited.add(folder)
-        found.update(_installation(folder), [folder] * is_firm)
-        for program in _linked_programs(folder):
-            found.update([program] * is_firm)
+        programs = list(_linked_programs(folder))
+        found.update(_installation(folder), [folder, *programs] if is_firm else [])
+        for program in programs:
             if _installation(os.path.dirname(program)):
                 unvisited.append(os.path.dirname(program))
     return found

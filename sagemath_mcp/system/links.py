@@ -21,10 +21,15 @@ def opened_folder(folder: Path) -> Iterator[int]:
         yield descriptor
 
 
+def open_in(folder: int, name: str, flags: int) -> int:
+    """Follow no link, and don't wait for a pipe."""
+    return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o666, dir_fd=folder)
+
+
 def opener(path: str | os.PathLike[str], flags: int) -> int:
-    """For `open`. It follows no link, and doesn't wait for a pipe."""
+    """For `open`."""
     with opened_folder(Path(path).parent) as folder:
-        return os.open(Path(path).name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o666, dir_fd=folder)
+        return open_in(folder, Path(path).name, flags)
 
 
 def read_file(path: str | os.PathLike[str]) -> bytes:

@@ -102,7 +102,7 @@ _Instruction = tuple[int, int, int, int]
 
 
 def install(*, allow_unix_sockets: bool) -> None:
-    code = _program(allow_unix_sockets)
+    code = _program(allow_unix_sockets=allow_unix_sockets)
     instructions = ctypes.create_string_buffer(code, len(code))
     header = ctypes.create_string_buffer(
         struct.pack("HP", len(code) // 8, ctypes.addressof(instructions))
@@ -111,7 +111,7 @@ def install(*, allow_unix_sockets: bool) -> None:
 
 
 @functools.cache
-def _program(allow_unix_sockets: bool) -> bytes:
+def _program(*, allow_unix_sockets: bool) -> bytes:
     audit_code, column = ARCHITECTURES[os.uname().machine]
     deny = [(_RETURN, 0, 0, _DENY)]
     # A datagram socket can send to a named one without connecting.

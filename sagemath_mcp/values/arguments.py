@@ -28,24 +28,26 @@ class Is(enum.Enum):
     FOLDER = enum.auto()  # It exists, code may read it, and it becomes its real path.
     TIMEOUT = enum.auto()  # Settings give its range and its default.
     INTERNAL = enum.auto()  # No caller gives it.
+    # The fields of a request's Target.
+    SESSION, JOB, KEEP, NEW_SESSION = "session", "job", "keep", "new_session"
 
 
 class Argument(NamedTuple):
     hint: Any
     default: object
     is_required: bool
-    marks: tuple[object, ...]
+    marks: frozenset[Is]
 
 
 @functools.cache
 def of(kind: type[Struct]) -> dict[str, Argument]:
-    found = {
-        field.name: Argument(
-            field.type, field.default, field.required, getattr(field.type, "__metadata__", ())
-        )
-        for field in structs.fields(kind)
-    }
-    return {name: each for name, each in found.items() if Is.INTERNAL not in each.marks}
+    found = {}
+    for field in structs.fields(kind):
+        notes = getattr(field.type, "__metadata__", ())
+        marks = frozenset(note for note in notes if isinstance(note, Is))
+        if Is.INTERNAL not in marks:
+            found[field.name] = Argument(field.type, field.default, field.required, marks)
+    return found
 
 
 def refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:

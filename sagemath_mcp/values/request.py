@@ -64,7 +64,13 @@ class Request(Struct, Generic[T], frozen=True, kw_only=True):
 
     @property
     def target(self) -> Target:
-        return Target()
+        fields = {
+            mark.value: getattr(self, name)
+            for name, argument in arguments.of(type(self)).items()
+            for mark in argument.marks
+            if mark.value in Target._fields
+        }
+        return Target(**fields)
 
     @property
     def is_job(self) -> bool:

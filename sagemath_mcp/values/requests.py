@@ -11,7 +11,7 @@ from msgspec import Meta, field
 
 from . import results
 from .arguments import Is
-from .request import MAX_SHOWN_CHARS, Request, T, Target, Tool
+from .request import MAX_SHOWN_CHARS, Request, T, Tool
 from .results import Error, Outcome, encodable, invalid
 from .settings import Settings
 
@@ -25,7 +25,8 @@ _OptionalCode = Annotated[str, Is.CODE]
 _Folder = Annotated[str, Is.FOLDER]
 _Timeout = Annotated[float | None, Is.TIMEOUT]
 _Wait = Annotated[float, Meta(ge=0, le=120)]
-_SessionName = Annotated[str, Meta(max_length=64)]
+_Name = Annotated[str, Meta(max_length=64)]
+_SessionName = Annotated[_Name, Is.SESSION]
 
 _ABOUT_EXECUTE = """\
 Run SageMath code as at the `sage:` prompt. Returns the last expression's value and LaTeX, printed \
@@ -75,11 +76,7 @@ class Execute(Request[results.Result], frozen=True):
     on_timeout: Annotated[
         Literal["kill", "background"], _about("background: go on as a job, and answer with job.id.")
     ] = "kill"
-    keep: Annotated[bool, _about("Let a new session or job outlive this server.")] = False
-
-    @property
-    def target(self) -> Target:
-        return Target(self.session, keep=self.keep)
+    keep: Annotated[bool, Is.KEEP, _about("Let a new session or job outlive this server.")] = False
 
     @property
     def is_job(self) -> bool:
@@ -148,10 +145,6 @@ class Check(Request[results.Verdict], frozen=True):
     timeout_seconds: _Timeout = None
     given: Annotated[_OptionalCode, _about("Hypotheses: 0 < x < 1, n in ZZ, a*b == 1")] = ""
 
-    @property
-    def target(self) -> Target:
-        return Target(self.session)
-
     def description(self, settings: Settings) -> dict[str, Any]:
         claim = f"{self.claim}, given {self.given}" if self.given else self.claim
         code = f"{self.setup}\n{claim}".lstrip("\n")
@@ -178,12 +171,8 @@ class Map(Request[results.Result], frozen=True):
     output: Annotated[str, _about("Absolute .csv or .jsonl path.")] = ""
     item_timeout_seconds: Annotated[float, Meta(gt=0, le=10**7)] = 60
     retry: Annotated[bool, _about("Redo its failed rows.")] = False
-    keep: bool = False
+    keep: Annotated[bool, Is.KEEP] = False
     wait_seconds: _Wait = 20
-
-    @property
-    def target(self) -> Target:
-        return Target(self.session, keep=self.keep)
 
     @property
     def is_job(self) -> bool:
@@ -237,10 +226,6 @@ class Help(Request[results.Help], frozen=True):
     session: Annotated[_SessionName, _about("Also see this session's variables.")] = ""
     page: Annotated[int, Meta(ge=1, le=10_000, description="Of a long text.")] = 1
 
-    @property
-    def target(self) -> Target:
-        return Target(self.session)
-
 
 class Complete(Request[results.Completions], frozen=True):
     """Return the names that continue a dotted name."""
@@ -249,10 +234,6 @@ class Complete(Request[results.Completions], frozen=True):
 
     text: str
     session: _SessionName = ""
-
-    @property
-    def target(self) -> Target:
-        return Target(self.session)
 
 
 class Preparse(Request[results.Preparsed], frozen=True):
@@ -282,10 +263,6 @@ class ListSessions(Request[results.SessionList], frozen=True):
 class _OfASession(Request[T], frozen=True):
     name: Annotated[_SessionName, _about("The session, for all actions but list.")]
 
-    @property
-    def target(self) -> Target:
-        return Target(self.name)
-
 
 class CloseSession(_OfASession[results.SessionList], frozen=True):
     """End a session and cancel its calls. Returns the sessions that remain."""
@@ -308,11 +285,7 @@ class ForkSession(_OfASession[results.SessionList], frozen=True):
     tool, action = _SESSIONS, "fork"
     is_queued = True
 
-    to: Annotated[_SessionName, Is.FILLED, _about("For fork: the new session's name.")]
-
-    @property
-    def target(self) -> Target:
-        return Target(self.name, new_session=self.to)
+    to: Annotated[_Name, Is.FILLED, Is.NEW_SESSION, _about("For fork: the new session's name.")]
 
 
 class ExportSession(_OfASession[results.SessionList], frozen=True):
@@ -342,11 +315,7 @@ _JOBS = Tool(
 
 
 class _OfAJob(Request[results.Result], frozen=True):
-    id: Annotated[str, Meta(max_length=100, description="The job's id, for wait and cancel.")]
-
-    @property
-    def target(self) -> Target:
-        return Target(job=self.id)
+    id: Annotated[str, Is.JOB, Meta(max_length=100), _about("The job's id, for wait and cancel.")]
 
 
 class WaitJob(_OfAJob, frozen=True):

@@ -210,6 +210,10 @@ class Result(Outcome):
     stderr_tail: str | None = None
     advice: tuple[Advice, ...] = field(default=(), repr=False, compare=False)  # Of some notes.
 
+    @property
+    def is_disputed(self) -> bool:
+        return any(check.verdict == "disagrees" for check in self.checks or ())
+
     def advised(self, *advice: Advice) -> "Result":
         """Add notes that each front end words in its own way."""
         notes = (*self.notes, *(each.text() for each in advice))

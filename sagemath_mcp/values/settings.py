@@ -15,9 +15,8 @@ from . import declared
 
 PREFIX = "SAGEMATH_MCP_"
 CONFIG_VERSION = 1
-_SESSION_BYTES = (
-    128 << 20
-)  # So that small sessions, with their checkpoints, take half the memory at most.
+# So that small sessions, with their checkpoints, take half the memory at most.
+_SESSION_BYTES = 128 << 20
 
 _Folders = Annotated[tuple[str, ...], Meta(title="folders")]
 _Paths = Annotated[tuple[str, ...], Meta(title="folders or files")]
@@ -130,7 +129,8 @@ def _read(key: str, source: str, value: Any, *, is_text: bool = False) -> object
             source, _without_paths(value), hint, may_be_text=is_text or hint is bool
         )
     except ValueError as error:
-        raise ConfigurationError(str(error) + " 0 or 1 will do too." * (hint is bool)) from None
+        more = " 0 or 1 will do too." if hint is bool else ""
+        raise ConfigurationError(f"{error}{more}") from None
     if has_paths:
         return tuple(_existing(source, path, may_be_file=hint is _Paths) for path in value)
     if key == "sage_executable":
@@ -159,9 +159,20 @@ def load_or_explain() -> tuple[Settings, str | None]:
     try:
         return Settings(), None
     except ConfigurationError as error:
-        defaults = object.__new__(Settings)
-        vars(defaults).update(home=home_folder(), history=False)
-        return defaults, str(error)
+        return unchecked({"history": False}, home_folder()), str(error)
+
+
+def unchecked(values: dict[str, Any], home: Path) -> Settings:
+    """Return settings that were checked where they are in force. This environment has no say."""
+    settings = object.__new__(Settings)
+    vars(settings)["home"] = home
+    for key in values.keys() & KEYS:
+        vars(settings)[key] = tuple(values[key]) if isinstance(values[key], list) else values[key]
+    return settings
+
+
+def values_of(settings: Settings) -> dict[str, Any]:
+    return {key: getattr(settings, key) for key in KEYS}
 
 
 def read_config(path: Path) -> dict[str, object]:

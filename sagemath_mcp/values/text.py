@@ -1,6 +1,8 @@
 """Text for people, shared by the front ends."""
 
+import itertools
 import re
+from collections.abc import Iterable
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -12,6 +14,15 @@ def printable(text: str) -> str:
 
 def one_line(text: str, width: int = 200) -> str:
     return printable(" ⏎ ".join(line.strip() for line in text[:width].strip().split("\n")))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: Iterable[str], most: int) -> str:
+    first = list(itertools.islice(names, most + 1))
+    return ", ".join(first[:most]) + (" and more" if len(first) > most else "")
 
 
 def duration(seconds: float) -> str:

@@ -41,6 +41,12 @@ def instances(*classes: type) -> list[Any]:
     return [item for item in objects if type(item) in kinds]
 
 
+def flush_streams() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):  # The code may have closed or replaced it.
+            stream.flush()
+
+
 def write_out(*, close: bool) -> list[str]:
     """Flush or close every file that is open for writing; return a note for each failure."""
     flush_c_streams()

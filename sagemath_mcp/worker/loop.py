@@ -6,7 +6,6 @@ import contextlib
 import gc
 import os
 import random
-import sys
 import threading
 import traceback
 import warnings
@@ -143,9 +142,7 @@ class _Loop:
 
         send(m.Begun())
         done = self._runtime.evaluate(request, send)
-        for stream in (sys.stdout, sys.stderr):
-            with contextlib.suppress(Exception):  # The code may have closed or replaced it.
-                stream.flush()
+        files.flush_streams()
         if os.getpid() != pid:
             os._exit(0)  # The code forked, and its child ran on to the end.
         done.notes += files.write_out(close=not request.in_session)

@@ -361,6 +361,7 @@ class OfAnotherRelease(KeeperTest):
             self.assertRegex(script.read_text(), r"(?s)a = 1.*b = 2")
         self.assertEqual((await sage.wait_job(finished)).result, "'done'")
         self.assertFails(await sage.wait_job(running), "unavailable", "another release")
+        self.assertIn("export s FILE.sage", (await self.command("keeper", "close", "s")).stderr)
         self.assertEqual([record.mourned for record in self.keepers()], [[]])
 
 

@@ -18,7 +18,7 @@ from sagemath_mcp.remote.watcher import Watcher
 from sagemath_mcp.values import requests, results
 from sagemath_mcp.values.request import Request
 from sagemath_mcp.values.results import Failure
-from sagemath_mcp.values.settings import Settings
+from sagemath_mcp.values.settings import Settings, unchecked
 
 
 class PeerTest(ExecutorTest):
@@ -136,7 +136,7 @@ class Releases(PeerTest):
         with self.assertLogs("sagemath_mcp") as logs:
             self.addCleanup(asyncio.create_task(watcher.run()).cancel)
             await eventually(lambda: logs.output and watcher.connections, "it has tried both")
-        self.assertRegex(logs.output[0], "Executor new .* different releases")
+        self.assertRegex(logs.output[0], "Executor new is of another release")
 
 
 class Wire(unittest.TestCase):
@@ -160,7 +160,7 @@ class Wire(unittest.TestCase):
 class Confinement(unittest.TestCase):
     def test_what_counts_as_less_confined(self):
         def strict(**values):
-            return wire.unpack_settings({"sandbox": "strict", **values}, Path("/home"))
+            return unchecked({"sandbox": "strict", **values}, Path("/home"))
 
         ours = strict(sandbox_read=["/data"], sandbox_write=["/notes"], pass_environment=["A"])
         for theirs, expected in (

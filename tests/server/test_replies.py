@@ -72,6 +72,14 @@ class Wording(unittest.TestCase):
         )
         self.assertTrue(reply(result)["isError"])
 
+    def test_what_is_kept_says_so_once(self):
+        session = r.SessionSummary(
+            name="s", state="idle", age_seconds=1, idle_seconds=1, calls=1, memory_mb=1, kept=True
+        )
+        job = r.JobSummary(id="j", state="running", code="1", elapsed_seconds=1, kept=True)
+        for listing in (r.SessionList(sessions=(session,)), r.JobList(jobs=(job,))):
+            self.assertEqual(text(listing).count("kept"), 1)
+
     def test_the_other_tools(self):
         variables = (r.Variable(name="a", type="Integer", value="3"),)
         session = r.SessionSummary(

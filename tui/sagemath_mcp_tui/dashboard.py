@@ -10,6 +10,7 @@ from textual.binding import Binding, BindingType
 from sagemath_mcp.api.events import CallFinished, CallQueued
 from sagemath_mcp.observer import join_command
 from sagemath_mcp.values.settings import Settings
+from sagemath_mcp.values.text import counted
 
 from . import desktop
 from .feed import Feed
@@ -17,7 +18,6 @@ from .runner import Declined, check_is_code
 from .state.activity import Activity
 from .views.board import Board
 from .views.dialogs import CancelDialog, HelpDialog, SnippetDialog
-from .views.lines import counted
 
 
 class Dashboard(Board):
@@ -55,7 +55,7 @@ class Dashboard(Board):
         self._fetched: str | None = None
 
     def on_mount(self) -> None:
-        self.run_worker(self.feed.observer.run())
+        self.run_worker(self.feed.observer.run(but_not=self.feed.runner.executor_ids))
 
     def draw_detail(self) -> None:
         """A record that is only in the history is read first, off the event loop."""

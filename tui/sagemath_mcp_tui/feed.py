@@ -15,7 +15,7 @@ from .state.live import LiveCall
 class Feed:
     def __init__(self, settings: Settings, activity: Activity, on_change: Callable[[], None]):
         self._activity, self._on_change = activity, on_change
-        self.observer = Observer(settings, self._on_watched, self._on_watched_gone, self._on_stored)
+        self.observer = Observer(settings, self._on_event, self._on_gone, self._on_stored)
         # Our own Executors report directly, so that they are seen even if they have no socket.
         self.runner = Runner(settings, self._on_event, self._on_gone)
 
@@ -34,14 +34,6 @@ class Feed:
     def _on_stored(self, summaries: list[Summary]) -> None:
         self._activity.add_finished(summaries)
         self._on_change()
-
-    def _on_watched(self, executor_id: str, event: Event) -> None:
-        if executor_id not in self.runner.executor_ids:
-            self._on_event(executor_id, event)
-
-    def _on_watched_gone(self, executor_id: str) -> None:
-        if executor_id not in self.runner.executor_ids:
-            self._on_gone(executor_id)
 
     def _on_event(self, executor_id: str, event: Event) -> None:
         self._activity.apply(executor_id, event)

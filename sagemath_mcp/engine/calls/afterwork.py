@@ -22,7 +22,7 @@ NOTE_SECONDS = 1
 
 
 class Afterwork:
-    def __init__(self, job: Job, settings: Settings, done: m.Done, wants_latex: bool) -> None:
+    def __init__(self, job: Job, settings: Settings, done: m.Done, *, wants_latex: bool) -> None:
         self.fields: dict[str, Any] = {}
         self.notes: list[str] = []
         self._job, self._settings, self._done = job, settings, done

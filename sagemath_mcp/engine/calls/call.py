@@ -3,13 +3,14 @@
 import asyncio
 import contextlib
 import dataclasses
+import functools
 import logging
 from collections.abc import Callable
 from typing import Any
 
-from ...api.events import CallLocated, CallOutput, CallSampled, Phases
+from ...api.events import CallLocated, Phases
 from ...protocol import messages as m
-from ...values.requests import Execute, RunFunction
+from ...values.requests import Execute, RunFunction, RunScript
 from ...values.results import Error, Failure, Image, Outcome, Result
 from ...values.settings import Settings
 from ..job import Job
@@ -25,7 +26,6 @@ from .whereabouts import Whereabouts
 _ATTEMPTS = 3
 _LOOK_SECONDS = 0.1
 _GRACE_SECONDS = 0.2  # To read an answer that is on its way at the deadline.
-_OF_A_FILE = ("path", "argv", "function", "arguments")
 
 
 class Call:
@@ -81,15 +81,20 @@ class Call:
 
     def message(self, filename: str) -> m.Evaluate:
         request = self._request
-        return m.Evaluate(
+        message = m.Evaluate(
             request.code,
-            request.path if isinstance(request, RunFunction) else filename,
+            filename,
             request.cwd or self._host.cwd,
-            bool(request.session),
-            images.MAX_IMAGES,
-            images.MAX_IMAGE_BYTES,
-            **{name: getattr(request, name) for name in _OF_A_FILE if hasattr(request, name)},
+            in_session=bool(request.session),
+            max_images=images.MAX_IMAGES,
+            max_image_bytes=images.MAX_IMAGE_BYTES,
         )
+        if isinstance(request, RunScript):
+            message.path, message.argv = request.path, list(request.argv)
+        elif isinstance(request, RunFunction):
+            message.path = message.filename = request.path
+            message.function, message.arguments = request.function, request.arguments
+        return message
 
     @property
     def seconds_left(self) -> float:
@@ -127,9 +132,10 @@ class Call:
                 self._monitor.close()
 
     def _await_deadline(self, seconds: float, *, has_grace: bool) -> None:
-        self._timer = asyncio.get_running_loop().call_later(seconds, self._on_deadline, has_grace)
+        on_deadline = functools.partial(self._on_deadline, has_grace=has_grace)
+        self._timer = asyncio.get_running_loop().call_later(seconds, on_deadline)
 
-    def _on_deadline(self, has_grace: bool) -> None:
+    def _on_deadline(self, *, has_grace: bool) -> None:
         job, not_detached = self._job, ""
         if has_grace and self._workspace and self._workspace.process.is_answering():
             return self._await_deadline(_GRACE_SECONDS, has_grace=False)
@@ -167,7 +173,7 @@ class Call:
             sources = {_filename(n): code for n, code in enumerate(self._host.inputs)}
             filename = _filename(len(sources))
             workspace.process.send(message := self.message(filename))
-            self._follow_output(workspace)
+            job.follow(workspace.stdout.capture, workspace.stderr.capture)
             try:
                 await workspace.process.receive(m.Begun)
                 break
@@ -201,32 +207,9 @@ class Call:
             if self._job.is_watched and self._job.locate and (found := await self._locate()).stack:
                 self._job.emit(CallLocated(id=self._job.id, line=found.line, stack=found.stack))
 
-    def _follow_output(self, workspace: Workspace) -> None:
-        job = self._job
-        job.stdout, job.stderr = workspace.stdout.capture, workspace.stderr.capture
-        for stream, capture in (("stdout", job.stdout), ("stderr", job.stderr)):
-
-            def emit(text: str, stream: str = stream) -> None:
-                job.emit(CallOutput(id=job.id, stream=stream, text=text))
-
-            capture.on_text = emit
-            if capture.text:
-                emit(capture.text)
-
     def _report(self, cpu_percent: float, memory_bytes: int) -> None:
         assert self._workspace is not None
-        self._job.emit(
-            CallSampled(
-                id=self._job.id,
-                pid=self._workspace.process.pid,
-                cpu_percent=cpu_percent,
-                memory_bytes=memory_bytes,
-                stdout_bytes=self._job.stdout.total_bytes,
-                stderr_bytes=self._job.stderr.total_bytes,
-                stdout_tail=self._job.stdout.tail,
-                stderr_tail=self._job.stderr.tail,
-            )
-        )
+        self._job.report_usage(self._workspace.process.pid, cpu_percent, memory_bytes)
 
     async def _check_what_stays(self) -> None:
         """A session must not keep what passed a cap between two samples."""
@@ -262,7 +245,7 @@ class Call:
         assert self._workspace is not None
         self._host.commit(self._job, self._request.code, done)
         self._job.effects = done.effects and dataclasses.replace(done.effects, statements=())
-        more = Afterwork(self._job, self._settings, done, self._request.include_latex)
+        more = Afterwork(self._job, self._settings, done, wants_latex=self._request.include_latex)
         if more.is_needed:
             await more.run(self._host, self._workspace, self.seconds_left)
             self._fields.update(more.fields)

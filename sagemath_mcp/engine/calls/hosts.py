@@ -12,6 +12,7 @@ from ...api.events import JournalMark
 from ...protocol.messages import Done
 from ...values.remedies import Advice, Remedy
 from ...values.results import Result, invalid
+from ...values.text import first_few
 from ..job import Job
 from ..process.process import Process
 from ..process.workspace import Workspace
@@ -129,6 +130,4 @@ def saved_files(folder: str, returned_files: set[str]) -> str:
         for parent, _, names in itertools.islice(os.walk(folder), 200)
         for name in sorted(names)
     )
-    found = (repr(path) for path in paths if path not in returned_files)
-    named = ", ".join(itertools.islice(found, _MAX_NAMED_FILES))
-    return named + " and more" * any(found)
+    return first_few((repr(p) for p in paths if p not in returned_files), _MAX_NAMED_FILES)

@@ -14,9 +14,7 @@ SAMPLE_SECONDS = 0.02
 _DISK_SECONDS = 0.05
 _REPORT_SECONDS = 0.5
 _MB = 1 << 20
-_MAX_ZOMBIES = (
-    4096  # They are collected between calls. Until then each holds one of the system's pids.
-)
+_MAX_ZOMBIES = 4096  # Until they are collected, between calls, each holds a pid of the system's.
 
 
 async def memory_bytes(workspace: Workspace, descendants: list[int], exact_above: int = 0) -> int:

@@ -63,7 +63,8 @@ class Whereabouts:
         lines = ["Traceback (most recent call last):"]
         for frame in self.stack:
             lines.append(f'  File "{frame.file}", line {frame.line}, in {frame.function}')
-            lines += [f"    {frame.code}"] * bool(frame.code)
+            if frame.code:
+                lines.append(f"    {frame.code}")
         lines.append(f"{error.type}: {error.message}")
         return dataclasses.replace(error, line=self.line, traceback="\n".join(lines))
 

@@ -10,6 +10,8 @@ import signal
 from collections.abc import Callable
 from typing import Protocol
 
+import psutil
+
 from ...system.kernel import LINUX, checked, libc
 
 # Conda's Python lacks os.pidfd_open and signal.pidfd_send_signal.
@@ -67,8 +69,6 @@ class PortableHandle:
     """psutil tells a reused pid by its start time. An exit is seen only once `kill` was called."""
 
     def __init__(self, pid: int, on_exit: Callable[[], None]) -> None:
-        import psutil
-
         try:
             self._process = psutil.Process(pid)
         except psutil.NoSuchProcess:
@@ -77,8 +77,6 @@ class PortableHandle:
         self._timer: asyncio.TimerHandle | None = None
 
     def kill(self) -> None:
-        import psutil
-
         # A group keeps its id reserved even after its leader was reaped.
         if self._process.is_running() or not psutil.pid_exists(self._process.pid):
             _kill_group(self._process.pid)
@@ -87,14 +85,10 @@ class PortableHandle:
             self._timer = asyncio.get_running_loop().call_later(0, self._look)
 
     def signal(self, number: int) -> None:
-        import psutil
-
         with contextlib.suppress(psutil.Error):  # It has ended.
             self._process.send_signal(number)
 
     def _look(self) -> None:
-        import psutil
-
         with contextlib.suppress(psutil.Error):  # It has ended.
             if self._process.is_running() and self._process.status() != psutil.STATUS_ZOMBIE:
                 self._timer = asyncio.get_running_loop().call_later(0.005, self._look)

@@ -235,7 +235,7 @@ class Process:
         self._parent = None
         if not self._reaped.is_set():
             with contextlib.suppress(OSError):  # Out of descriptors: the worker collects it later.
-                self._parent = self.guard.processes.get(usage.parent_of(self.pid) or 0)
+                self._parent = self.guard.processes.get(usage.parent_of(self.pid))
         if self._parent and self.exited.is_set():
             self._parent.send(m.Reap(self.pid))
         elif not self._parent and self._swept.is_set():

@@ -4,74 +4,56 @@ import contextlib
 import os
 import re
 import stat
-from collections.abc import Container
+from collections.abc import Callable, Container
+from typing import TypeVar
+
+import psutil
 
 from ...system.kernel import LINUX
 from .family import read_proc
+
+_T = TypeVar("_T")
 
 _RESIDENT = re.compile(rb"(?m)^Rss(?:Anon|Shmem):\s*(\d+)")
 _PROPORTIONAL = re.compile(rb"(?m)^Pss_(?:Anon|Shmem):\s*(\d+)")
 
 
-def _stat_fields(pid: int) -> list[bytes]:
-    """Return the fields of /proc/PID/stat from the state on; the name before it may hold spaces."""
-    return read_proc(f"{pid}/stat").rpartition(b")")[2].split()
+def _ask(pid: int, question: Callable[[psutil.Process], _T], if_gone: _T) -> _T:
+    try:
+        return question(psutil.Process(pid))
+    except (psutil.Error, ValueError, OverflowError):  # A worker may have named any number.
+        return if_gone
 
 
-def parent_of(pid: int) -> int | None:
-    if LINUX:
-        fields = _stat_fields(pid)
-        return int(fields[1]) if fields else None
-    import psutil
-
-    with contextlib.suppress(psutil.Error, ValueError, OverflowError):  # There is none such.
-        return psutil.Process(pid).ppid()
-    return None
+def parent_of(pid: int) -> int:
+    return _ask(pid, psutil.Process.ppid, if_gone=0)
 
 
 def is_zombie(pid: int) -> bool:
     """It has ended, and holds nothing but its pid."""
     if LINUX:
-        fields = _stat_fields(pid)
+        fields = read_proc(f"{pid}/stat").rpartition(b")")[2].split()  # The name may hold spaces.
         return not fields or (fields[0] == b"Z" and fields[17] == b"1")  # With no other thread.
-    import psutil
-
-    with contextlib.suppress(psutil.Error):  # It has gone.
-        return bool(psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
-    return True
+    return _ask(pid, lambda process: process.status() == psutil.STATUS_ZOMBIE, if_gone=True)
 
 
 def cpu_seconds(pid: int) -> float:
     """Include the children that it has reaped."""
-    if LINUX:
-        return sum(map(int, _stat_fields(pid)[11:15])) / os.sysconf("SC_CLK_TCK")
-    import psutil
-
-    with contextlib.suppress(psutil.Error):  # It has gone.
-        return float(sum(psutil.Process(pid).cpu_times()[:4]))
-    return 0
+    return _ask(pid, lambda process: float(sum(process.cpu_times()[:4])), if_gone=0.0)
 
 
 def resident_bytes(pid: int) -> int:
     """Cheap, but what forks share counts in each of them."""
     if LINUX:
         return 1024 * sum(map(int, _RESIDENT.findall(read_proc(f"{pid}/status"))))
-    import psutil
-
-    with contextlib.suppress(psutil.Error):  # It has gone.
-        return int(psutil.Process(pid).memory_info().rss)
-    return 0
+    return _ask(pid, lambda process: process.memory_info().rss, if_gone=0)
 
 
 def proportional_bytes(pid: int) -> int:
     """What forks share is divided among them. This takes 5 to 25 ms."""
     if LINUX:
         return 1024 * sum(map(int, _PROPORTIONAL.findall(read_proc(f"{pid}/smaps_rollup"))))
-    import psutil
-
-    with contextlib.suppress(psutil.Error):  # It has gone.
-        return int(psutil.Process(pid).memory_full_info().uss)
-    return 0
+    return _ask(pid, lambda process: process.memory_full_info().uss, if_gone=0)
 
 
 def offer_to_oom_killer(pid: int, score: int) -> None:

@@ -106,6 +106,12 @@ class Workspace:
         """A system's cleaner, or the code itself, may have deleted them."""
         _make(self.folder)
 
+    async def destroy_after_last_words(self) -> None:
+        await self.process.stop()
+        self.stdout.drain()
+        self.stderr.drain()
+        await self.destroy()
+
     async def destroy(self) -> None:
         await self.process.stop()
         self._pipes.close()

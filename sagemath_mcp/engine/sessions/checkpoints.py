@@ -43,16 +43,19 @@ class Checkpoints:
         return next((each for each in reversed(self.living) if each.steps == steps), None)
 
     async def save(
-        self, workspace: Workspace, steps: int, descendants: list[int], has_threads: bool
+        self, workspace: Workspace, steps: int, descendants: list[int], *, has_threads: bool
     ) -> None:
         """Raises ProcessLost or OSError. Old ones go only once the new one has reported."""
         zombies = [pid for pid in descendants if usage.is_zombie(pid)]
         has_children = len(descendants) > len(zombies)
-        copy = await workspace.process.fork(m.ForkCheckpoint(has_children, zombies))
+        copy = await workspace.process.fork(
+            m.ForkCheckpoint(has_children=has_children, zombies=zombies)
+        )
         usage.offer_to_oom_killer(copy.pid, _OOM_SCORE)
         for former in self.living[-1:]:
             usage.offer_to_oom_killer(former.process.pid, _OLD_OOM_SCORE)
-        losses = (notices.NO_CHILDREN,) * has_children + (notices.NO_THREADS,) * has_threads
+        is_lost = {notices.NO_CHILDREN: has_children, notices.NO_THREADS: has_threads}
+        losses = tuple(notice for notice in is_lost if is_lost[notice])
         oldest = steps - self._settings.undo_steps
         self.drop(*(each for each in self._kept if each.steps < oldest or each.process.is_lost))
         self._kept.append(Checkpoint(copy, steps, losses))

@@ -181,7 +181,9 @@ class Session:
         worker, steps = self.workspace.process, len(self.log.steps)
         descendants = self._descendants() if descendants is None else descendants
         try:
-            await self.checkpoints.save(self.workspace, steps, descendants, self._has_threads)
+            await self.checkpoints.save(
+                self.workspace, steps, descendants, has_threads=self._has_threads
+            )
             await self.checkpoints.trim(self.workspace)
         except (ProcessLost, OSError) as error:
             if isinstance(error, TimeoutError):

@@ -19,7 +19,7 @@ from msgspec import structs
 
 from ...protocol import sweeping as s
 from ...values.requests import ClusterBatch, Map
-from ...values.results import Failure, Row
+from ...values.results import Error, Failure, Row
 from ...values.settings import Settings, variable_of
 from ..job import Job
 from ..process.process import ProcessLost
@@ -42,7 +42,7 @@ _Items = list[tuple[int, s.PackedItem]]
 class Report:
     """What a worker returns for a batch."""
 
-    failure: dict[str, Any] | None  # An Error's fields.
+    error: Error | None
     entries: list[tuple[Row, dict[str, str]]]  # Indexed within the batch; with a dict's columns.
     setup_seconds: float
     work_seconds: float
@@ -212,10 +212,8 @@ class Cluster:
             index, item = items[row.index]
             row = dataclasses.replace(row, index=index, input=item.input)
             self._supply.add_row(window, row, columns)
-        if fields := report.failure:
-            raise Failure(
-                fields["kind"], fields["message"], type=fields["type"], hint=fields["hint"]
-            )
+        if report.error:
+            raise Failure.carrying(report.error)
         seconds = max(_BATCH_SECONDS, 10 * report.setup_seconds)
         fitting = len(items) * seconds / max(report.work_seconds, 1e-6)
         self._size = int(max(min(fitting, 8 * len(items), _LARGEST_BATCH), 1))

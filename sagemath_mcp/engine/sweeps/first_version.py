@@ -78,7 +78,7 @@ class Rows:
         values = [text for text in columns.values() if not _has_value(result, text)]
         if status == "ok":
             values.append(result)
-        is_doubted = any(_may_be_inexact(text, is_as_written) for text in values)
+        is_doubted = any(_may_be_inexact(text, is_as_written=is_as_written) for text in values)
         is_cut = not line.is_whole and result.startswith("{") and isinstance(form, Csv)
         return Entry(row, columns, is_doubted=is_doubted or is_cut)
 
@@ -92,7 +92,7 @@ def _has_value(result: str, text: str) -> bool:
     return any(f": {value}{end}" in result for value in (text, repr(text)) for end in ",}")
 
 
-def _may_be_inexact(text: str, is_as_written: bool) -> bool:
+def _may_be_inexact(text: str, *, is_as_written: bool) -> bool:
     if _ROUNDED.fullmatch(text) or _SUMMARY.search(text):
         return True
     is_at_risk = _NUMBER_OR_DATE.fullmatch(text) and not _SAFE_NUMBER.fullmatch(text)

@@ -100,7 +100,7 @@ class Csv(JsonLines):
                 taken.append(text)
                 yield text
 
-        self._start, self._delimiter = _BOM * first.startswith(_BOM), _delimiter_of(first)
+        self._start, self._delimiter = _BOM if first.startswith(_BOM) else "", _delimiter_of(first)
         reader, number = csv.reader(lines(), delimiter=self._delimiter, strict=True), 1
         names: list[str] = []
         while True:

@@ -55,17 +55,17 @@ class Lane:
     async def close(self) -> None:
         if workspace := self.workspace:
             self._monitor.close()
-            await workspace.process.stop()
-            workspace.stdout.drain()
-            workspace.stderr.drain()
-            await workspace.destroy()
+            await workspace.destroy_after_last_words()
             self.workspace = None
 
     async def _run(self, batch: Batch) -> None:
         while batch.indexes:
             worker = (await self._workspace_for(batch.window)).process
             may_check = self._checks.has_time
-            worker.send(s.RunItems(list(batch.indexes), may_check, self._supply.wants_advice))
+            wants_advice = self._supply.wants_advice
+            worker.send(
+                s.RunItems([*batch.indexes], may_check=may_check, wants_advice=wants_advice)
+            )
             begun, began = None, time.monotonic()
             try:
                 while True:
@@ -74,7 +74,7 @@ class Lane:
                         begun, began = news, time.monotonic()
                     elif isinstance(news, s.ItemDone) and begun:
                         if news.is_last:
-                            return await self._end_fork(batch, begun, news, may_check)
+                            return await self._end_fork(batch, begun, news, may_check=may_check)
                         self._add_row(batch, begun, news)
                         begun, self._is_fresh = None, False
                     elif isinstance(news, s.BatchOver) and not begun and not self._is_fresh:
@@ -94,7 +94,7 @@ class Lane:
             await self.close()
 
     async def _end_fork(
-        self, batch: Batch, begun: s.ItemBegun, done: s.ItemDone, may_check: bool
+        self, batch: Batch, begun: s.ItemBegun, done: s.ItemDone, *, may_check: bool
     ) -> None:
         """It is to be thrown away, so the checks can run in it."""
         assert self.workspace is not None
@@ -109,7 +109,7 @@ class Lane:
             await self.close()
 
     def _add_row(
-        self, batch: Batch, begun: s.ItemBegun | None, done: s.ItemDone, is_late: bool = False
+        self, batch: Batch, begun: s.ItemBegun | None, done: s.ItemDone, *, is_late: bool = False
     ) -> None:
         is_ok = done.error is None
         row = Row(

@@ -20,6 +20,7 @@ from typing import BinaryIO, TextIO
 from ...system import links
 from ...values.remedies import Advice, Remedy
 from ...values.results import Failure, invalid
+from ...values.text import first_few
 from . import first_version, formats, merging
 from .log import VERSION, Entry, Header, Log, OtherVersion
 
@@ -32,7 +33,7 @@ _SMALL_BYTES = 1 << 20
 
 
 class OutputFile:
-    def __init__(self, path: Path, sweep: str, retries: bool) -> None:
+    def __init__(self, path: Path, sweep: str, *, retries: bool) -> None:
         """`sweep` is a digest of the texts of the function and the inputs."""
         self.path = path
         self.size = 0  # Of both files, since the last append.
@@ -98,7 +99,7 @@ class OutputFile:
         changed = ["setup, or something that the function uses"]
         if isinstance(old, dict):
             changed = [name for name in old | definitions if old.get(name) != definitions.get(name)]
-        names = ", ".join(changed[:_MAX_NAMED]) + " and more" * (len(changed) > _MAX_NAMED)
+        names = first_few(changed, _MAX_NAMED)
         problem = f"{self.path} was begun when this was defined differently: {names}."
         if not self._retries:
             hint = [Advice("", Remedy.RETRY_THE_SWEEP), Advice(f"Or start anew: {_ANOTHER_NAME}")]
@@ -182,11 +183,8 @@ class OutputFile:
                     )
                 finally:
                     self._remove(name)
-        self._as_we_know_it, self._needs_rewriting, self._is_behind = (
-            self._signature(),
-            False,
-            False,
-        )
+        self._as_we_know_it = self._signature()
+        self._needs_rewriting = self._is_behind = False
 
     def _write_merged(self, name: str) -> None:
         self._remove(name)  # Only a kill leaves one.
@@ -242,16 +240,12 @@ class OutputFile:
             raise invalid(f"{self.path.with_name(name)} is not a plain file.")
         return status.st_size
 
-    def _descriptor(self, name: str, flags: int) -> int:
-        return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o666, dir_fd=self._folder)
-
     def _open(self, name: str, flags: int = 0) -> BinaryIO:
-        return open(self._descriptor(name, os.O_RDWR | flags), "r+b")
+        return open(links.open_in(self._folder, name, os.O_RDWR | flags), "r+b")
 
     def _reading(self) -> TextIO:
-        descriptor = self._descriptor(
-            self.path.name, os.O_RDWR
-        )  # So a read-only one fails at once.
+        """It is opened for writing too, so that a read-only one fails at once."""
+        descriptor = links.open_in(self._folder, self.path.name, os.O_RDWR)
         return open(descriptor, encoding="utf-8", errors="surrogateescape", newline="")
 
     def _refusal(self, problem: str, hint: str = _ANOTHER_NAME) -> Failure:

@@ -87,7 +87,7 @@ def _prune(entries: list[str], folder: int) -> None:
 
 
 def _remove(names: tuple[str, str], folder: int) -> None:
-    with open(os.open(names[1], os.O_RDWR | os.O_NOFOLLOW, dir_fd=folder), "rb") as log:
+    with open(links.open_in(folder, names[1], os.O_RDWR), "rb") as log:
         fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
         for name in names:
             with contextlib.suppress(FileNotFoundError):

@@ -155,7 +155,9 @@ class Supply:
         while True:
             start, is_known = self._position, self._position < ledger.end
             wanted = min(_KNOWN_AT_ONCE, ledger.end - start) if is_known else self._window_size()
-            request = s.ReadInputs(min(wanted, most), not marks, bool(self._table.file))
+            request = s.ReadInputs(
+                min(wanted, most), begins_window=not marks, wants_marks=bool(self._table.file)
+            )
             if is_known:
                 request.done = ledger.done_from(start, request.count)
                 request.wants_text_marks = ledger.needs_texts

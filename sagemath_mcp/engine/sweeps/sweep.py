@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from pathlib import Path
 from typing import Any
 
-from ...api.events import CallAdvanced, CallOutput, CallRows, CallSampled, Phases
+from ...api.events import CallAdvanced, CallRows, Phases
 from ...protocol import messages as m
 from ...protocol import sweeping as s
 from ...values.requests import ClusterBatch, Map, StreamedMap
@@ -68,7 +68,7 @@ class Sweep:
         self._cpu: tuple[float, dict[int, float]] = (time.monotonic(), {})
         self._evaluation_began: float | None = None
         job.needs_slot, job.reply_after, job.extend = False, request.wait_seconds, self._extend
-        job.stdout, job.stderr = (self._capture(stream) for stream in ("stdout", "stderr"))
+        job.follow(Capture(settings.max_stream_bytes), Capture(settings.max_stream_bytes))
 
     async def run(self) -> None:
         failure = None
@@ -86,8 +86,8 @@ class Sweep:
             )
             failure = Failure("timeout", f"The sweep did not finish within {limit}.")
         if failure and self._table.file and self._table.new_count:
-            again = "The same request" + ", with this file as its output," * (not self._output)
-            self._notes.append(f"{again} goes on from the rows that are in the file.")
+            how = "" if self._output else ", with this file as its output,"
+            self._notes.append(f"The same request{how} goes on from the rows that are in the file.")
         elapsed = self._job.elapsed_seconds
         start = elapsed if self._evaluation_began is None else self._evaluation_began
         phases = Phases(queue=self._job.queue_seconds, start=start, evaluation=elapsed - start)
@@ -100,7 +100,7 @@ class Sweep:
         check_folder(request.cwd)
         if path := self._output or await self._unnamed_output():
             identity = _digest(request.function, request.inputs)
-            await table.open(OutputFile(path, identity, request.retry))
+            await table.open(OutputFile(path, identity, retries=request.retry))
         seed = request.seed if isinstance(request, ClusterBatch) else None
         if settings.cluster:
             seed = secrets.randbits(62)  # So that a random `setup` is the same on every machine.
@@ -145,10 +145,9 @@ class Sweep:
         request, worker = self._request, source.process
         if seed is not None:
             await worker.ask(s.Seed(seed), m.Ready)
-        setup = m.Evaluate(
-            request.setup, "<setup>", request.cwd, in_session=True, max_images=0, max_image_bytes=0
+        await worker.ask(
+            m.Evaluate(request.setup, "<setup>", request.cwd, in_session=True), m.Begun
         )
-        await worker.ask(setup, m.Begun)
         done = await worker.receive(m.Done)
         _raise_if_failed("setup", done, self._settings.max_result_chars)
         if done.unchecked and not isinstance(request, ClusterBatch):
@@ -199,16 +198,8 @@ class Sweep:
         await asyncio.gather(*(lane.close() for lane in self._lanes))
         if self._supply:
             await self._supply.close()
-        if source := self._source:
-            await source.process.stop()
-            source.stdout.drain()
-            source.stderr.drain()
-            await source.destroy()
-
-    def _capture(self, stream: str) -> Capture:
-        capture, job = Capture(self._settings.max_stream_bytes), self._job
-        capture.on_text = lambda text: job.emit(CallOutput(id=job.id, stream=stream, text=text))
-        return capture
+        if self._source:
+            await self._source.destroy_after_last_words()
 
     def _follow(self, workspace: Workspace) -> None:
         """All the processes print into the job's two streams."""
@@ -236,7 +227,7 @@ class Sweep:
     def _sample(self) -> None:
         """Besides each lane's own cap, together they may hold only what all calls at once could."""
         assert self._source is not None
-        job, source = self._job, self._source
+        source = self._source
         pids = {lane: lane.workspace.process.pid for lane in self._lanes if lane.workspace}
         shared = usage.resident_bytes(source.process.pid)
         sizes = {lane: max(usage.resident_bytes(pid) - shared, 0) for lane, pid in pids.items()}
@@ -251,18 +242,8 @@ class Sweep:
         used = {pid: usage.cpu_seconds(pid) for pid in (source.process.pid, *pids.values())}
         self._cpu = now, used
         busy = sum(max(seconds - before.get(pid, seconds), 0) for pid, seconds in used.items())
-        job.emit(
-            CallSampled(
-                id=job.id,
-                pid=source.process.pid,
-                cpu_percent=100 * busy / (now - then),
-                memory_bytes=sum(sizes.values()) + max(shared - source.shared_bytes, 0),
-                stdout_bytes=job.stdout.total_bytes,
-                stderr_bytes=job.stderr.total_bytes,
-                stdout_tail=job.stdout.tail,
-                stderr_tail=job.stderr.tail,
-            )
-        )
+        memory = sum(sizes.values()) + max(shared - source.shared_bytes, 0)
+        self._job.report_usage(source.process.pid, 100 * busy / (now - then), memory)
 
     def _extend(self, result: Result) -> Result:
         table = self._table
@@ -294,9 +275,7 @@ def _digest(*texts: str) -> str:
 
 def _raise_if_failed(part: str, done: m.Done, cap: int) -> None:
     if error := reply.value_or_error(done, cap).get("error"):
-        failure = Failure("code", error.message, type=error.type)
-        failure.error = dataclasses.replace(error, message=f"In {part}: {error.message}")
-        raise failure
+        raise Failure.carrying(dataclasses.replace(error, message=f"In {part}: {error.message}"))
 
 
 async def _together(

@@ -76,7 +76,9 @@ class Table:
     def _read_file(self, file: OutputFile) -> None:
         doubted = 0
         for entry, stays in file.open():
-            row, doubted = entry.row, doubted + entry.is_doubted
+            row = entry.row
+            if entry.is_doubted:
+                doubted += 1
             if entry.mark is not None:
                 known, mark = Known.BY_MARK, entry.mark
             else:

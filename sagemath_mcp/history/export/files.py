@@ -5,6 +5,7 @@ an export that nobody has edited, and only such a file is replaced.
 """
 
 import contextlib
+import functools
 import hashlib
 import os
 import re
@@ -53,10 +54,7 @@ def write(path: str, text: str, settings: Settings) -> None:
     real = Path(os.path.realpath(path))
     sandbox.check(settings, "path", path, real, to_write=True)
     with links.opened_folder(real.parent) as folder:
-
-        def opener(name: str, flags: int) -> int:
-            return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o666, dir_fd=folder)
-
+        opener = functools.partial(links.open_in, folder)
         try:
             mode = os.lstat(real.name, dir_fd=folder).st_mode
         except FileNotFoundError:

@@ -79,8 +79,8 @@ class Gallery:
             return
         digest, number = hashlib.sha256(data).digest(), len(self._seen)
         if digest in self._seen:
-            self._copies += bool(saved_as)
-            if saved_as and self._copies <= _MAX_COPIES:
+            if saved_as and self._copies < _MAX_COPIES:
+                self._copies += 1
                 self._send(Picture(None, saved_as))
             elif saved_as:
                 self._left_out += 1
@@ -110,8 +110,9 @@ class Gallery:
 
     def _has_room(self) -> bool:
         """Count a picture as left out if there is none."""
-        self._left_out += len(self._seen) >= self._max_count
-        return len(self._seen) < self._max_count
+        if is_full := len(self._seen) >= self._max_count:
+            self._left_out += 1
+        return not is_full
 
     def _write(self, name: str, data: bytes) -> None:
         with open(os.path.join(self._store, name), "wb") as file:

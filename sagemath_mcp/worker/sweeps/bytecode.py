@@ -24,7 +24,8 @@ def steps_of(code: CodeType) -> list[Step]:
     places, count = {}, 0
     for instruction in instructions:
         places[instruction.offset] = count
-        count += instruction.opname not in _PADDING
+        if instruction.opname not in _PADDING:
+            count += 1
     steps, is_joined = [], False
     for each in instructions:
         is_joined |= each.is_jump_target

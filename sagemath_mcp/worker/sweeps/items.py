@@ -28,9 +28,8 @@ FUNCTION_FILE = "<function>"
 
 _MAX_INPUT_CHARS = 2000
 _MAX_ERROR_CHARS = 1000
-_INPUTS_PER_LOOK = (
-    256  # A part that they share is read once for these, and they are held meanwhile.
-)
+# A part that they share is read once for these, and they are held meanwhile.
+_INPUTS_PER_LOOK = 256
 _READING_SECONDS = 0.5
 _WINDOW_MEMORY = 64 << (20 if sys.platform == "darwin" else 10)  # 64 MB, in getrusage's unit.
 _BATCH_SECONDS = 0.25  # Then the rest goes back, in case another core is idle.
@@ -120,11 +119,8 @@ class Items:
         return Ready()
 
     def _prepare(self, request: s.Prepare) -> Message:
-        self._is_pickled, self._position, self._largest_window = (
-            bool(request.pickles),
-            0,
-            sys.maxsize,
-        )
+        self._is_pickled = bool(request.pickles)
+        self._position, self._largest_window = 0, sys.maxsize
         self._result_writer = self.writer(request.max_chars)
         self._input_writer = self.writer(_MAX_INPUT_CHARS)
         part: Literal["function", "inputs"] = "function"
@@ -149,7 +145,7 @@ class Items:
             done.message, done.traceback = done.message[:2000], done.traceback[-4000:]
             return s.NotPrepared(part, done)
         finally:
-            _flush_streams()
+            files.flush_streams()
 
     def _code_and_definitions(self) -> object:
         code = {name: id(value) for name, value in self._namespace.items() if travel.is_code(value)}
@@ -212,11 +208,9 @@ class Items:
         except BaseException as error:
             reply.error = _error_text(error)
         if self._window and self._needs_watch:  # Here, so that no fork need do it.
-            self._watch, self._needs_watch = (
-                Watch(self._function, self.reach),
-                self._reading_runs_code,
-            )
-        _flush_streams()
+            self._watch = Watch(self._function, self.reach)
+            self._needs_watch = self._reading_runs_code
+        files.flush_streams()
         return reply
 
     def _pack(self, request: s.PackItems) -> s.PackedItems:
@@ -245,7 +239,7 @@ class Items:
             item = self._window[index]
             send(s.ItemBegun("" if self._is_pickled else self._input_text(item)))
             done = self._run_one(item, request)
-            _flush_streams()
+            files.flush_streams()
             if self._pid != os.getpid():
                 os._exit(0)  # The function forked, and its child ran on to the end.
             will_check = request.may_check and bool(done.unchecked)
@@ -317,9 +311,3 @@ def _error_text(error: BaseException) -> str:
 
 def _peak_memory() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-
-
-def _flush_streams() -> None:
-    with contextlib.suppress(Exception):  # The code may have closed or replaced them.
-        sys.stdout.flush()
-        sys.stderr.flush()

@@ -18,9 +18,8 @@ from ..state import gap
 
 _MODULES = ("numpy", "sage.interfaces.maxima_lib", *stages.HEAVY_MODULES)
 _GAP, _CHECKS = "GAP", "the checks"
-_PACKAGE_SYSTEMS = (
-    "the package systems"  # Sage looks for them when an optional database is missing.
-)
+# Sage looks for them when an optional database is missing.
+_PACKAGE_SYSTEMS = "the package systems"
 
 
 def in_use(*, will_check: bool) -> list[str]:

@@ -21,7 +21,7 @@ SORT_KEYS: dict[str, Callable[[Summary], float | str | tuple[str, str]]] = {
     "sent": lambda call: call.at,
     "run": lambda call: -run_seconds(call),
     "queue": lambda call: -call.queue_seconds,
-    "outcome": lambda call: (call.outcome, call.answer_start * (call.outcome == "code")),
+    "outcome": lambda call: (call.outcome, call.answer_start if call.outcome == "code" else ""),
     "client": lambda call: call.client,
     "session": lambda call: call.session or "\U0010ffff",
     "code": lambda call: call.code_start,

@@ -9,10 +9,11 @@ from textual.content import Content
 from textual.widgets import Input, Static
 
 from sagemath_mcp.values import sandbox
+from sagemath_mcp.values.text import counted
 
 from ..state.activity import Activity
 from ..state.calls import Filter
-from .lines import counted, label
+from .lines import label
 
 
 class Chip(Static):
@@ -52,7 +53,7 @@ class StatusBar(Horizontal):
             (f"  {running} running", "$primary" if running else "$text-muted"),
             (f"  {queued} queued", "$warning" if queued else "$text-muted"),
             (f"  {counted(len(activity.calls.by_id), 'call')}", "$text-muted"),
-            (f"  ≠ {doubted:,}" * bool(doubted), "bold $error"),
+            (f"  ≠ {doubted:,}" if doubted else "", "bold $error"),
         )
         self.query_one("#following", Chip).show(
             ("● following", "$success") if activity.is_following else ("‖ paused", "bold $warning")

@@ -79,8 +79,8 @@ class Board(Screen[None]):
         self._filters.draw(activity.calls.filter)
         is_filtered = activity.calls.filter != Filter()
         self._call_pane.set_class(is_filtered, "-filtered")
-        shown = f" · {len(activity.calls.shown):,} of {len(activity.calls.by_id):,}"
-        if self._call_pane.border_title != (title := "Calls" + shown * is_filtered):
+        shown = f"Calls · {len(activity.calls.shown):,} of {len(activity.calls.by_id):,}"
+        if self._call_pane.border_title != (title := shown if is_filtered else "Calls"):
             self._call_pane.border_title = title
         for table in (self._executors, self._sessions, self._workers, self._calls):
             table.draw(now)

@@ -11,7 +11,7 @@ from rich.style import Style
 from sagemath_mcp.api.events import CallQueued
 from sagemath_mcp.observer import Summary
 from sagemath_mcp.values.results import Check, Error, Frame, Result, Row
-from sagemath_mcp.values.text import duration
+from sagemath_mcp.values.text import counted, duration
 
 from ..state.timings import phases
 from .lines import (
@@ -21,7 +21,6 @@ from .lines import (
     Line,
     Wide,
     block,
-    counted,
     flow,
     fold,
     highlight,
@@ -60,9 +59,8 @@ def describe(subject: Subject, width: int, height: int, *, wraps: bool) -> list[
             return []
         lines = lay_out(body[:_MAX_SHOWN_CHARS]) + _too_long(body, width)
         if cut := cuts.get(title):
-            lines += prose(
-                f"{CUT} cut here: {cut}{'. It ends:' * bool(tail)}", width, "bold yellow"
-            )
+            more = ". It ends:" if tail else ""
+            lines += prose(f"{CUT} cut here: {cut}{more}", width, "bold yellow")
         return section(title, lines + (lay_out(tail) if tail else []), width, remark)
 
     lines = flow(list(_facts(subject)), width)
@@ -169,7 +167,7 @@ def _code(subject: Subject, width: int) -> list[Line]:
     marks[(result.error and result.error.line) or 0] = ("▶", "bold red")
     source, samples = highlight(code[:_MAX_SHOWN_CHARS]), sum(seen_on.values())
     digits = len(str(len(source)))
-    indent = digits + 2 + 5 * bool(samples)
+    indent = digits + (7 if samples else 2)
     lines: list[Line] = []
     for number, line in enumerate(source, 1):
         mark, style = marks.get(number, (" ", MUTED))
@@ -210,7 +208,7 @@ def _row(row: Row) -> Line:
     is_ok = row.status == "ok"
     answer = (row.result if is_ok else row.error or row.status) or ""
     shown = label(answer, "none" if is_ok else "red")
-    ending = span("…" * (len(answer) > 200), MUTED)
+    ending = span("…" if len(answer) > 200 else "", MUTED)
     marks = {"disagrees": span("≠ disagrees ", "bold red"), "doubtful": span("doubtful ", "yellow")}
     doubt = [marks[check.verdict] for check in (row.checks or ())[:1] if check.verdict in marks]
     return Wide([label(row.input, "cyan"), span(" → ", MUTED), *doubt, shown, ending])

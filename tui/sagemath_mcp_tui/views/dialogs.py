@@ -61,7 +61,9 @@ class Editor(TextArea):
     def _add_line(self) -> None:
         row, column = self.cursor_location
         line = self.document[row][:column]
-        indent = len(line) - len(line.lstrip(" ")) + 4 * line.rstrip().endswith(":")
+        indent = len(line) - len(line.lstrip(" "))
+        if line.rstrip().endswith(":"):
+            indent += 4
         self.move_cursor((row, column))
         self.insert("\n" + " " * indent)
 

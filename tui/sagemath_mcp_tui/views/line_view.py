@@ -59,7 +59,7 @@ class LineView(ScrollView, can_focus=True):
         self._base_style = self.rich_style  # Too slow to ask for at each line.
         if self._shown_size != self.scrollable_content_region.size:
             self._look()
-            self._styles_cache.clear()
+            self.refresh()  # Textual keeps the lines that were painted for the old size.
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:

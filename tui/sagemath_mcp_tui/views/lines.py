@@ -114,14 +114,9 @@ def shifted(line: Line, left: int, width: int) -> Line:
     length = Segment.get_line_length(line)
     if not length or (not left and length <= width):
         return line
-    start = left + bool(left)
-    end = left + width - (length > left + width)
-    middle = Strip(line, length).crop(start, end)
-    return [
-        span("‹" * bool(left), "bold yellow"),
-        *middle,
-        span("›" * (length > end), "bold yellow"),
-    ]
+    before, after = "‹" if left else "", "›" if length > left + width else ""
+    middle = Strip(line, length).crop(left + len(before), left + width - len(after))
+    return [span(before, "bold yellow"), *middle, span(after, "bold yellow")]
 
 
 def section(title: str, body: list[Line], width: int, remark: str = "") -> list[Line]:
@@ -173,7 +168,8 @@ def swept(progress: Progress, bar_width: int) -> list[Line]:
     meter = [*bar(progress.done / total, bar_width, "magenta"), span(" ")] if total else []
     items = [[*meter, span(f"{progress.done:,}/{'?' if total is None else format(total, ',')}")]]
     for name, count in (("error", progress.error), ("timeout", progress.timeout)):
-        items += [[outcome(name), span(f" {count:,}")]] * bool(count)
+        if count:
+            items.append([outcome(name), span(f" {count:,}")])
     return [*items, [span(f"{brief(eta)} left", MUTED)]] if eta else items
 
 
@@ -203,7 +199,3 @@ def brief(seconds: float) -> str:
     if seconds < 3600:
         return f"{int(seconds // 60)}m{int(seconds % 60):02}s"
     return f"{int(seconds // 3600)}h{int(seconds % 3600 // 60):02}m"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.geometry import Size
 
-from sagemath_mcp.values.text import duration
+from sagemath_mcp.values.text import counted, duration
 
 from ..state import timings
 from ..state.activity import Activity
@@ -20,7 +20,6 @@ from .lines import (
     Line,
     Wide,
     bar,
-    counted,
     flow,
     label,
     outcome,

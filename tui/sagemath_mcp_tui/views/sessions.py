@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from sagemath_mcp.observer import join_command
+from sagemath_mcp.values.text import counted
 
 from ..state.activity import Activity
 from ..state.live import Session
@@ -11,7 +12,6 @@ from .lines import (
     Line,
     Wide,
     code_start,
-    counted,
     flow,
     label,
     memory,
@@ -29,8 +29,9 @@ def describe_session(session: Session, activity: Activity, width: int) -> list[L
         [label(activity.owner_of(session), "bold")],
         [span(counted(view.step_count, "step"))],
         [span(memory(view.memory_bytes))],
-        *[[label(f"in {view.cwd}", MUTED)]] * bool(view.cwd),
     ]
+    if view.cwd:
+        facts.append([label(f"in {view.cwd}", MUTED)])
     command = prose(join_command(view.name, session.executor_id), width, "blue")
     family = list(_branches(session, activity))
     return [
@@ -73,7 +74,7 @@ def _steps(session: Session, activity: Activity) -> Iterator[Line]:
         margin = span(f"{number:>{len(str(view.step_count))}} ", MUTED)
         if call := activity.calls.by_id.get(call_id):
             sign = outcome(call.outcome)
-            origin = f" in {call.session}" * (call.session not in ("", view.name))
+            origin = "" if call.session in ("", view.name) else f" in {call.session}"
             who = label(call.client + origin, MUTED)
             yield Wide(
                 [

@@ -37,7 +37,7 @@ class Chosen(Message):
     opens: bool = False
 
 
-def _fit(cell: Line, width: int, is_number: bool) -> Line:
+def _fit(cell: Line, width: int, *, is_number: bool) -> Line:
     """Pad or cut the cell to its width, and add the gap to the next."""
     room = width - Segment.get_line_length(cell)
     if room < 0:
@@ -137,7 +137,7 @@ class Table(LineView, Generic[Row]):
         sizes[len(cells) - 1] += sum(size + 1 for size in sizes[len(cells) :] if size)
         line = [span(mark, "blue")]
         for cell, column, size in zip(cells, widths, sizes, strict=False):
-            line += _fit(cell, size, column.is_number) if size else []
+            line += _fit(cell, size, is_number=column.is_number) if size else []
         return line
 
     def choose(self, row: Row, *, opens: bool = False) -> None:

@@ -7,6 +7,7 @@ from collections import Counter
 
 from sagemath_mcp.api.events import ExecutorChanged
 from sagemath_mcp.observer import Summary
+from sagemath_mcp.values.requests import Map
 from sagemath_mcp.values.text import duration
 
 from ..state.calls import position
@@ -33,13 +34,13 @@ _TEMPLATE_STATES = {"ready": ("●", "green"), "failed": ("✗", "red"), "stoppe
 
 def _code(live: LiveCall) -> Line:
     """The line that it is on, once that is known."""
-    kind = "sweep " if live.call.tool == "sage_map" else "job " * live.call.background
+    kind = "sweep " if live.call.tool == Map.tool.name else "job "
     lines = live.call.code.split("\n", live.line) if live.line else []
     if live.line and live.line <= len(lines):
         text = [span(f"{live.line}▶ ", "bold blue"), *code_start(lines[live.line - 1])]
     else:
         text = code_start(live.call.code)
-    return [span(kind, "bold magenta"), *text]
+    return [span(kind, "bold magenta"), *text] if live.call.background else text
 
 
 class ExecutorTable(Table[ExecutorChanged]):
@@ -48,10 +49,10 @@ class ExecutorTable(Table[ExecutorChanged]):
     BORDER_TITLE = "Executors"
     COLUMNS = (
         Column("client"),
-        Column("pid", 7, True, needs=50),
+        Column("pid", 7, is_number=True, needs=50),
         Column("Sage", 6),
         Column("template", 12),
-        Column("busy", 4, True),
+        Column("busy", 4, is_number=True),
     )
     _chosen: str | None = None
 
@@ -88,8 +89,8 @@ class SessionTable(Table[Session]):
         Column("name"),
         Column("client", 10, needs=36),
         Column("fork of", 10, needs=52),
-        Column("steps", 5, True),
-        Column("memory", 7, True),
+        Column("steps", 5, is_number=True),
+        Column("memory", 7, is_number=True),
     )
 
     def current_rows(self) -> list[Session]:
@@ -98,7 +99,7 @@ class SessionTable(Table[Session]):
     def cells(self, row: Session) -> list[Line]:
         view = row.view
         return [
-            [span("↳ " * bool(view.forked_from), MUTED), label(view.name, "cyan")],
+            [span("↳ " if view.forked_from else "", MUTED), label(view.name, "cyan")],
             [label(self.activity.owner_of(row))],
             [label(view.forked_from, MUTED)],
             [span(str(view.step_count))],
@@ -114,13 +115,13 @@ class WorkerTable(Table[LiveCall]):
 
     BORDER_TITLE = "Workers and queue"
     COLUMNS = (
-        Column("pid", 7, True),
+        Column("pid", 7, is_number=True),
         Column("client", 10, needs=100),
         Column("session", 8),
         Column("code or present line"),
         Column("elapsed / timeout", 21),
-        Column("CPU", 4, True),
-        Column("memory", 7, True),
+        Column("CPU", 4, is_number=True),
+        Column("memory", 7, is_number=True),
     )
 
     def current_rows(self) -> list[LiveCall]:
@@ -160,7 +161,11 @@ class WorkerTable(Table[LiveCall]):
         is_measured = sample and (sample.cpu_percent or sample.memory_bytes)
         return [
             *cells,
-            [*bar(used, 7, style), span(f" {brief(elapsed)}"), span(limit * bool(timeout), MUTED)],
+            [
+                *bar(used, 7, style),
+                span(f" {brief(elapsed)}"),
+                span(limit if timeout else "", MUTED),
+            ],
             [span(f"{sample.cpu_percent:.0f}%" if sample and is_measured else "–")],
             [span(memory(sample.memory_bytes) if sample and is_measured else "–")],
         ]
@@ -177,8 +182,8 @@ class CallTable(Table[Summary]):
         Column("code"),
         Column("answer", needs=120),
         Column("outcome", 19),
-        Column("queue", 7, True, needs=94),
-        Column("run", 7, True),
+        Column("queue", 7, is_number=True, needs=94),
+        Column("run", 7, is_number=True),
     )
 
     def current_rows(self) -> list[Summary]:
