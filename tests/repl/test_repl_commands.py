@@ -298,6 +298,17 @@ class FileTest(ShellTest):
         )
 
 
+class ExposeTest(ShellTest):
+    async def test_a_fresh_entrys_function_is_exposed_with_that_entry(self):
+        await self.enter("other = 1", "a = []; b = a; b.append(1); c = 2\ndef f(n: int): return a")
+        self.assertIn("loads in a fresh process", await self.remarks(":expose f"))
+        self.assertEqual(
+            (self.home / "tools" / "f.sage").read_text(),
+            "a = []\nb = a\nb.append(1)\n\n@tool\ndef f(n: int): return a\n",
+        )
+        self.assertEqual((await self.executor.list_sessions()).sessions, ())
+
+
 class JoinTest(ShellTest):
     async def test_entries_go_to_the_other_executor_until_fresh(self):
         other = await self.open("model", max_timeout_seconds=9)

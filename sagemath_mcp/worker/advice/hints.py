@@ -270,7 +270,7 @@ def _missing_module(mistake: Mistake) -> Advice | str | None:
         return f"`{name}` is neither in {os.getcwd()} nor installed in this Sage."
     if not mistake.raised_there:
         return f"This needs the optional package `{name}`, which this Sage lacks."
-    fact = f"`{name}` is not installed in this Sage, and a .sage file needs `load('{name}.sage')`."
+    fact = f"`{name}` is not installed in this Sage. A .sage file needs `load('{name}.sage')`."
     return Advice(fact, Remedy.IMPORT_FROM_A_FOLDER)
 
 

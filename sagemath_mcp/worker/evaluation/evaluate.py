@@ -64,7 +64,7 @@ class Evaluator:
         if request and path:
             self._enter_script(path, request.argv)
         self._outputs.begin_call(code)
-        steps = self._prepare(code, filename, path)
+        steps = self._prepare(code, filename, path, is_tool=bool(request and request.function))
         numbers = paste.entry_numbers(request.code) if request else {}
         running = self._running(steps, numbers, is_file=bool(path))
         try:
@@ -150,7 +150,7 @@ class Evaluator:
         sys.path.insert(0, folder)
         load_attach_path(folder)
 
-    def _prepare(self, code: str, filename: str, path: str) -> list[_Step]:
+    def _prepare(self, code: str, filename: str, path: str, *, is_tool: bool) -> list[_Step]:
         """Compile every statement, so that none runs if any is wrong."""
         translation, tree = self._parse(code, filename, is_python=_is_python(path))
         if not tree.body:
@@ -158,7 +158,8 @@ class Evaluator:
         last_line = max(line for line in translation.starts if line <= tree.body[-1].lineno)
         if not _is_python(path):
             try:
-                self.cautions.watch(tree, code, last_line, is_script=bool(path))
+                # A tool's caller needn't hear that its file's own values were not shown.
+                self.cautions.watch(tree, code, 0 if is_tool else last_line, is_script=bool(path))
             except RecursionError:  # A sum of a thousand terms: do without the notes.
                 translation, tree = self._parse(code, filename)
             if path:

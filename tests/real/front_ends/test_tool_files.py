@@ -164,6 +164,7 @@ class FromTheShell(unittest.TestCase):
             ).split("|"),
             ran.stderr,
         )
+        self.assertNotIn("was not shown", ran.stderr)
         self.assertIn('"description": "Do a thing."', ran.stdout)
         self.assertIn("(Counter({36: 1}), 't^2 7', 1, y, 1/2)", ran.stdout)
         self.assertRegex(ran.stderr, r"(?s)Nothing was written: seed is \d+ here.*left as it is")
