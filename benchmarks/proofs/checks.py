@@ -1,6 +1,6 @@
 """How many wrong answers the checks catch, how many right ones they accuse, and what they cost.
 
-    python -m benchmarks.proofs.checks [wrong right documented integrals claims cost] [--verbose]
+    python -m benchmarks.proofs.checks [wrong other right documented integrals claims cost sizes] [--verbose]
 
 Exits non-zero on a false alarm, a wrong verdict, or a share below its goal. Timings only print.
 """
@@ -24,13 +24,22 @@ INTEGRANDS = (
     "sqrt(1 + x^2); x^2*exp(-2*x); 2^x; 1/(1 + exp(x)); sin(x)/x; x^(2/3); 1/(x^3 + 1); sin(sqrt(x))"
 ).split("; ")
 RANGES = ("0, 1", "1, 2", "0, pi", "1/2, 7/2", "0, oo")
-WITHOUT_A_CHECK = ("1/3 + 1/6", "factor(2^64 + 1)", "matrix(QQ, 3, range(9)).rank()")
+WITHOUT_A_CHECK = ("1/3 + 1/6", "factor(2^64 + 1)", "matrix(QQ, 3, range(9))^2")
 WITH_A_CHECK = (
     "integrate(x*sin(x), x, 0, pi); integrate(x*exp(x), x); limit(sin(x)/x, x=0); "
     "sum(x^2, x, 1, 10); solve(x^2 - 5*x + 6 == 0, x); (sin(x)^2 + cos(x)^2).simplify_full(); "
     "taylor(exp(x), x, 0, 4); factor(x^4 - 1); (pi + sqrt(2)).n(); numerical_integral(x^x, 1, 2); "
-    "bool((x + 1)^2 == x^2 + 2*x + 1)"
+    "bool((x + 1)^2 == x^2 + 2*x + 1); matrix(QQ, 3, range(9)).rank(); diff(sin(x)^2, x); "
+    "matrix([[1, 2], [3, 4]]).eigenvalues(); find_root(cos(x) - x, 0, 1)"
 ).split("; ")
+# The largest that each kind of check takes, and one that none does.
+LARGEST = (
+    "random_matrix(ZZ, 50).rank(); random_matrix(QQ, 50).inverse(); random_matrix(GF(101), 50).rref(); "
+    "random_matrix(RDF, 22).det(); random_matrix(RDF, 22).rank(); random_matrix(RDF, 12).eigenvalues(); "
+    "random_matrix(ZZ, 20).eigenvalues(); random_matrix(ZZ, 12).minpoly(); "
+    "QQ['t'].random_element(60).roots(CC); random_matrix(ZZ, 500).rank()"
+).split("; ")
+ALWAYS_CORRECTED = ("rank", "roots", "find_root", "integrate")
 ALARMS = ("disagrees", "doubtful")
 ROUNDS = 9
 
@@ -47,19 +56,32 @@ def verdict_of(result):
 def show(code, result):
     print(f"  {code.strip()!r} gives {str(result.result)[:80]!r}", flush=True)
     for check in result.checks or ():
-        print(f"    {check.verdict}: {check.evidence}")
+        print(f"    {check.verdict}: {check.evidence}; correction: {check.correction}")
+
+
+async def caught(sage, verbose, name):
+    """Return the share that is flagged."""
+    counts, uncorrected = collections.Counter(), []
+    for case in cases(name):
+        result = await sage.execute(case["code"])
+        if not (result.result or "").startswith(case["sage_gives"]):  # Other builds err elsewhere.
+            continue
+        counts[verdict_of(result)] += 1
+        is_corrected = any(check.correction for check in result.checks or ())
+        uncorrected += [] if is_corrected else [case]
+        is_owed = case["operation"] in ALWAYS_CORRECTED and not is_corrected
+        if verbose or is_owed or verdict_of(result) not in ALARMS:
+            show(case["code"], result)
+    print(f"{name}: {dict(counts)}; {counts.total() - len(uncorrected)} have a correction")
+    return sum(counts[alarm] for alarm in ALARMS) / counts.total()
 
 
 async def wrong(sage, verbose):
-    counts = collections.Counter()
-    for case in cases("wrong-answers"):
-        result = await sage.execute(case["code"])
-        if (result.result or "").startswith(case["sage_gives"]):  # Other builds err elsewhere.
-            counts[verdict_of(result)] += 1
-            if verbose or verdict_of(result) not in ALARMS:
-                show(case["code"], result)
-    print(f"wrong answers: {dict(counts)}")
-    return sum(counts[alarm] for alarm in ALARMS) == counts.total() > 0
+    return await caught(sage, verbose, "wrong-answers") == 1
+
+
+async def other(sage, verbose):
+    return await caught(sage, verbose, "other-wrong-answers") >= 0.8
 
 
 async def right(sage, verbose):
@@ -147,7 +169,24 @@ async def cost(sage, verbose):
     return True
 
 
-PARTS = {part.__name__: part for part in (wrong, right, documented, integrals, claims, cost)}
+async def sizes(sage, verbose):
+    async with Executor(Settings(checks=False)) as unchecking:
+        await unchecking.wait_until_warm()
+        for code in LARGEST:
+            times = collections.defaultdict(list)
+            for _, executor in itertools.product(range(3), (unchecking, sage)):
+                began = time.perf_counter()
+                result = await executor.execute(f"set_random_seed(1); _ = {code}")
+                times[executor].append(1000 * (time.perf_counter() - began))
+            plain, checked = min(times[unchecking]), min(times[sage])
+            print(f"{plain:5.0f} ms, or {checked:4.0f} checked ({verdict_of(result)}): {code}")
+    return True
+
+
+PARTS = {
+    part.__name__: part
+    for part in (wrong, other, right, documented, integrals, claims, cost, sizes)
+}
 
 
 async def main(executable, names, verbose):

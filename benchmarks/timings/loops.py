@@ -38,6 +38,12 @@ LOOPS["float, dividing arguments"] = (
     "def f(s, h):\n    for k in range(700000):\n        s = s*s/h - s + h/(h + h)\n    return s\n"
     "s = f(float(1), float(3))"
 )
+# The checks watch these, until they see that the loop is tight.
+LOOPS["a million ranks"] = "A = matrix(QQ, 3, range(9))\nfor k in range(10^6):\n    s = A.rank()"
+LOOPS["new matrices' ranks"] = (
+    "M = MatrixSpace(GF(7), 2)\ns = sum([M([k, 1, 2, 3]).rank() for k in range(20000)])"
+)
+LOOPS["in ZZ"] = "s = sum([k in ZZ for k in srange(400000)])"
 LOOPS["recursion"] = "def f(n): return n if n < 2 else f(n - 1) + f(n - 2)\ns = f(25)"
 
 PROGRAM = "from time import process_time\n" + REPEATS * "".join(

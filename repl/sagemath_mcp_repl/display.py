@@ -181,6 +181,8 @@ class Display:
                 if each.verdict == verdict:
                     finding = f"{each.operation} on line {each.line}. {each.evidence}"
                     self.remark(finding, style, label=label)
+                    if each.correction:
+                        self.remark(each.correction, "bold green", label="Correction")
 
     def verdict(self, answer: Verdict) -> None:
         style = _VERDICT_STYLES.get(answer.verdict or "", "bold yellow")

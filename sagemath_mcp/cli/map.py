@@ -83,6 +83,7 @@ class _Screen:
         remarks = [f"Note: {note}" for note in result.notes_in(IN_A_SHELL)]
         remarks += [
             f"Check {check.verdict}: line {check.line}, {check.operation}: {check.evidence}"
+            + (f"\nCorrection: {check.correction}" if check.correction else "")
             for check in result.checks or ()
             if check.verdict in _WARNINGS
         ]

@@ -126,6 +126,7 @@ def _describe_checks(checks: tuple[Check, ...]) -> list[str]:
     return [
         f"{labels.get(check.verdict, 'Not checked')}: {check.operation} on line {check.line}: "
         + check.evidence
+        + (f"\nCorrection: {check.correction}" if check.correction else "")
         for check in sorted(checks, key=lambda check: check.verdict == "disagrees")
     ]
 

@@ -3,6 +3,7 @@
 A reply is a few labelled parts, what matters most first. Those that are too long share the room.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -92,10 +93,12 @@ class Compact:
             yield Part("", "The sweep has finished.")
         elif result.job or not (result.images or any(part.text for part in streams)):
             yield Part("", "Done, with no value.")
+        yield _listed("Correction, which passes the check", _corrections(checks))
         yield from _latex(result)
         yield from _sweep(result, sent)
-        yield _listed("Check agrees", (_check(c) for c in checks if c.verdict == "agrees"))
-        yield _listed("Not checked", (_check(c) for c in checks if c.verdict == "unchecked"))
+        yield _agreement([check for check in checks if check.verdict == "agrees"])
+        unchecked = (_check(check) for check in checks if check.verdict == "unchecked")
+        yield _listed("Not checked", dict.fromkeys(unchecked))
         if (session := result.session) and session.state in _SESSION_STATES:
             yield Part("", f"Session {session.name!r} {_SESSION_STATES[session.state]}.")
         yield _listed("Note", result.notes)
@@ -182,6 +185,20 @@ def _error(error: Error) -> Iterator[Part]:
 
 def _check(check: Check) -> str:
     return f"line {check.line}, {check.operation}: {check.evidence}".removesuffix(": ")
+
+
+def _corrections(checks: Iterable[Check]) -> list[str]:
+    return [f"line {c.line}, {c.operation}: {c.correction}" for c in checks if c.correction]
+
+
+def _agreement(checks: list[Check]) -> Part:
+    """However many agree, they take one line. Evidence that has a reservation says "only"."""
+    if len(checks) < 2:
+        return Part("Check agrees", "".join(map(_check, checks)))
+    counts = Counter(check.operation for check in checks)
+    names = ", ".join(name if count == 1 else f"{name} ({count})" for name, count in counts.items())
+    reserved = dict.fromkeys(_check(check) for check in checks if " only" in check.evidence)
+    return Part(f"{len(checks)} checks agree", "; ".join([names, *list(reserved)[:3]]))
 
 
 def _unfinished(job: results.JobState, result: Result) -> Iterator[Part]:

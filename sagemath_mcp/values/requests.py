@@ -31,8 +31,8 @@ _SessionName = Annotated[_Name, Is.SESSION]
 _ABOUT_EXECUTE = """\
 Run SageMath code as at the `sage:` prompt. Returns the last expression's value and LaTeX, printed \
 output, plots as images, or an error with its line and a hint. Read `notes`, and `checks`: \
-integrals, limits, sums and the like are tested independently. `disagrees` means that Sage is wrong, \
-`doubtful` that it may be.
+integrals, roots, ranks and the like are tested independently. `disagrees` means that Sage is wrong, \
+`doubtful` that it may be; a `correction` passes the same test.
 
 Sage is Python with exact numbers: 2^10 is a power and 1/3 a fraction. All of Sage is imported. Only \
 x is a symbolic variable: declare others with var('y z'). R.<t> = QQ[] makes a polynomial ring, \

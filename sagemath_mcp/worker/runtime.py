@@ -57,6 +57,8 @@ class SageRuntime:
         self._prompt_names: Namespace = {}
         self._cautions = Cautions(self._prompt_names)
         self._evaluator = Evaluator(self._namespace, self._cautions)
+        if self._recorder:
+            self._evaluator.before_statement = self._recorder.begin_statement
         self.items: Items = SageItems(self._namespace, self._evaluator, self._recorder)
         self._gallery = Gallery()
         self._display = display.Display(self._gallery)

@@ -105,12 +105,14 @@ class EntryTest(ShellTest):
             self.assertEqual(printed, expected if gap > 0 else text)
 
     async def test_a_disagreement_comes_last_and_an_agreement_is_short(self):
-        wrong = Check(line=2, operation="limit", verdict="disagrees", evidence="numerically 2")
+        wrong = Check(
+            line=2, operation="limit", verdict="disagrees", evidence="numerically 2", correction="2"
+        )
         right = Check(line=3, operation="sum", verdict="agrees", evidence="to 20 digits")
         self.shell.report("", Result(result="1", checks=(wrong, right), notes=("A note.",)))
         self.assertEqual(
             self.err.getvalue(),
-            "Note: A note.\nChecked: sum\nCHECK DISAGREES: limit on line 2. numerically 2\n",
+            "Note: A note.\nChecked: sum\nCHECK DISAGREES: limit on line 2. numerically 2\nCorrection: 2\n",
         )
 
     async def test_history_lists_and_searches_the_entries(self):

@@ -278,8 +278,15 @@ class ScreenTest(AppTest):
             await self.sees("75% 2  b = g(a)", "detail")
 
     async def test_a_disagreement_is_shown_everywhere(self):
-        check = Check(line=1, operation="integrate", verdict="disagrees", evidence="It is 2.")
+        check = Check(
+            line=1,
+            operation="integrate",
+            verdict="disagrees",
+            evidence="It is 2.",
+            correction="4/2",
+        )
         async with self.showing(finished(1, checks=(check,)), size=SMALL):
+            await self.sees("Correction: 4/2")
             for text in ("≠ 1", "≠ integrate on line 1 may be wrong", "It is 2.", "1≠ f(1)"):
                 await self.sees(text)
             self.assertTrue(self.style_of("≠ disagrees").reverse)

@@ -63,7 +63,7 @@ class Afterwork:
 
     async def _check(self, process: Process) -> None:
         if self._findings:
-            async with self._job.stoppable(checking.CHECK_SECONDS + checking.GRACE_SECONDS):
+            async with self._job.stoppable(checking.MOST_SECONDS):
                 await checking.check_answers(process, self._findings)
 
     async def _confirm_notes(self, process: Process) -> None:

@@ -1,6 +1,5 @@
 """Check the answers that items got from Sage, within a share of the sweep's time."""
 
-import asyncio
 import contextlib
 import dataclasses
 import time
@@ -39,8 +38,7 @@ class Checker:
 async def check(process: Process, findings: list[m.Finding]) -> None:
     """The process is spent afterwards. Whatever goes wrong costs only the verdicts."""
     with contextlib.suppress(TimeoutError, ProcessLost):
-        async with asyncio.timeout(checking.CHECK_SECONDS + checking.GRACE_SECONDS):
-            await checking.check_answers(process, findings)
+        await checking.check_answers(process, findings)
 
 
 def for_a_row(findings: list[m.Finding]) -> tuple[Check, ...] | None:

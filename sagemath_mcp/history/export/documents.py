@@ -100,6 +100,7 @@ def _outputs(result: Result, number: int) -> tuple[list[_Part], set[str]]:
     verbs = {"disagrees": "disagrees with", "doubtful": "doubts"}
     warnings = [f"Note: {note}\n" for note in result.notes] + [
         f"A check {verbs[check.verdict]} {check.operation} on line {check.line}: {check.evidence}\n"
+        + (f"Correction: {check.correction}\n" if check.correction else "")
         for check in result.checks or ()
         if check.verdict in verbs
     ]

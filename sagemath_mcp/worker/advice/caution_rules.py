@@ -20,7 +20,7 @@ from sage.rings.integer import Integer
 from sage.structure.element import Expression
 
 from ..help.inspection import unwrapped
-from . import python_ints
+from . import conventions, python_ints
 from .rule import Program, Rule, Site, Watcher, called_name, sides
 
 
@@ -261,6 +261,7 @@ RULES = (
         operands=sides,
     ),
     *python_ints.RULES,
+    *conventions.RULES,
     Rule(
         ast.Call,
         lambda node, ancestors, program: called_name(node) == "solve",

@@ -3,12 +3,12 @@
 Anything may search; only the kernel decides. kernel/ and rules/ verify certificates, which search/
 proposes. estimate/ has the numbers that prove nothing. claims/ reads a claim and reports on it, and
 answers/ has a file for each kind of answer. All that runs in a process that is thrown away, and loads
-at its first use. hooks and recorder run inside the caller's call, and only take notes.
+at its first use. recording/ runs inside the caller's call, and only takes notes.
 """
 
 from __future__ import annotations
 
-from .recorder import Recorder
+from .recording.recorder import Recorder
 from .records import Finding, Judgement, Source
 
 __all__ = ["Finding", "Judgement", "Recorder", "Source", "judge", "warm_up"]

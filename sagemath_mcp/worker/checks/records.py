@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 CLAIM_FILE = "<claim>"
+MATRIX, POLYNOMIAL, PROGRAM, PIECEWISE = "matrix", "polynomial", "program", "piecewise"  # Families.
 
 
 class Answer(NamedTuple):
@@ -19,6 +20,22 @@ class Answer(NamedTuple):
     value: Any
     assumptions: list[Any]  # Those of that moment.
     is_operand: bool = False  # Whether the code goes straight on to compute with the value.
+    family: str = ""  # Tells apart operations of one name, such as the two kinds of `solve`.
+    obstacle: str = ""  # Why its operands were not kept.
+    built_on: tuple[Answer, ...] = ()  # Relations that were taken for False on the way to it.
+
+
+class LinearProgram(NamedTuple):
+    """As its solver holds it. A missing bound is None."""
+
+    rows: list[tuple[Any, ...]]  # The variables' indices, their coefficients, and two bounds.
+    bounds: list[tuple[Any, Any]]
+    whole: list[int]
+    objective: list[Any]
+    constant: Any
+    is_maximum: bool
+    point: list[Any]  # The solution that was found.
+    may_stop_early: bool
 
 
 class Finding(NamedTuple):
@@ -26,6 +43,11 @@ class Finding(NamedTuple):
     operation: str
     verdict: str  # agrees, disagrees, doubtful or unchecked
     evidence: str
+    correction: str = ""
+
+    @property
+    def is_alarm(self) -> bool:
+        return self.verdict in ("disagrees", "doubtful")
 
 
 class Judgement(NamedTuple):

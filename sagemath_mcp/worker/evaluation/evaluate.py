@@ -46,6 +46,7 @@ class Evaluator:
         self.namespace = namespace
         self.cautions = cautions
         self.recording = Recording(namespace, SageLook)
+        self.before_statement: Callable[[CodeType], None] = lambda code: None
         self._future_flags = 0
         self._literals = Literals(namespace)
         self._outputs = Outputs(namespace)
@@ -187,6 +188,7 @@ class Evaluator:
                 build = functools.partial(self._compile, filename=code.co_filename, mode=step.mode)
                 code = self._literals.faster(step.statement, code, build)
             self._outputs.number = numbers.get(step.statement.lineno, self._outputs.number)
+            self.before_statement(step.code)
             echoes = self._noting_echoes() if step.mode == "single" else contextlib.nullcontext()
             with self.recording.of(step.statement, step.code, step.text) as running, echoes:
                 yield code

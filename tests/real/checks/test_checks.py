@@ -46,7 +46,7 @@ class Checks(SageTest):
         (check,) = result["checks"]
         self.assertEqual([check[key] for key in ("line", "operation")], [2, "integrate"])
         self.assertEqual(check["verdict"], "disagrees")
-        self.assertIn("numerically 6.78689, not 0. Try", check["evidence"])
+        self.assertEqual(check["evidence"], "numerically 6.78689, not 0")
 
     def test_each_operation_is_checked_as_a_function_and_as_a_method(self):
         for operation, codes in RIGHT.items():
@@ -113,7 +113,7 @@ class Checks(SageTest):
             "1/3 + 1/6",
             "factor(2026)",
             "sum(range(9))",
-            "matrix([[x, 1], [1, x]]).rank()",
+            "matrix([[x, 1], [1, x]]).trace()",
         ):
             with self.subTest(code=code):
                 self.assertNotIn("checks", self.client.run(code))

@@ -43,3 +43,6 @@ class Kernel(unittest.TestCase):
 
     def test_what_is_said_of_random_terms_holds_at_random_points(self):
         self.run_in_sage("properties")
+
+    def test_a_damaged_answer_about_a_matrix_or_a_polynomial_is_caught(self):
+        self.run_in_sage("damaged_answers")

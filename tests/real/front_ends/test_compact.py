@@ -27,6 +27,15 @@ class Compact(unittest.TestCase):
         self.assertIn("Check agrees: line 1", self.text(code="integrate(x^2, x)"))
         self.assertRegex(self.text("sage_check", claim="sin(x) == x"), "^Verdict: refuted")
 
+    def test_a_correction_follows_the_result(self):
+        text = self.text(code="find_root((x - 1)*exp(-x^2), 0, 40)")
+        self.assertRegex(text, r"(?s)^WARNING.*: 40.0\n+Correction.*: line 1, find_root: 1$")
+
+    def test_twenty_checks_that_agree_take_one_line(self):
+        code = "+".join(f"matrix(QQ, 2, [1, 2, 3, {k}]).rank()" for k in range(20))
+        lines = self.text(code=code).split("\n")
+        self.assertEqual(list(filter(None, lines))[1:], ["20 checks agree: rank (20)"])
+
     def test_a_long_output_keeps_both_ends(self):
         text = self.text(code="for n in range(10^5): print(n)")
         self.assertLess(len(text), 30_000)

@@ -68,6 +68,7 @@ def describe(subject: Subject, width: int, height: int, *, wraps: bool) -> list[
         if check.verdict == "disagrees":
             heading = f"≠ {check.operation} on line {check.line} may be wrong"
             lines += prose(heading.ljust(width), width, ALARM) + prose(check.evidence, width, "red")
+            lines += _correction(check, width)
     for name, amount in cuts.items():
         lines += prose(f"{CUT} {name} cut: {amount}", width, "bold yellow")
     if result.progress:
@@ -201,7 +202,11 @@ def _check(check: Check, width: int) -> list[Line]:
     marks = {"agrees": ("✓", "green"), "doubtful": ("!", "bold yellow")}
     sign, style = marks.get(check.verdict, ("?", MUTED))
     said = f"{sign} {check.operation}, line {check.line}: {check.verdict}. {check.evidence}"
-    return prose(said, width, style)
+    return prose(said, width, style) + _correction(check, width)
+
+
+def _correction(check: Check, width: int) -> list[Line]:
+    return prose(f"Correction: {check.correction}", width, "green") if check.correction else []
 
 
 def _row(row: Row) -> Line:

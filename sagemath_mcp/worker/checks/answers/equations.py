@@ -4,40 +4,44 @@ from __future__ import annotations
 
 import itertools
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from sage.all import QQ, SR
 
-from ..estimate.leanings import leaning
 from ..estimate.operations import Calculator
 from ..estimate.rough import (
     Doubts,
     error,
+    exactly,
     sharp,
     size,
+    without_floats,
 )
 from ..expressions import read, read_relation
 from ..kernel import signs, terms
 from ..kernel.balls import is_finite
+from ..kernel.calculus import derivative_term
 from ..kernel.facts import Facts
 from ..kernel.functions import substitute
-from ..kernel.statements import All, Formula, Relation, Some, opposite
+from ..kernel.statements import COMPLEX, All, Formula, Relation, sides_in, with_sides
 from ..kernel.terms import Term, Unknown
 from ..kernel.verify import truth
-from ..printing import describe, show
+from ..printing import describe, show, text_of
 from ..records import Answer
-from ..search.regions import Values
-from ..search.regions import at as at_point
-from . import roots, verdicts
+from ..search.regions import Values, at
+from . import corrections, inequalities, roots, verdicts
+from .linear import polynomials
 from .verdicts import (
+    Repair,
     Verdict,
     accuse,
     agrees,
+    doubtful,
     outside,
     unchecked,
 )
 
-_ADVICE = "Substitute each solution back, or try algorithm='sympy'"
 _MAX_SOLUTIONS = 40
 
 
@@ -50,7 +54,17 @@ def _listed(item: Any) -> list[Any]:
     return item if isinstance(item, list) else [item]
 
 
-def check_solutions(answer: Answer) -> Verdict:
+class _Question(NamedTuple):
+    equations: list[Relation]
+    unknowns: list[str]
+    solutions: list[list[Relation]]
+
+    @property
+    def is_region(self) -> bool:
+        return any(relation.symbol != "==" for relation in self.equations)
+
+
+def _question(answer: Answer) -> _Question:
     given, *rest = answer.arguments
     equations = [_relation(item) for item in _listed(given) if item is not True]
     unknowns = [str(name) for item in rest for name in _listed(item) if hasattr(name, "is_symbol")]
@@ -68,28 +82,135 @@ def check_solutions(answer: Answer) -> Verdict:
     unknowns = unknowns or sorted(terms.variables(*(equation.difference for equation in equations)))
     if not rest and len(unknowns) != 1:
         raise Unknown("no unknown was named")
-    if any(relation.symbol != "==" for relation in equations):
-        return _check_region(equations, solutions, unknowns, answer)
+    question = _Question(equations, unknowns, solutions)
     # Maxima gives back a system that it can't solve as a flat list of equations.
     if len(equations) > 1 and found and not isinstance(found[0], (list, dict)):
-        solutions = [[relation for solution in solutions for relation in solution]]
+        if not question.is_region:
+            return question._replace(solutions=[[x for each in solutions for x in each]])
+    return question
+
+
+def check_solutions(answer: Answer) -> Verdict:
+    equations, unknowns, solutions = question = _question(answer)
+    if question.is_region:
+        return inequalities.check_region(equations, solutions, unknowns, answer)
     outcomes = [_check_one(equations, s, unknowns, answer) for s in solutions[:_MAX_SOLUTIONS]]
-    for verdict in ("disagrees", "doubtful", "unchecked"):
-        for outcome in outcomes:
-            if outcome.verdict == verdict:
-                return outcome
+    if outcomes and verdicts.worst(outcomes).verdict != "agrees":
+        return verdicts.worst(outcomes)
     explicit = [_explicit(solution, unknowns) for solution in solutions]
     if any(solution is None for solution in explicit):
         raise Unknown("the answer is not solved for the unknown")
+    excesses, found = [equation.difference for equation in equations], roots.Search([])
     if not answer.keywords.get("explicit_solutions") and len(solutions) <= _MAX_SOLUTIONS:
-        excesses = [equation.difference for equation in equations]
-        if missing := roots.missing(excesses, unknowns, [s for s in explicit if s], answer):
-            return missing
-    if not solutions and roots.has_none([equation.difference for equation in equations], unknowns):
+        found = roots.search(excesses, unknowns, [s for s in explicit if s], answer)
+    if found.strays:
+        return found.strays[0].verdict()
+    if solutions:
+        return outcomes[0]
+    if found.is_complete or roots.has_none(excesses, unknowns):
         return agrees("by exact algebra")
-    if not solutions:
-        raise Unknown("no solution was given, and a search found none")
-    return outcomes[0]
+    raise Unknown("no solution was given, and a search found none")
+
+
+def _repaired(answer: Answer) -> list[dict[str, str]]:
+    """Return the solutions that pass, and those that were missing."""
+    equations, unknowns, solutions = _question(answer)
+    kept = []
+    for solution in solutions:
+        outcome = _check_one(equations, solution, unknowns, answer)
+        values = _explicit(solution, unknowns)
+        if values is None or outcome.verdict not in ("agrees", "disagrees"):
+            raise Unknown("a solution is not clear")
+        kept += [values] if outcome.verdict == "agrees" else []
+    found = roots.search([equation.difference for equation in equations], unknowns, kept, answer)
+    if found.strays and not found.lists_all:
+        raise Unknown("there may be more")
+    texts = [{name: text_of(x) for name, x in each.items()} for each in kept]
+    return texts + [stray.texts for stray in found.strays]
+
+
+def repair_solutions(answer: Answer) -> Iterator[Repair]:
+    question = _question(answer)
+    if question.is_region:
+        yield from inequalities.repair_region(question.equations, question.unknowns, answer)
+        return
+    if answer.keywords.get("multiplicities"):
+        return
+    pattern, sign = "[{}]", " == "
+    if answer.keywords.get("solution_dict"):
+        pattern, sign = "{{{}}}", ": "
+    elif len(question.equations) == len(question.unknowns) == 1:
+        pattern = "{}"
+    texts = (", ".join(map(sign.join, each.items())) for each in _repaired(answer))
+    is_algebraic = all(_is_rational(without_floats(x.difference)) for x in question.equations)
+    scope = "" if is_algebraic else "The correction adds only the real solutions that were found"
+    yield Repair(f"[{', '.join(map(pattern.format, texts))}]", scope)
+
+
+def _as_solve(answer: Answer) -> Answer:
+    """Of an expression's `roots`."""
+    given = verdicts.named(answer, "self", "x", "explicit_solutions", "multiplicities", "ring")
+    if given["ring"] is not None or given["explicit_solutions"] is False:
+        raise Unknown("there is no check for this form")
+    x = given["self"].default_variable() if given["x"] is None else given["x"]
+    found = answer.value if given["multiplicities"] is False else [x for x, _ in answer.value]
+    value = [x == root for root in found]
+    return answer._replace(arguments=[given["self"], x], keywords={}, value=value)
+
+
+def check_roots(answer: Answer) -> Verdict:
+    if polynomials.is_rational_polynomial(answer):
+        return polynomials.check_roots(answer)
+    return check_solutions(_as_solve(answer))
+
+
+def repair_roots(answer: Answer) -> Iterator[Repair]:
+    if polynomials.is_rational_polynomial(answer):
+        yield from polynomials.repair_roots(answer)
+        return
+    question = _as_solve(answer)
+    texts = [text for each in _repaired(question) for text in each.values()]
+    if verdicts.named(answer, "", "", "", "multiplicities")["multiplicities"] is False:
+        yield Repair(f"[{', '.join(texts)}]")
+        return
+    body, name = _relation(question.arguments[0]).difference, str(question.arguments[1])
+    slope = derivative_term(body, name)
+    places = (read(corrections.value_of(text, answer)) for text in texts)
+    if all(
+        verdicts.evaluate(substitute(slope, {name: x})).near.below_abs().mid() > 1e-6
+        for x in places
+    ):
+        yield Repair(f"[{', '.join(f'({text}, 1)' for text in texts)}]")
+
+
+def _against_assumptions(values: Values, answer: Answer) -> Verdict | None:
+    closed = {name: x for name, x in values.items() if not terms.variables(x)}
+    region = verdicts.region_of(answer, closed)
+    if not region.hypotheses and set(region.kinds.values()) <= {COMPLEX}:
+        return None
+    found = {name: verdicts.evaluate(x) for name, x in closed.items()}
+    if any(not x.is_finite or x.doubts.is_by_convention for x in found.values()):
+        return None
+    shown = ", ".join(f"{name} = {show(x.near)}" for name, x in found.items())
+    slack = 1e-5 if any(terms.contains(x, "float") for x in closed.values()) else 0
+    for name, x in found.items():
+        ball = x.near.add_error(x.near.real().parent()(slack * size(x.near)))
+        if region.is_real(name) and not ball.imag().contains_zero():
+            return verdicts.miscalculated(f"{shown} is given, but {name} is assumed to be real")
+        if region.is_integer(name) and not ball.contains_integer():
+            return verdicts.miscalculated(
+                f"{shown} is given, but {name} is assumed to be an integer"
+            )
+    for each in region.hypotheses:
+        if isinstance(each, Relation) and terms.variables(*sides_in(each)) <= set(closed):
+            gap = verdicts.evaluate(substitute(each.difference, closed)).near
+            fails = truth(with_sides(at(each, closed), exactly), 128) is False
+            if each.is_order and gap.imag().contains_zero() and gap.real().is_nonzero():
+                fails = (1 if gap.real() > 0 else -1) not in each.signs
+            if fails and (not slack or size(gap) > slack):
+                words = f"{shown} is given, but breaks the assumption {text_of(each)}"
+                return verdicts.miscalculated(words)
+    return None
 
 
 def _explicit(solution: list[Relation], unknowns: list[str]) -> Values | None:
@@ -112,6 +233,8 @@ def _check_one(
     sides = [side for relation in equations + solution for side in (relation.left, relation.right)]
     if values is None and (len(solution) > 1 or len(unknowns) > 1 or solution[0].symbol != "=="):
         return unchecked("the answer is not solved for the unknowns")
+    if values and (breach := _against_assumptions(values, answer)):
+        return breach
     names = terms.variables(*sides) - set(values or unknowns)
     region = verdicts.region_of(answer, names)
     whole = [name for name in names if re.fullmatch(r"z\d+", name)]
@@ -149,7 +272,6 @@ def _check_one(
     return accuse(
         lambda: implied or All(()),
         describe(next(x for x, fit in outcomes if fit is failures[0])) + verdict.evidence,
-        _ADVICE,
     )
 
 
@@ -188,7 +310,10 @@ def _substitute(equations: list[Relation], point: Values, sample: Values) -> _Fi
                 return _Fit(unchecked("a solution lies on a branch cut"))
             continue
         if doubts.is_by_convention or (doubts.left_the_reals and _has_odd_root(excess)):
-            return _Fit(unchecked("a solution depends on a choice of branch"))
+            if doubts.is_by_convention or sample:
+                return _Fit(unchecked("a solution depends on a choice of branch"))
+            words = f"with Sage's own principal powers, {shown} is no solution"
+            return _Fit(doubtful(f"{words}: the sides differ by {show(residual)}"))
         allowed = terms.number(QQ((int(is_rough), 10**6)))
         words = f"{shown} is no solution: the sides differ by {show(residual)}"
         return _Fit(unchecked(words), verdicts.within_of(closed, terms.ZERO, allowed))
@@ -224,41 +349,3 @@ def _is_singular(excess: Term, point: Values) -> bool:
             return False
         sizes.append(size(ball))
     return bool(sizes[1] > 0.9 * sizes[0])
-
-
-def _check_region(
-    conditions: list[Relation], regions: list[list[Relation]], unknowns: list[str], answer: Answer
-) -> Verdict:
-    """Inequalities: each sample point must be in the answer just when it meets them."""
-    relations = conditions + [relation for region in regions for relation in region]
-    if any(terms.contains(relation.difference, "float") for relation in relations):
-        raise Unknown("it holds floats")
-    names = terms.variables(*(relation.difference for relation in relations))
-    if names - terms.variables(*(relation.difference for relation in conditions)):
-        raise Unknown("the answer has parameters of its own")
-    region = verdicts.region_of(answer, names)
-    edges = [side for r in relations for side in (r.left, r.right) if side.op == "number"]
-    points = list(verdicts.samples(region, signed=unknowns, more=24))
-    if len(region.names) == 1:
-        near = [edge.data + QQ((shift, 1000)) for edge in edges[:12] for shift in (-1, 0, 1)]
-        points += region.allowed({region.names[0]: terms.number(x)} for x in near)
-    question, told = All(tuple(conditions)), Some(tuple(All(tuple(each)) for each in regions))
-
-    def test(point: Values) -> Verdict:
-        closed = at_point(question, point), at_point(told, point)
-        wanted, given = (truth(formula, 128) for formula in closed)
-        if wanted is None or given is None or leaning(closed[0]).doubts.left_the_reals:
-            return outside("it has no real value")
-        if wanted == given:
-            return agrees("by its values")
-        words = (
-            "holds, but the answer leaves that out"
-            if wanted
-            else "fails, but the answer includes that"
-        )
-        implied = Some((opposite(closed[not wanted]), closed[wanted]))
-        return accuse(
-            lambda: implied, f"{describe(point)}the condition {words}", "Try algorithm='sympy'"
-        )
-
-    return verdicts.overall(points, test)

@@ -147,9 +147,7 @@ def _check_error(excess: Term, order: Any, is_inclusive: bool, place: str) -> Ve
         excess, terms.power(_STEP, terms.number(order - QQ((int(not is_inclusive), 24))))
     )
     implied = Relation(terms.call("limit", scaled_error, _STEP, terms.ZERO, terms.ABOVE), "==")
-    return accuse(
-        lambda: implied, place + wrong, "Expand each part by itself, to a higher order, and compare"
-    )
+    return accuse(lambda: implied, place + wrong)
 
 
 def check_residue(answer: Answer) -> Verdict:
@@ -180,7 +178,6 @@ def check_residue(answer: Answer) -> Verdict:
             return unchecked("poles may meet, and the answer is for where they are apart")
         return doubtful(
             f"{describe(sample)}the integral round the point gives {texts[0]}, not {texts[1]}",
-            "Read the coefficient from a series of each factor",
         )
 
     return verdicts.overall(_parameters(region, [name]), at)

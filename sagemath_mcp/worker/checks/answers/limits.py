@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
-from sage.all import SR
+from sage.all import RR, SR
 
 from ..arguments import parts_of_limit
 from ..estimate.approach import Approach, Trend, follow, is_slow, lasts
@@ -24,8 +25,9 @@ from ..kernel.terms import Term, Unknown
 from ..printing import describe, show, show_apart
 from ..records import Answer
 from ..search.regions import Region, Values
-from . import verdicts
+from . import corrections, verdicts
 from .verdicts import (
+    Repair,
     Verdict,
     accuse,
     agrees,
@@ -38,7 +40,6 @@ from .verdicts import (
 )
 
 _NO_LIMIT = (terms.variable("ind"), terms.variable("und"))
-_ADVICE = "Try dir='+' and dir='-', taylor=True, or algorithm='sympy'"
 
 
 def check_limit(answer: Answer) -> Verdict:
@@ -63,8 +64,7 @@ def check_limit(answer: Answer) -> Verdict:
     if value in _NO_LIMIT and answer.is_operand:
         return doubtful(
             f"Sage found no limit, but this line computes with its word {value.data} as if that "
-            "were a number",
-            "Take the limit of the whole expression",
+            "were a number"
         )
 
     def at(sample: Values) -> Verdict:
@@ -90,6 +90,19 @@ def check_limit(answer: Answer) -> Verdict:
     return verdicts.overall(verdicts.samples(Region(kinds, others)), at)
 
 
+def repair_limit(answer: Answer) -> Iterator[Repair]:
+    name, point, side = parts_of_limit(answer.arguments, answer.keywords)
+    function = SR(answer.arguments[0])
+    whole = terms.call(
+        "limit", read(function), terms.variable(name), read(point), terms.number(side)
+    )
+    yield from corrections.by_the_kernel(whole)
+    where = {name: point, "dir": {1: "+", -1: "-", 0: None}[side]}
+    yield from corrections.by_other_algorithms(
+        answer, lambda **how: function.limit(**where, **how), {"taylor": True}
+    )
+
+
 def _check(
     ways: list[Approach], value: Term, place: str, has_floats: bool, implied: Relation
 ) -> Verdict:
@@ -108,6 +121,8 @@ def _check(
     tolerance = 1e-5 if has_floats else 1e-10
     fits = [_fits(trend, value, claimed, tolerance) for _, trend, _ in real or seen]
     if all(fits):
+        if any(_has_poles_all_the_way(way) for way in ways):
+            return doubtful(f"{place}there is no limit: the function has poles all the way")
         return agrees("by values near the point")
     for fit, (way, trend, evaluator) in zip(fits, real):
         # Floats that are meant to cancel may not quite.
@@ -118,7 +133,7 @@ def _check(
             and not is_doubtful
             and _keeps_wandering(way)
         ):
-            return doubtful(f"{place}there is no limit: the values keep oscillating", _ADVICE)
+            return doubtful(f"{place}there is no limit: the values keep oscillating")
         if fit is False and trend.is_sure and not is_doubtful and lasts(way, trend, evaluator):
             side = "" if len(seen) == 1 else "from above " if way.side > 0 else "from below "
             if claimed is None:
@@ -127,13 +142,43 @@ def _check(
                 told = show_apart(trend.values[-1], claimed)[1]
             words = f"{place}{side}the values {_words(trend)}, not to {told}"
             is_signless = value == terms.infinity(0)
-            return (
-                doubtful(words, _ADVICE) if is_signless else accuse(lambda: implied, words, _ADVICE)
-            )
+            return doubtful(words) if is_signless else accuse(lambda: implied, words)
     return _UNCLEAR
 
 
 _UNCLEAR = unchecked("the values were not seen to settle")
+
+
+def _has_poles_all_the_way(way: Approach) -> bool:
+    """Probes miss them, however many there are."""
+    parts = list(terms.parts_of(way.body))
+    divisors = [terms.call("cos", x.args[0]) for x in parts if x.op == "tan"] + [
+        x.args[0]
+        for x in parts
+        if x.op == "pow" and x.args[1].op == "number" and x.args[1].data < 0
+    ]
+    waves = (x for x in divisors if terms.contains(x, "sin", "cos") and not way.step)
+    return any(all(_has_a_pole(way, x, depth) for depth in (12, 40)) for x in waves)
+
+
+def _has_a_pole(way: Approach, divisor: Term, depth: int) -> bool:
+    evaluator = Calculator(512)
+
+    def value(term: Term, x: Any) -> Any:
+        return evaluator.value(term, {way.name: x})
+
+    places = [evaluator.value(way.place(depth, turn), {}).squash() for turn in range(6)]
+    places += [places[0] * (1 + evaluator.field(k) / 97) for k in range(1, 12)]
+    above = next((x for x in places if value(divisor, x).real() > 0), None)
+    below = next((x for x in places if value(divisor, x).real() < 0), None)
+    if above is None or below is None:
+        return False
+    heights = []
+    for count in range(1, 241):
+        middle = ((above + below) / 2).squash()
+        above, below = (middle, below) if value(divisor, middle).real() > 0 else (above, middle)
+        heights += [size(value(way.body, middle))] if count % 120 == 0 else []
+    return bool(1e3 * heights[0] < heights[1] < RR("inf"))
 
 
 def _keeps_wandering(way: Approach) -> bool:
@@ -187,6 +232,4 @@ def _check_absence(
         return agrees("the two sides differ")
     if not all(lasts(*item) for item in seen):
         return _UNCLEAR
-    return accuse(
-        lambda: implied, f"{place}the limit exists: the values {_words(trends[0])}", _ADVICE
-    )
+    return accuse(lambda: implied, f"{place}the limit exists: the values {_words(trends[0])}")

@@ -25,6 +25,7 @@ from ..printing import describe, show, show_apart
 from ..records import Answer
 from ..search.regions import Region, Values
 from . import verdicts
+from .integrals import needless_jump
 from .verdicts import (
     Verdict,
     accuse,
@@ -36,8 +37,6 @@ from .verdicts import (
     same,
     unchecked,
 )
-
-_ADVICE = "Try another solver (desolve, desolve_laplace, algorithm='fricas'), and substitute back"
 
 
 def _label(function: str, order: int) -> str:
@@ -116,7 +115,21 @@ class _Problem:
         )
         if outcome.verdict != "agrees":
             return outcome
+        if jump := self._jump(solution):
+            return doubtful(f"{jump}, where the equation is continuous")
         return (self._check_conditions if self._ics else self._check_freedom)(solution) or outcome
+
+    def _jump(self, solution: Values) -> str:
+        """Only where the equation gives y' by the variable alone: a general solution may have poles."""
+        slope = _label(self._functions[0], 1)
+        if len(solution) > 1 or terms.variables(*self._excesses) & set(self._derivatives) != {
+            slope
+        }:
+            return ""
+        rest, more = (substitute(self._excesses[0], {slope: x}) for x in (terms.ZERO, terms.ONE))
+        rate = terms.divide(rest, terms.subtract(rest, more))
+        (value,) = solution.values()
+        return needless_jump(value, [rate], self._name, self._region([value]))
 
     def _flat(self, term: Term) -> Term:
         return _flatten(term, self._functions, self._name)
@@ -166,6 +179,8 @@ class _Problem:
         found = verdicts.overall(points, test)
         # A wrong solution may still fit where a constant is 0.
         is_generic = any(not {terms.ZERO, terms.ONE} & set(point.values()) for point in passes)
+        if is_generic and self._ics and solution and (wrong := self._fails_at_the_start(failures)):
+            return wrong
         if is_generic or len(failures) < 3:
             return found
         point, excess, residual = failures[0]
@@ -180,7 +195,18 @@ class _Problem:
             return Relation(substitute(substitute(excess, jets), point), "==")
 
         words = f"{describe(point)}the equation's sides differ by {show(residual)}"
-        return accuse(implied, words, _ADVICE) if tolerance < 1e-9 else doubtful(words, _ADVICE)
+        return accuse(implied, words) if tolerance < 1e-9 else doubtful(words)
+
+    def _fails_at_the_start(self, failures: list[tuple[Values, Term, Any]]) -> Verdict | None:
+        """Its interval must reach to both sides of the initial point."""
+        for point, _, residual in failures:
+            gap = terms.subtract(point[self._name], substitute(self._ics[0], point))
+            if gap.op == "number" and abs(gap.data) == QQ((1, 97)):
+                return doubtful(
+                    f"it holds on one side of the initial point only: {describe(point)}the "
+                    f"equation's sides differ by {show(residual)}"
+                )
+        return None
 
     def _check_implicit(self, level: Term) -> Verdict:
         """F(x, y) = C solves a first-order equation if y' = -F_x / F_y does, at any x and y."""
@@ -234,7 +260,7 @@ class _Problem:
                     texts = show_apart(found, needed)
                     words = f"{describe(at)}{_label(function, order)} is {texts[0]}, not {texts[1]}"
                     jet = functools.partial(derivative_of, solution[function], self._name, order)
-                    return accuse(lambda: same(substitute(jet(), at), given), words, _ADVICE)  # noqa: B023
+                    return accuse(lambda: same(substitute(jet(), at), given), words)  # noqa: B023
         return None
 
     def _check_freedom(self, solution: dict[str, Term]) -> Verdict | None:
@@ -253,7 +279,7 @@ class _Problem:
             and count < sum(orders)
         ):
             return doubtful(
-                f"the general solution has {sum(orders)} free constants, but this has {count}",
-                "Initial values of an earlier call may have leaked: give ics, or rename the functions",
+                f"the general solution has {sum(orders)} free constants, but this has {count}: "
+                "initial values of an earlier call may have leaked"
             )
         return None

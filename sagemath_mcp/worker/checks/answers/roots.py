@@ -3,37 +3,29 @@
 from __future__ import annotations
 
 import functools
-import itertools
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from sage.all import QQ, QQbar
+from sage.all import QQ, QQbar, prod
 
 from ..estimate.operations import Calculator
-from ..estimate.rough import (
-    error,
-    exactly,
-    sharp,
-    size,
-    to_rational,
-    widened,
-)
-from ..kernel import intervals, terms
+from ..estimate.rough import error, exactly, sharp, size, to_rational, without_floats
+from ..kernel import terms
 from ..kernel.balls import is_finite
 from ..kernel.functions import substitute
 from ..kernel.polynomials import Fractions
 from ..kernel.records import Ball
 from ..kernel.statements import All, Relation, Some
 from ..kernel.terms import Term, Unknown
-from ..printing import describe, show
+from ..kernel.verify import truth
+from ..printing import describe, show, text_of
 from ..records import Answer
-from ..search.regions import Values, as_term
-from . import verdicts
-from .verdicts import Verdict, accuse, doubtful
+from ..search.regions import Region, Values, as_term, near
+from . import corrections, systems, verdicts, zeros
+from .verdicts import Verdict, accuse
 
 _PERIODIC = ("sin", "cos", "tan")
-_GRID = sorted({sign * QQ((k * k, 41)) + QQ((1, 97)) for k in range(32) for sign in (1, -1)})
 _MAX_DEGREE = 40
-_ADVICE = "Try to_poly_solve='force', algorithm='sympy' or find_root"
 
 
 def some_roots(term: Term, name: str) -> list[Term]:
@@ -56,48 +48,115 @@ def some_roots(term: Term, name: str) -> list[Term]:
     return found
 
 
-def missing(
+class Stray(NamedTuple):
+    """A solution that the answer doesn't give."""
+
+    texts: dict[str, str]
+    verdict: Callable[[], Verdict]
+
+
+class Search(NamedTuple):
+    strays: list[Stray]
+    is_complete: bool = False  # Whether algebra listed every solution.
+    lists_all: bool = False  # Whether the strays and the answer may be offered as all of them.
+
+
+def search(
     excesses: list[Term], unknowns: list[str], given: list[Values], answer: Answer
-) -> Verdict | None:
-    """Name a solution that meets the assumptions but isn't given, if one can be found."""
+) -> Search:
+    """Look for solutions that meet the assumptions but aren't given."""
     names = terms.variables(*excesses)
-    values = [value for solution in given for value in solution.values()]
-    if terms.variables(*values) - names or any(set(s) != set(unknowns) for s in given):
-        return None  # A family of solutions.
-    if any(terms.contains(excess, "float", *_PERIODIC) for excess in excesses):
-        return None  # Sage doesn't set out to give all the roots of a periodic equation.
     parameters = names - set(unknowns)
-    if parameters and len(excesses) > len(unknowns):
-        return None
+    has_floats = any(terms.contains(excess, "float") for excess in excesses)
+    if (parameters or has_floats) and len(excesses) > len(unknowns):
+        return Search([])
+    values = [value for solution in given for value in solution.values()]
+    is_family = terms.variables(*values) - names or any(set(s) != set(unknowns) for s in given)
+    excesses = list(map(without_floats, excesses))
     region = verdicts.region_of(answer, names | set(unknowns))
-    for point in itertools.islice(region.points(), 1):
-        sample = {name: value for name, value in point.items() if name not in unknowns}
-        closed = [substitute(excess, sample) for excess in excesses]
-        evaluator = Calculator(128)
-        known = [
-            [sharp(substitute(s[name], sample), {}, evaluator) for name in unknowns] for s in given
-        ]
-        for root in _roots(closed, unknowns, is_empty=not given and not parameters):
-            balls = [evaluator.value(value, {}) for value in root]
-            if any(all(map(_may_be_same, balls, other)) for other in known):
-                continue
-            is_real = all(ball.is_real() for ball in balls)
-            if answer.keywords.get("domain") == "real" and not is_real:
-                continue
-            point = dict(zip(unknowns, map(exactly, root)))
-            if region.allows({**sample, **point}):
-                text = ", ".join(f"{name} = {show(ball)}" for name, ball in zip(unknowns, balls))
-                words = f"{describe(sample)}the solution {text} is missing"
-                if any(value.op == "float" for value in root):
-                    return doubtful(words, _ADVICE)
-                # Either it is no solution, or it is among those given.
-                fails = (Relation(substitute(x, point), "!=") for x in closed)
-                among = (
-                    All(tuple(Relation(point[k], "==", substitute(s[k], sample)) for k in point))
-                    for s in given
-                )
-                return accuse(functools.partial(Some, (*fails, *among)), words, _ADVICE)
-    return None
+    first = next(region.points(), {} if not parameters else None)
+    if first is None:
+        return Search([])
+    sample = {name: value for name, value in first.items() if name not in unknowns}
+    closed = [substitute(excess, sample) for excess in excesses]
+    known = [{name: substitute(x, sample) for name, x in each.items()} for each in given]
+    hunt = _Hunt(closed, unknowns, known, region, sample, answer)
+    if not is_family and (found := _algebraic(closed, unknowns, len(given))) is not None:
+        strays = hunt.among([dict(zip(unknowns, root)) for root in found])
+        return Search(strays, is_complete=not parameters, lists_all=not parameters)
+    if len(unknowns) > 1:
+        return Search(hunt.by_newton() if not (parameters or has_floats) else [])
+    if is_family or len(excesses) > 1:
+        return Search([])
+    ends = [None if x.op == "infinity" else near(x) for x in region.ends[unknowns[0]]]
+    is_endless = None in ends and terms.contains(closed[0], *_PERIODIC)
+    if is_endless and given:
+        return Search([])  # Sage doesn't set out to give all the roots of a periodic equation.
+    if is_endless:
+        middle = ends[0] if ends[0] is not None else ends[1] - 7 if ends[1] is not None else -3
+        ends = [QQ(middle), QQ(middle + 7)]
+    return Search(hunt.on_the_line(ends[0], ends[1]), lists_all=not (parameters or is_endless))
+
+
+class _Hunt(NamedTuple):
+    excesses: list[Term]
+    unknowns: list[str]
+    known: list[Values]
+    region: Region
+    sample: Values
+    answer: Answer
+
+    def is_new(self, point: Values) -> bool:
+        balls = {name: _ball(x) for name, x in point.items()}
+        if any(all(_may_be_same(balls[k], _ball(x[k])) for k in point) for x in self.known):
+            return False
+        if self.answer.keywords.get("domain") == "real":
+            if not all(ball.is_real() for ball in balls.values()):
+                return False
+        return self.region.allows({**self.sample, **{k: exactly(x) for k, x in point.items()}})
+
+    def words(self, point: Values) -> str:
+        text = ", ".join(f"{name} = {show(_ball(x))}" for name, x in point.items())
+        return f"{describe(self.sample)}the solution {text} is missing"
+
+    def exact_stray(self, point: Values) -> Stray:
+        """Either it is no solution, or it is among those given: the kernel must refute that."""
+        fails = (Relation(substitute(x, point), "!=") for x in self.excesses)
+        among = (
+            All(tuple(Relation(point[k], "==", exactly(each[k])) for k in point))
+            for each in self.known
+        )
+        implied = functools.partial(Some, (*fails, *among))
+        texts = {name: _text(x) for name, x in point.items()}
+        return Stray(texts, lambda: accuse(implied, self.words(point)))
+
+    def among(self, points: list[Values]) -> list[Stray]:
+        return [self.exact_stray(point) for point in points if self.is_new(point)]
+
+    def on_the_line(self, low: Any, high: Any) -> list[Stray]:
+        name, strays = self.unknowns[0], []
+        for zero in zeros.on_the_line(self.excesses[0], name, (low, high)):
+            if self.is_new({name: zero.term}):
+                proved = verdicts.miscalculated(self.words({name: zero.term}))
+                strays.append(Stray({name: zero.text}, lambda found=proved: found))  # type: ignore[misc]
+        return strays
+
+    def by_newton(self) -> list[Stray]:
+        for point in systems.strays(self.excesses, self.unknowns, self.known):
+            holds = All(tuple(Relation(substitute(x, point), "==") for x in self.excesses))
+            if self.region.allows(point) and truth(holds, 128):
+                return [Stray({}, lambda: verdicts.miscalculated(self.words(point)))]  # noqa: B023
+        return []
+
+
+def _ball(term: Term) -> Ball:
+    return sharp(term, {}, Calculator(128))
+
+
+def _text(term: Term) -> str:
+    if term.op == "algebraic" and term.data.degree() > 2:
+        return corrections.certain_digits(_ball(term))
+    return text_of(term)
 
 
 def _numerators(excesses: list[Term], unknowns: list[str], poles: list[Any]) -> list[Any]:
@@ -123,19 +182,16 @@ def _may_be_same(root: Ball, given: Ball) -> bool:
     return bool(size(root - given) <= error(given) + 1e-4 * size(root) + 1e-6)
 
 
-def _roots(excesses: list[Term], unknowns: list[str], is_empty: bool) -> list[list[Term]]:
+def _algebraic(excesses: list[Term], unknowns: list[str], count: int) -> list[list[Term]] | None:
+    """Return every solution, or None if that can't be done. `count` is how many were given."""
     poles: list[Any] = []
     try:
         numerators = _numerators(excesses, unknowns, poles)
     except Unknown:
-        if len(excesses) == len(unknowns) == 1:
-            return [[root] for root in _crossings(excesses[0], unknowns[0])]
-        return []
-    bezout = 1
-    for numerator in numerators:
-        bezout *= max(numerator.degree(), 1)
+        return None
+    bezout = prod(max(numerator.degree(), 1) for numerator in numerators)
     if bezout > _MAX_DEGREE or not all(numerators):
-        return []
+        return None
     ring = numerators[0].parent()
     if len(unknowns) == 1:
         common = numerators[0]
@@ -146,40 +202,13 @@ def _roots(excesses: list[Term], unknowns: list[str], is_empty: bool) -> list[li
                 common //= shared
         found = common.univariate_polynomial().roots(QQbar, False) if common.degree() > 0 else []
         return [[as_term(root)] for root in found]
+    if bezout > 9:
+        return None
     ideal = ring.ideal(numerators)
     for pole in poles:
         ideal = ideal.saturation(ring.ideal(pole))[0]
-    if bezout > 9 or ideal.dimension() != 0 or ideal.vector_space_dimension() == 1 != is_empty + 1:
+    if ideal.dimension() > 0:
+        return None
+    if ideal.dimension() < 0 or ideal.vector_space_dimension() == 1 == count:
         return []
     return [[as_term(place[x]) for x in ring.gens()] for place in ideal.variety(QQbar)]
-
-
-def _crossings(term: Term, name: str) -> list[Term]:
-    """Return real roots that a change of sign proves."""
-    if terms.contains(term, "floor", "ceil", "sgn", "heaviside", "unit_step", "arctan2", "arg"):
-        return []
-    evaluator = Calculator(128)
-
-    def sign(x: Any) -> int:
-        value = evaluator.value(term, {name: x})
-        return int((value.real() > 0) - (value.real() < 0)) if value.is_real() else 0
-
-    found = []
-    signs = list(map(sign, _GRID))
-    for low, high, first, last in zip(_GRID, _GRID[1:], signs, signs[1:]):
-        if first * last >= 0:
-            continue
-        for _ in range(50):
-            middle = (low + high) / 2
-            side = sign(middle)
-            low, high = (middle, high) if side == first else (low, middle) if side else (low, high)
-        try:
-            over = intervals.bound(term, {name: intervals.intervals_of(128)(low, high)}, 128)
-        except Unknown:
-            continue  # It may not be real all the way.
-        if high - low < 1e-12 and over.absolute_diameter() < 1e-6:
-            ball = widened(evaluator.field(low), high - low)
-            simplest = intervals.intervals_of(128)(ball.real()).simplest_rational()
-            is_root = sign(simplest) == 0
-            found.append(terms.number(simplest) if is_root else Term("float", (), low))
-    return found

@@ -47,7 +47,6 @@ def check_steps(answer: Answer) -> Verdict:
         if gap > scale / 4 + 1e-3:
             return doubtful(
                 f"the step from {start:.6g} to {stop:.6g} should reach {_shown(found)}, not {_shown(told)}",
-                "Take a smaller step",
             )
         worst = max(worst, gap / max(scale, 1e-3))
     if not steps or not worst < 1e-3:

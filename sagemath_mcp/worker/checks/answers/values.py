@@ -2,25 +2,41 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import Any
+
 from sage.all import QQ, RR, SR
 
+from ..estimate import cuts
 from ..estimate.leanings import Lean, leaning
 from ..estimate.operations import Calculator
 from ..estimate.rough import error, sharp, size
-from ..expressions import read, read_relation
+from ..expressions import Assumed, read, read_relation
 from ..kernel import terms
 from ..kernel.balls import is_finite
-from ..kernel.functions import substitute
+from ..kernel.functions import substitute, with_args
+from ..kernel.records import Ball
 from ..kernel.statements import Relation, Statement
 from ..kernel.terms import Term, Unknown
-from ..printing import describe, show_apart
+from ..printing import describe, show, show_apart
 from ..records import Answer
 from ..search.attempts import Attempt, closed_theorem
-from ..search.regions import Values, at
-from . import verdicts
-from .verdicts import Verdict, accuse, agrees, compare, disagrees, evaluate, outside, unchecked
+from ..search.regions import Region, Values, at
+from . import corrections, verdicts
+from .verdicts import (
+    Repair,
+    Verdict,
+    accuse,
+    agrees,
+    compare,
+    disagrees,
+    evaluate,
+    outside,
+    unchecked,
+)
 
-_TEST_IT = "Test the claim with sage_check"
+_KEEP_LOGARITHMS = ("simplify", "simplify_full", "full_simplify")
+_OF_COMPLEX_NUMBERS = ("conjugate", "real_part", "imag_part", "arg")
 
 
 def _counting_variables(term: Term) -> set[str]:
@@ -51,10 +67,12 @@ def check_rewriting(answer: Answer) -> Verdict:
         if is_same:
             return agrees("by its values" if point else "numerically")
         doubts = wanted.doubts, found.doubts
-        if (
-            wanted.doubts.left_the_reals and point
-        ):  # Combining logarithms is documented to ignore it.
-            return outside("the input is not real, and they differ by a choice of branch")
+        if wanted.doubts.left_the_reals and point:
+            # Combining logarithms is documented to ignore branches, but splitting one is not.
+            if wanted.doubts.unreal == {"log"} and answer.operation in _KEEP_LOGARITHMS:
+                if is_same is False and not before.is_relational():
+                    return verdicts.doubtful(_differing(point, wanted.near, found.near))
+            return unchecked("the input is not real, and they differ by a choice of branch")
         if (
             wanted.doubts.left_the_reals
             or before.is_relational()
@@ -63,20 +81,84 @@ def check_rewriting(answer: Answer) -> Verdict:
             return unchecked("the value depends on a choice of branch")
         if is_same is None or any(x.is_unconfirmed for x in doubts):
             return unchecked("it can't be evaluated closely")
-        texts = show_apart(wanted.near, found.near)
-        return accuse(
-            lambda: verdicts.same(*sides),
-            f"{describe(point)}the input is {texts[0]}, but the answer is {texts[1]}",
-            "Keep the original form, or assume() the signs that are meant",
-        )
+        return accuse(lambda: verdicts.same(*sides), _differing(point, wanted.near, found.near))
 
-    return verdicts.overall(
+    found = verdicts.overall(
         verdicts.samples(region, _counting_variables(old), region.names, more=6), test
     )
+    return _off_the_line(old, new, region, answer, found) if found.verdict == "agrees" else found
+
+
+def _differing(point: Values, wanted: Ball, found: Ball) -> str:
+    texts = show_apart(wanted, found)
+    return f"{describe(point)}the input is {texts[0]}, but the answer is {texts[1]}"
+
+
+def _off_the_line(old: Term, new: Term, region: Region, answer: Answer, found: Verdict) -> Verdict:
+    """Maxima takes variables for real. That is a fault where the caller shows that they are not."""
+    declared = Assumed(answer.assumptions).kinds
+    parts = (x for x in terms.parts_of(old) if x.op in _OF_COMPLEX_NUMBERS)
+    is_shown = terms.variables(*parts) | {"z"} | set(declared)
+    base = next(region.points(), {})
+    for name in (name for name in base if not region.is_real(name)):
+        point = {
+            **base,
+            name: terms.add(terms.number(-2), terms.multiply(terms.number(7), terms.I)),
+        }
+        wanted, told = (evaluate(substitute(x, point)) for x in (old, new))
+        is_clear = not (wanted.doubts.is_by_convention or told.doubts.is_by_convention)
+        if (
+            region.allows(point)
+            and is_clear
+            and compare(wanted.near, told.near, 1e-5, 1e-9) is False
+        ):
+            words = f"it holds for real {name} only: {_differing(point, wanted.near, told.near)}"
+            return verdicts.doubtful(words) if name in is_shown else agrees(words)
+    return found
+
+
+def check_arccosh(answer: Answer) -> Verdict:
+    """Sage rewrites it as it builds it, so `.n()` comes too late to see the fault."""
+    exact, told = terms.call("arccosh", read(answer.arguments[1])), evaluate(read(answer.value))
+    if compare(evaluate(exact).near, told.near, 1e-12):
+        return agrees("in Arb's balls")
+    return _on_a_cut(exact, told.near, 53)
+
+
+def repair_arccosh(answer: Answer) -> Iterator[Repair]:
+    yield Repair(f"I*pi + arccosh({-SR(answer.arguments[1])})")
+
+
+def _unreflected(term: Term) -> Term:
+    """Mend I*pi - arccosh(c), which Sage makes of arccosh(-c) also when a value is substituted."""
+    args = list(map(_unreflected, term.args))
+    for index, part in enumerate(args if term.op == "add" else ()):
+        inner = [x for x in part.args if x.op == "arccosh"] if part.op == "mul" else [part]
+        if len(inner) == 1 and inner[0].op == "arccosh" and not terms.variables(part):
+            turn = terms.multiply(terms.divide(part, inner[0]), terms.I, terms.PI)
+            rest = (evaluate(terms.add(turn, other)).near for other in args)
+            if any(x.contains_zero() and error(x) < 1e-20 for x in rest):
+                args[index] = terms.negate(part)
+    return with_args(term, tuple(args)) if args else term
+
+
+def _meant(answer: Answer) -> Term:
+    exact = read(answer.arguments[0])
+    return _unreflected(exact) if terms.contains(exact, "arccosh") else exact
 
 
 def check_approximation(answer: Answer) -> Verdict:
-    exact, value = read(answer.arguments[0]), answer.value
+    exact = _meant(answer)
+    found = _check_digits(exact, answer.value)
+    if found.is_alarm and exact != read(answer.arguments[0]):
+        return verdicts.doubtful(
+            f"it holds I*pi - arccosh(c), which Sage wrongly makes of arccosh(-c); "
+            f"with that, {found.evidence}"
+        )
+    return found
+
+
+def _check_digits(exact: Term, value: Any) -> Verdict:
     bits = value.prec() if hasattr(value, "prec") else 53
     if terms.contains(exact, *terms.BINDERS):
         bits = min(bits, 30)  # Those are computed by other routines, with a looser aim.
@@ -95,9 +177,10 @@ def check_approximation(answer: Answer) -> Verdict:
         return agrees(f"to {good} digits only" if good < 0.3 * bits - 4 else "in Arb's balls")
     if ball.contains_zero() and gap + error(ball) <= half:
         return agrees("it is 0, but for rounding")
-    doubts = evaluator.doubts
-    if doubts.is_by_convention or doubts.is_unconfirmed:
-        raise Unknown("the value depends on a choice of branch")
+    if evaluator.doubts.is_unconfirmed:
+        raise Unknown("it can't be evaluated closely")
+    if evaluator.doubts.is_by_convention:
+        return _on_a_cut(exact, claimed, bits)
     if gap <= 4 * error(ball) + half * size(ball) or bits < 20:
         raise Unknown("too few digits are known")
     found, told = show_apart(ball, claimed)
@@ -105,8 +188,36 @@ def check_approximation(answer: Answer) -> Verdict:
     return accuse(
         lambda: verdicts.within_of(exact, read(value), allowed),
         f"the value is {found}, not {told}",
-        "Digits were lost: ask for many more, as in .n(digits=100)",
     )
+
+
+def _on_a_cut(exact: Term, claimed: Ball, bits: int) -> Verdict:
+    """Each convention takes a function's limit from one side of its cut."""
+    fair = cuts.values_by_any_convention(exact, max(128, bits + 64))
+    allowed = RR(2) ** -(bits // 2)
+    if any(size(x - claimed) <= 4 * error(x) + allowed * max(size(x), 1) for x in fair):
+        raise Unknown("the value depends on a choice of branch")
+    return verdicts.miscalculated(
+        f"the value is {show(fair[0])}, and on neither side of a branch cut is it {show(claimed)}"
+    )
+
+
+def repair_approximation(answer: Answer) -> Iterator[Repair]:
+    exact = _meant(answer)
+    bits = answer.value.prec() if hasattr(answer.value, "prec") else 53
+    if terms.contains(exact, "float", *terms.BINDERS):
+        yield from corrections.in_digits(exact)
+    else:
+        ball = sharp(exact, {}, Calculator(bits + 64), good_bits=bits + 8, most_bits=50_000 + bits)
+        yield Repair(corrections.certain_digits(ball, int(bits * 0.301)))
+
+
+def repair_rewriting(answer: Answer) -> Iterator[Repair]:
+    yield Repair(str(SR(answer.arguments[0])), "Keep it as it was")
+
+
+def repair_truth(answer: Answer) -> Iterator[Repair]:
+    yield Repair(str(not answer.value))
 
 
 def check_truth(answer: Answer) -> Verdict:
@@ -115,7 +226,7 @@ def check_truth(answer: Answer) -> Verdict:
         raise Unknown("it compares floats or infinities")
     names = terms.variables(relation.left, relation.right)
     if not names:
-        return _check_closed(relation, answer.value)
+        return check_closed(relation, answer.value)
     # Of an inequation, Sage's True means only that the sides aren't identically equal.
     says_always = answer.value != (relation.symbol == "!=")
     if relation.symbol == "!=":
@@ -136,7 +247,7 @@ def check_truth(answer: Answer) -> Verdict:
             return unchecked(seen.words)
         failures.append(point)
         if says_always and answer.value:
-            return accuse(lambda: at(relation, point), describe(point) + seen.words, _TEST_IT)
+            return accuse(lambda: at(relation, point), describe(point) + seen.words)
         return unchecked("False means only that Sage found no proof")
 
     points = verdicts.samples(
@@ -151,11 +262,11 @@ def check_truth(answer: Answer) -> Verdict:
         attempt = Attempt(Statement(region.kinds, region.hypotheses, relation))
         if theorem := attempt.proof():
             words = "it is True, by a proof: Sage's False means only that it found none"
-            return disagrees(theorem, words, _TEST_IT)
+            return disagrees(theorem, words)
     raise Unknown("Sage may just have found no proof: real sample points show no counterexample")
 
 
-def _check_closed(relation: Relation, value: bool) -> Verdict:
+def check_closed(relation: Relation, value: bool) -> Verdict:
     seen = leaning(relation)
     if (
         seen.lean in (Lean.MEANINGLESS, Lean.UNCLEAR, Lean.UNDEFINED)
@@ -169,7 +280,7 @@ def _check_closed(relation: Relation, value: bool) -> Verdict:
         words = (
             seen.words if seen.lean in (Lean.HOLDS, Lean.FAILS) else "the kernel decides it exactly"
         )
-        return disagrees(theorem, f"it is {theorem.is_true}: {words}", _TEST_IT)
+        return disagrees(theorem, f"it is {theorem.is_true}: {words}")
     if theorem or (seen.lean > Lean.UNDEFINED) == value:
         return agrees("exactly" if theorem else "numerically")
     raise Unknown(f"{seen.words}, so Sage may just have found no proof")

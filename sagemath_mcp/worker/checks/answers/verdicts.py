@@ -24,16 +24,28 @@ from ..search.attempts import closed_theorem
 from ..search.regions import Region, Values
 
 FLOAT_ERROR = 1e-9  # Relative. Maxima turns floats into fractions and back.
+LOST = 1e-4  # An answer in floats is wrong beyond this relative error.
+FAR_OFF = 1e-2  # Short of this it may still serve, and is only doubted.
 OUTSIDE = "outside"  # Of a sample at which the question, or the answer, has no value.
+_WORST_FIRST = ("disagrees", "doubtful", "unchecked", OUTSIDE, "agrees")
 
 
 class Verdict(NamedTuple):
     verdict: str
     evidence: str
+    is_general: bool = False  # It is unchecked only because special values may differ.
 
     @property
     def is_alarm(self) -> bool:
         return self.verdict in ("disagrees", "doubtful")
+
+
+class Repair(NamedTuple):
+    """A value that may be the right one. It is offered only if it passes the check."""
+
+    text: str
+    advice: str = ""  # How the caller can get it from Sage.
+    is_rough: bool = False  # It is kept in case no exact one is found in time.
 
 
 def agrees(evidence: str) -> Verdict:
@@ -48,17 +60,22 @@ def outside(reason: str) -> Verdict:
     return Verdict(OUTSIDE, reason)
 
 
-def doubtful(evidence: str, advice: str = "") -> Verdict:
-    return Verdict("doubtful", f"{evidence}. {advice}." if advice else evidence)
+def doubtful(evidence: str) -> Verdict:
+    return Verdict("doubtful", evidence)
 
 
-def disagrees(theorem: Theorem, evidence: str, advice: str = "") -> Verdict:
+def disagrees(theorem: Theorem, evidence: str) -> Verdict:
     if not isinstance(theorem, Theorem):
-        raise TypeError("only the kernel can disagree")
-    return doubtful(evidence, advice)._replace(verdict="disagrees")
+        raise TypeError("only the kernel makes a theorem")
+    return Verdict("disagrees", evidence)
 
 
-def accuse(implied: Callable[[], Formula], evidence: str, advice: str = "") -> Verdict:
+def miscalculated(evidence: str) -> Verdict:
+    """Where the kernel has no terms, as for a matrix: exact arithmetic or balls must have shown it."""
+    return Verdict("disagrees", evidence)
+
+
+def accuse(implied: Callable[[], Formula], evidence: str) -> Verdict:
     """An estimate speaks against an answer. It disagrees if the kernel refutes what that implies."""
 
     def attempt() -> Theorem | None:
@@ -69,8 +86,8 @@ def accuse(implied: Callable[[], Formula], evidence: str, advice: str = "") -> V
     except (OutOfTime, Unknown):
         theorem = None
     if theorem and not theorem.is_true:
-        return disagrees(theorem, evidence, advice)
-    return doubtful(evidence, advice)
+        return disagrees(theorem, evidence)
+    return doubtful(evidence)
 
 
 def same(one: Term, other: Term) -> Relation:
@@ -84,6 +101,17 @@ def same(one: Term, other: Term) -> Relation:
 
 def within_of(one: Term, other: Term, allowed: Term) -> Relation:
     return Relation(terms.call("abs", terms.subtract(one, other)), "<=", allowed)
+
+
+def worst(outcomes: Iterable[Verdict]) -> Verdict:
+    return min(outcomes, key=lambda outcome: _WORST_FIRST.index(outcome.verdict))
+
+
+def with_digits(words: str, relative_error: Any) -> Verdict:
+    """Agree with an answer in floats, and say so if it has lost many digits."""
+    if relative_error < 1e-10:
+        return agrees(words)
+    return agrees(f"{words}, to {int(-RR(relative_error).log10())} digits only")
 
 
 def named(answer: Answer, *names: str) -> dict[str, Any]:
