@@ -57,6 +57,8 @@ class FrozenFunction:
             all(
                 step.opname.startswith(_PLAIN + _LOADS) for step in dis.get_instructions(self._code)
             )
+            # These mean one thing for floats, and another for expressions.
+            and not any(step.argrepr in ("//", "%") for step in dis.get_instructions(self._code))
             and set(self._code.co_names) <= {"abs", *self._names}
             and all(map(_is_mathematical, values))
         )

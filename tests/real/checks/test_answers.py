@@ -86,13 +86,18 @@ class Answers(SageTest):
                 (check,) = self.client.run(code)["checks"]
                 self.assertEqual((check["verdict"], check.get("correction")), ("disagrees", None))
 
-    def test_what_only_rounding_decides_never_disagrees(self):
+    def test_what_only_rounding_or_spelling_decides_never_disagrees(self):
         for code in (
             "matrix(RR, [[1, 1], [1, 1 + 2^-52]]).rank()",
             "matrix(RR, [[sqrt(2), 2], [1, sqrt(2)]]).det()",
             "matrix(RDF, 3, [k/10 for k in [1..9]]).det()",
             "matrix(RDF, [[1, 1], [1, 2], [1, 3]]).solve_right(vector(RDF, [1, 0, 5]))",
             "find_local_maximum(x*sin(x), 0, 20)",
+            "find_local_minimum(x, 0, 1e-6)",
+            "(x^2 - 0.1234567891).roots()",
+            "matrix([[sin(x)^2 + cos(x)^2, 1], [1, 1]]).rref()",
+            "(polygen(ZZ) + 7).resultant(polygen(GF(5))^2 + 4)",
+            "numerical_integral(lambda t: t // 2, 0, 5)",
         ):
             with self.subTest(code=code):
                 ((_, verdict),) = found(self.client.run(code))

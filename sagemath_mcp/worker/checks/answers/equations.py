@@ -194,7 +194,7 @@ def _against_assumptions(values: Values, answer: Answer) -> Verdict | None:
     shown = ", ".join(f"{name} = {show(x.near)}" for name, x in found.items())
     slack = 1e-5 if any(terms.contains(x, "float") for x in closed.values()) else 0
     for name, x in found.items():
-        ball = x.near.add_error(x.near.real().parent()(slack * size(x.near)))
+        ball = x.near.add_error(x.near.real().parent()(slack * max(size(x.near), 1)))
         if region.is_real(name) and not ball.imag().contains_zero():
             return verdicts.miscalculated(f"{shown} is given, but {name} is assumed to be real")
         if region.is_integer(name) and not ball.contains_integer():

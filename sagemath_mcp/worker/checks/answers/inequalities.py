@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sage.all import AA, QQ, RealIntervalField
 
 from ..estimate.leanings import leaning
 from ..estimate.operations import estimate
-from ..estimate.rough import without_floats
+from ..estimate.rough import exactly, without_floats
 from ..kernel import terms
 from ..kernel.polynomials import Fractions
 from ..kernel.statements import All, Formula, Relation, Some, opposite, sides_in, with_sides
@@ -148,9 +148,13 @@ def _marks(sides: list[Term], name: str) -> list[Term]:
                 found += _zeros_of(part, name)
     real = (x for x in found if estimate(x).is_finite and estimate(x).near.is_real())
     distinct: dict[object, Term] = {}
-    for mark in sorted(real, key=near):
-        distinct.setdefault(near(mark).n(80), mark)
+    for mark in sorted(real, key=_place):
+        distinct.setdefault(_place(mark).n(80), mark)
     return list(distinct.values())
+
+
+def _place(mark: Term) -> Any:
+    return near(exactly(mark))
 
 
 def _zeros_of(term: Term, name: str) -> list[Term]:
@@ -165,7 +169,7 @@ def _zeros_of(term: Term, name: str) -> list[Term]:
 
 def _cells(marks: list[Term]) -> list[tuple[Term, float]]:
     """Return a point below the marks, then each and one beyond it; with the width that it stands for."""
-    places = list(map(near, marks)) or [QQ(0)]
+    places = list(map(_place, marks)) or [QQ(0)]
     cells = [(terms.number(places[0].floor() - 1), 1.0)]
     for mark, low, high in zip(marks, places, [*places[1:], places[-1] + 3]):
         third = (high - low) / 3

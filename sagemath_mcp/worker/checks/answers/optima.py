@@ -18,7 +18,7 @@ from ..estimate.rough import size, without_floats
 from ..expressions import read
 from ..frozen import FrozenFunction, expression_of
 from ..kernel import intervals, terms
-from ..kernel.balls import is_finite
+from ..kernel.balls import field_of, is_finite
 from ..kernel.calculus import derivative
 from ..kernel.functions import substitute
 from ..kernel.records import Ball
@@ -29,6 +29,7 @@ from . import corrections, verdicts, zeros
 from .verdicts import LOST, Repair, Verdict, agrees, doubtful, miscalculated
 
 _MAX_VARIABLES = 12
+_BRENTS_TOLERANCE = 1.48e-8
 _SLACK = 1e-3  # COBYLA keeps its constraints to 2e-4, and the simplex method stops at 1e-4.
 _LOOSER = ("tol", "xtol", "ftol", "gtol", "rhoend", "catol", "pgtol", "factr", "accuracy")
 
@@ -66,11 +67,22 @@ def check_extremum(answer: Answer) -> Verdict:
     is_bettered = gain > LOST * min(spread, abs(here) + gain) and gain > 1e-12
     if abs(here - sign * told) > LOST * (abs(here) + min(spread, 1)):
         return miscalculated(f"{shown(place)}, not {float(told):.6g}")
-    radius = max(scale * RR(LOST), RR(10 * allowed)).exact_rational()
+    radius = max(scale * RR(LOST), RR(10 * max(allowed, _BRENTS_TOLERANCE))).exact_rational()
     is_end = min(place - low, high - place) <= radius
+    if is_end:
+        height(
+            low if place - low <= radius else high
+        )  # Without a value there, it may have no bound.
     for step in (radius / 1000, radius / 30, radius):
         sides = [x for x in (place - step, place + step) if low <= x <= high]
         if all(height(x) >= here for x in sides):
+            around = field_of(128)(min(sides, default=place)).union(
+                field_of(128)(max(sides, default=place))
+            )
+            if sides[1:] and not is_finite(Calculator(128).value(body, {name: around})):
+                if all(abs(height(x)) < abs(here) / 2 for x in sides) and abs(here) > 1000:
+                    return doubtful(f"the function has a pole there, and no {kind}")
+                raise Unknown("it may not be continuous there")
             is_flat = all(height(x) - here < 1e-13 * step / scale * gain for x in sides)
             if is_bettered and is_flat and (is_end or abs(here) < 1e-13 * gain):
                 return doubtful(f"the function is flat there to within rounding; {shown(best)}")
@@ -169,12 +181,19 @@ def check_minimum(answer: Answer) -> Verdict:
     # A better value counts only if the way down goes on, out of the neighbourhood or to its edge.
     further = _descend(problem, near, [1000 * radius for radius in radii]) if moved > 10 else near
     better = problem.ball(problem.body, further)
-    if moved <= 10 or not (here - better).real().mid() > _SLACK * max(size(here), 0.01):
+    gain = (here - better).real().mid()
+    distance = _SLACK * max(abs(a - b) / radius for a, b, radius in zip(further, point, radii))
+    is_much_better = gain > _SLACK * max(size(here), 0.01)
+    if moved <= 10 or not gain > 1e-9 * size(here):
         return agrees("no better point was found nearby")
+    if not is_much_better and distance < 0.2:
+        return agrees(f"roughly only: it is a little lower at {problem.shown(further)}")
     texts = show_apart(better, here)
     words = f"it is no local minimum: the value is {texts[1]}, and falls to {texts[0]} at "
     words += problem.shown(further)
-    return miscalculated(words) if _has_a_slope(problem, box) else doubtful(words)
+    return (
+        miscalculated(words) if is_much_better and _has_a_slope(problem, box) else doubtful(words)
+    )
 
 
 def _has_a_slope(problem: _Problem, box: intervals.Box) -> bool:

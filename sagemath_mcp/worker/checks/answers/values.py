@@ -153,7 +153,7 @@ def check_approximation(answer: Answer) -> Verdict:
     if found.is_alarm and exact != read(answer.arguments[0]):
         return verdicts.doubtful(
             f"it holds I*pi - arccosh(c), which Sage wrongly makes of arccosh(-c); "
-            f"with that, {found.evidence}"
+            f"if that was meant, {found.evidence}"
         )
     return found
 
@@ -203,7 +203,9 @@ def _on_a_cut(exact: Term, claimed: Ball, bits: int) -> Verdict:
 
 
 def repair_approximation(answer: Answer) -> Iterator[Repair]:
-    exact = _meant(answer)
+    exact = read(answer.arguments[0])
+    if exact != _meant(answer):  # The caller may have written it so.
+        return
     bits = answer.value.prec() if hasattr(answer.value, "prec") else 53
     if terms.contains(exact, "float", *terms.BINDERS):
         yield from corrections.in_digits(exact)

@@ -22,8 +22,9 @@ from ..kernel.terms import Term, Unknown
 from ..kernel.verify import truth
 from ..printing import show, text_of
 from ..records import Answer
+from ..search.points import SPECIAL
 from . import corrections, guesses, verdicts
-from .verdicts import LOST, Repair, Verdict, doubtful
+from .verdicts import FAR_OFF, LOST, Repair, Verdict, doubtful
 
 _NEAR = [QQ((k * k, 41)) + QQ((1, 97)) for k in range(32)]
 _FAR = [QQ((13, 9)) ** k for k in (*range(-40, -10, 3), *range(9, 38))]
@@ -50,7 +51,10 @@ class Zero(NamedTuple):
 def on_the_line(term: Term, name: str, ends: tuple[Any, Any] = (None, None)) -> list[Zero]:
     """Return those that a grid shows, between the ends. A missing end is infinite."""
     low, high = ends
-    grid = [x for x in _GRID if (low is None or low < x) and (high is None or x < high)]
+    # Arb takes long over a special function of a vast number, and no alarm stops it.
+    reach = 30 if terms.contains(term, *SPECIAL) else math.inf
+    grid = [x for x in _GRID if abs(x) < reach]
+    grid = [x for x in grid if (low is None or low < x) and (high is None or x < high)]
     grid += [end for end in ends if end is not None]
     if low is not None and high is not None:
         grid += [low + (high - low) * QQ((k, 101)) for k in range(1, 101)]
@@ -145,10 +149,15 @@ def check_root(answer: Answer) -> Verdict:
         if line.sign(ends[0]) * line.sign(ends[1]) < 0 and line.is_continuous(*ends):
             return verdicts.with_digits("by a change of sign", radius / scale)
     shown = f"at {name} = {float(told):.9g} the function is {show(line.value(root))}"
-    if has_one_sign(body, name, root - widest, root + widest):
+    reach = QQ(FAR_OFF) * max(abs(root), min(high - low, 1))
+    far = max(root - reach, low), min(root + reach, high)
+    if has_one_sign(body, name, *far):
         return verdicts.miscalculated(f"{shown}, and it has no zero nearby")
     if _touches_zero(body, name, root - widest, root + widest):
         return verdicts.agrees("the function touches 0 there")
+    is_beside = line.sign(far[0]) * line.sign(far[1]) < 0 and line.is_continuous(*far)
+    if is_beside or has_one_sign(body, name, root - widest, root + widest):
+        return doubtful(f"{shown}, and it has no zero within {float(widest):.1g}")
     heights = [size(line.value(root + step * widest)) for step in (-1, 0, 1)]
     if heights[1] > 10 * max(heights[0], heights[2]) and heights[1] > 1:
         return doubtful(f"{shown}: it has a pole there, and no zero")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sage.all import QQ, RR, SR, ZZ, prod
+from sage.structure.element import get_coercion_model
 
 from ...estimate.rough import error, size, widened
 from ...kernel.terms import Unknown
@@ -24,7 +25,7 @@ def _question(answer: Answer) -> tuple[Any, Rows, list[Any]]:
     if answer.operation != "resultant":
         return given.base_ring(), [list(row) for row in given.rows()], given.list()
     named = verdicts.named(answer, "self", "other", "variable")
-    other = given.parent()(named["other"])
+    given, other = get_coercion_model().canonical_coercion(given, named["other"])
     variable = named["variable"] if named.get("var") is None else named["var"]
     first, second = (_coefficients(f, variable) for f in (given, other))
     ring, width = first[0].parent() if first else SR, len(first) + len(second) - 2

@@ -130,7 +130,10 @@ def check_echelon_form(answer: Answer) -> Verdict:
     is_reduced = answer.operation == "rref" or ring.is_field()
     if not is_reduced and ring is not ZZ:
         raise Unknown("there is no check for its ring")
-    rank = sum(not all(map(_is_plainly_zero, row)) for row in told.rows())
+    # An expression may be 0 without being written so.
+    first = next(_views_for_zeros(given, answer)) if ring is SR else View(ring)
+    rows = first.told_rows(told) if ring is SR else told.rows()
+    rank = sum(not all(map(first.is_zero, row)) for row in rows)
 
     def compare(view: View, form: Reduced) -> Verdict:
         rows = view.told_rows(told)[:rank]
@@ -150,10 +153,6 @@ def check_echelon_form(answer: Answer) -> Verdict:
         return view.agrees("" if is_reduced else "its rows span the same space over QQ")
 
     return _against_rank(given, rank, answer, compare)
-
-
-def _is_plainly_zero(x: Any) -> bool:
-    return bool(x.is_trivial_zero() if x.parent() is SR else not x)
 
 
 def _has_pivots(rows: Rows, form: Reduced) -> bool:

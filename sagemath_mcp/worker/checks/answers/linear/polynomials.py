@@ -83,16 +83,24 @@ def as_ball(x: Any) -> tuple[Ball, bool]:
 
 
 def matched(
-    wanted: Sequence[Root], told: Sequence[Any], *, scale: Any = 0, noun: str = "root"
+    wanted: Sequence[Root],
+    told: Sequence[Any],
+    *,
+    is_rough: bool,
+    scale: Any = 0,
+    noun: str = "root",
 ) -> tuple[str, Any]:
-    """Pair each root with one that was given. Return what is amiss, and the worst relative error."""
+    """Pair each root with one that was given. Return what is amiss, and the worst relative error.
+
+    `is_rough` says that the question had floats, which Maxima turns into fractions of its own.
+    """
     left, worst = list(map(as_ball, told)), RR(0)
     balls = [root.ball for root in wanted for _ in range(root.multiplicity)]
     largest, unpaired = max([RR(scale), *map(size, balls)]), []
     for ball in balls:
         nearest = min(range(len(left)), key=lambda k: size(left[k][0] - ball), default=None)
         if nearest is not None:
-            other, is_exact = left[nearest]
+            other, is_exact = left[nearest][0], left[nearest][1] and not is_rough
             gap = size(other - ball) / (max(RR(scale), size(ball)) or largest or 1)
             if other.overlaps(ball) if is_exact else gap <= LOST:
                 worst = max(worst, 0 if is_exact else gap)
@@ -161,9 +169,10 @@ def check_roots(answer: Answer) -> Verdict:
         return _check_by_division(f.change_ring(ring), pairs, has_counts=has_counts)
     wanted, view = _wanted(f, ring)
     told = [x for x, count in pairs for _ in range(count)]
-    amiss, worst = matched(wanted, told)
+    amiss, worst = matched(wanted, told, is_rough=bool(view))
     if amiss and not has_counts:  # Floats may give a double root once, or twice.
-        amiss, worst = matched([root._replace(multiplicity=1) for root in wanted], told)
+        once = [root._replace(multiplicity=1) for root in wanted]
+        amiss, worst = matched(once, told, is_rough=bool(view))
     if not amiss:
         return verdicts.with_digits("Arb encloses the same roots", worst)
     if view:

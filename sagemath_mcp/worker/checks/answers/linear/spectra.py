@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -52,7 +53,7 @@ def check_polynomial(answer: Answer) -> Verdict:
             words = f"its degree is {len(found) - 1}, not {len(told) - 1}"
             return view.objects(words, is_certain=len(found) > len(told) or view.shows_zero(list))
         # With floats, each coefficient is measured against the matrix's size to its own power.
-        unit = 0 if view.is_exact else max(map(modulus, flat(rows)))
+        unit = 0 if view.is_exact else max(math.hypot(*map(modulus, row)) for row in rows)
         for k, pair in enumerate(zip(found, told)):
             floor = unit and unit ** (len(found) - 1 - k) / 10**6
             if view.difference(pair[:1], pair[1:], floor) is not None:
@@ -146,7 +147,9 @@ def _against_characteristic(rows: Rows, values: Sequence[Any], view: View) -> st
     if isinstance(view, Decimals):
         roots = polynomials.isolated(PolynomialRing(view.ring, "x")(found))
         scale = max(map(modulus, flat(rows)))
-        amiss, view.worst_error = polynomials.matched(roots, values, scale=scale, noun="eigenvalue")
+        amiss, view.worst_error = polynomials.matched(
+            roots, values, is_rough=True, scale=scale, noun="eigenvalue"
+        )
         view.is_close = bool(amiss) and view.worst_error < verdicts.FAR_OFF
         return amiss
     if isinstance(view, views.Balls) and not all(map(_is_exact, values)):
