@@ -107,12 +107,13 @@ class _Line:
             if not side:
                 break
             low, high = (middle, high) if side == first else (low, middle)
-        if high - low > 1e-12 * max(abs(low), 1) or not self.is_continuous(low, high):
+        if high - low > 1e-3 * max(abs(low), 1) or not self.is_continuous(low, high):
             return None
         for guess in guesses.closed_forms(low, high):
             if truth(Relation(substitute(self._term, {self._name: guess}), "=="), _BITS):
                 return Zero(guess, low, high)
-        return Zero(Term("float", (), low), low, high)
+        is_narrow = high - low < 1e-12 * max(abs(low), 1)  # Digits cancel at a multiple zero.
+        return Zero(Term("float", (), low), low, high) if is_narrow else None
 
 
 def function_and_range(answer: Answer, tolerance: str) -> tuple[Term, str, Any, Any, float]:

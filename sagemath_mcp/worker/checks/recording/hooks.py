@@ -22,7 +22,7 @@ _UNSEEN_FILE = "<checks, skipped like importlib._bootstrap>"
 _EXPORTERS = ("sage.all", "sage.all_cmdline", "sage.calculus.all", "sage.symbolic.all")
 # In pointers: where CPython's type structure has the table, its length, and the slot's place in it.
 _SLOTS = {"__bool__": (12, 36, 9), "__invert__": (12, 36, 10), "__contains__": (13, 10, 7)}
-_own_tables: list[object] = []  # Types point into these.
+_own_tables: list[Any] = []  # Types point into these.
 
 
 def watched_by(watcher: Watcher) -> Wrap:
@@ -74,6 +74,7 @@ class MethodHook:
         self._own = vars(owner).get(name)  # None if the method is inherited.
         method = getattr(owner, name)
         self._wrapped = sage_wraps(method)(wrap(self)(method))
+        self._own_slot = _slot(owner, name).value if name in _SLOTS else 0
         self.put_on()
 
     def put_on(self) -> None:
@@ -83,6 +84,8 @@ class MethodHook:
 
     def take_off(self) -> None:
         self._set(self._own)
+        if self._name in _SLOTS:
+            _slot(self._owner, self._name).value = self._own_slot
 
     def _set(self, method: Function | None) -> None:
         """A Cython type refuses `setattr`, so there this writes to the dictionary behind it."""
@@ -111,22 +114,21 @@ class _ByName:
         return False
 
 
-def _call_by_name(owner: type, name: str) -> None:
-    """Python calls a Cython type's special method through a slot, and not by its name."""
+def _slot(owner: type, name: str) -> ctypes.c_size_t:
+    """Python calls a Cython type's special method through this, and not by its name."""
     position, length, index = _SLOTS[name]
+    size = ctypes.sizeof(ctypes.c_size_t)
+    own, inherited = (
+        ctypes.c_size_t.from_address(id(each) + position * size) for each in (owner, owner.__base__)
+    )
+    if own.value == inherited.value:  # A change to its base's table would reach other types.
+        _own_tables.append(ctypes.create_string_buffer(ctypes.string_at(own.value, length * size)))
+        own.value = ctypes.addressof(_own_tables[-1])
+    return ctypes.c_size_t.from_address(own.value + index * size)
 
-    def pointer(of: type) -> ctypes.c_size_t:
-        return ctypes.c_size_t.from_address(id(of) + position * ctypes.sizeof(ctypes.c_size_t))
 
-    table_type = ctypes.c_size_t * length
-    by_name = table_type.from_address(pointer(_ByName).value)[index]
-    table = table_type.from_address(pointer(owner).value)
-    if table[index] != by_name:
-        if pointer(owner).value == pointer(owner.__base__ or object).value:  # It shares its base's.
-            table = table_type(*table)
-            _own_tables.append(table)
-            pointer(owner).value = ctypes.addressof(table)
-        table[index] = by_name
+def _call_by_name(owner: type, name: str) -> None:
+    _slot(owner, name).value = _slot(_ByName, name).value
     subclasses: list[type] = type.__subclasses__(owner)
     for subclass in subclasses:
         _call_by_name(subclass, name)
