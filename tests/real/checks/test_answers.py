@@ -5,7 +5,7 @@ from sage_support import Client, SageTest
 ALARMS = {"disagrees", "doubtful"}
 SINGULAR = "matrix([[0.2, 0.5, 0.8], [0.3, 0.6, 0.9], [0.4, 0.7, 1.0]])"
 PROGRAM = """
-p = MixedIntegerLinearProgram(); v = p.new_variable(integer=True, nonnegative=True)
+p = MixedIntegerLinearProgram(solver='GLPK'); v = p.new_variable(integer=True, nonnegative=True)
 p.add_constraint(%d*v[0] + 400000*v[1] <= 1999999); p.set_objective(5*v[0] + 7*v[1])
 """
 SQUARE = "A = matrix(QQ, [[1, 2], [3, 4]]); "

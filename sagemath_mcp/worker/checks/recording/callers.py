@@ -13,6 +13,7 @@ from .catalogue import OTHER_NAMES
 
 _TRUTH_TESTS = ("TO_BOOL", "UNARY_NOT", "COMPARE_OP", "POP_JUMP", "JUMP_IF")
 _ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD")
+_WATCHERS = "__watchers__"
 _JUMPS = frozenset(dis.hasjrel + dis.hasjabs)
 # These take equations as conditions, where other code may well ask whether two sides are the same.
 _TAKE_CONDITIONS = frozenset(("solve", "assume", "assuming", "region_plot", "implicit_plot"))
@@ -28,14 +29,14 @@ def asks_for(operation: str, frame: FrameType) -> bool:
         return True
     wanted = (operation, *OTHER_NAMES.get(operation, ()))
     # The watchers of notes stand in for some operators. They are called by their number.
-    may_be_power = operation == "inverse" and "__watchers__" in code.co_names
+    may_be_power = operation == "inverse" and _WATCHERS in code.co_names
     is_named = any(name in wanted or _name_of(name, frame) in wanted for name in code.co_names)
     if not (is_named or may_be_power):
         return False
     callee = _callee(frame)
     if callee and callee.opname in _ATTRIBUTES:
         return callee.argval in wanted
-    return is_named or bool(callee and isinstance(callee.argval, int))
+    return is_named or bool(callee and (callee.argval == _WATCHERS or type(callee.argval) is int))
 
 
 def use_of_truth(frame: FrameType) -> str:
