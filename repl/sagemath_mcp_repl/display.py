@@ -189,9 +189,12 @@ class Display:
         self._line(self._out, (answer.verdict or "", style), (f": {answer.reading}", ""))
         if example := answer.counterexample:
             self.say("Counterexample: " + ", ".join(f"{k} = {v}" for k, v in example.items()))
+        steps = "".join(f"\n  {step}" for step in answer.proof or ())
         for label, text in (
             ("Method", answer.method),
-            ("Evidence", answer.evidence),
+            ("Proof", steps)
+            if steps.strip() not in ("", answer.evidence)
+            else ("Evidence", answer.evidence),
             ("Trusts", "; ".join(answer.trusts or ())),
         ):
             if text:

@@ -3,6 +3,7 @@
 A reply is a few labelled parts, what matters most first. Those that are too long share the room.
 """
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from .output import Sent, SentOfJobs
 
 _MAX_CHARS = 29_500
 _MAX_ERROR_CHARS = 10_000  # Claude Code cuts a failed call's reply at about 11,000.
+_MAX_PROOF_CHARS = 900
 _CHARS_BESIDE_TEXT = 220  # A part's label, and the marker of a cut.
 
 _READ_VALUE = "In a session, read `str(_)` in slices; or write it to a file in `cwd`."
@@ -218,8 +220,23 @@ def _verdict(verdict: results.Verdict) -> Iterator[Part]:
     yield Part("Claim, as read", verdict.reading)
     yield Part("Counterexample", _assignments(verdict.counterexample))
     yield Part("Method", verdict.method)
-    yield Part("Evidence", verdict.evidence)
+    if verdict.proof and verdict.proof != (verdict.evidence,):
+        yield Part("Proof", _outline(verdict.proof))
+    else:
+        yield Part("Evidence", verdict.evidence)
     yield Part("Trusts", "; ".join(verdict.trusts or ()))
+
+
+def _outline(steps: tuple[str, ...]) -> str:
+    """A long proof keeps the steps that stand in no case, and of those the first and the last."""
+    kept = list(steps)
+    if sum(map(len, kept)) > _MAX_PROOF_CHARS:
+        kept = [textwrap.shorten(x, 240, placeholder=" ...") for x in steps if x[0] != " "]
+    while sum(map(len, kept)) > _MAX_PROOF_CHARS:
+        del kept[-2]
+    if len(kept) < len(steps):
+        kept.append(f"({len(steps) - len(kept)} more steps were verified, and are left out here.)")
+    return "\n".join(kept)
 
 
 def _help(found: results.Help, arguments: dict[str, Any]) -> Iterator[Part]:

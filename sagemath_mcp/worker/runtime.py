@@ -174,7 +174,7 @@ class SageRuntime:
     def _judge(self, setup: str, request: m.Evaluate) -> m.Judgement:
         run = functools.partial(self._evaluator.run_rewritten, setup, request.filename)
         where = checks.Source(self._namespace, self._prompt_names, run, self._evaluator.tree_of)
-        return m.Judgement(*checks.judge(request.claim, where, request.seconds))
+        return m.Judgement(*checks.judge(request.claim, request.given, where, request.seconds))
 
     def _show(self, value: object) -> m.Done:
         self._evaluator.remember(value)

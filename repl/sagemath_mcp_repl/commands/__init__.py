@@ -72,7 +72,9 @@ COMMANDS = {
     "call": Command("ID", "bring back any client's call from the history", options.call),
     "raw": Command("", "show the MCP result of the last entry, with its size", looking.raw),
     "preparse": Command("[CODE]", "show the Python made of the last entry", looking.preparse),
-    "claim": Command("CLAIM", "prove, refute or test a claim", snippets.claim),
+    "claim": Command(
+        "CLAIM", "prove, refute or test it; add `given x > 0` for hypotheses", snippets.claim
+    ),
     "check": Command("[CLAIM]", "compare the session with one fresh call of it", snippets.check),
     "export": Command(
         "[FILE]", "write that call as JSON, or a .ipynb, .sage or .md", snippets.export

@@ -28,7 +28,10 @@ async def _as_one_call(shell: Shell) -> tuple[list[Step], Execute]:
 
 async def claim(shell: Shell, text: str) -> None:
     session = shell.options.session if shell.options.session in shell.calls.session_folders else ""
-    answer = await shell.ask(Check(text, "", session, shell.options.timeout_seconds))
+    said, *given = re.split(r",?\s+given\s+", text, maxsplit=1)
+    answer = await shell.ask(
+        Check(said, "", session, shell.options.timeout_seconds, "".join(given))
+    )
     shell.has_failed |= answer.verdict == "refuted"
     shell.display.verdict(answer)
 

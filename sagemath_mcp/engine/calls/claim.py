@@ -32,4 +32,7 @@ class ClaimCall(Call):
         if not (done and done.judgement):
             return result, None
         verdict = reply.verdict(done.judgement, self._settings.max_result_chars)
-        return dataclasses.replace(result, result=f"{verdict.verdict}: {verdict.evidence}"), verdict
+        # This is what the history keeps of it, and the TUI shows.
+        steps = [step for step in verdict.proof or () if step != verdict.evidence]
+        told = "\n".join([f"{verdict.verdict}: {verdict.evidence}", *steps])
+        return dataclasses.replace(result, result=told), verdict

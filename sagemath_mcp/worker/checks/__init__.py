@@ -22,8 +22,8 @@ def warm_up() -> None:
     claims.warm_up()
 
 
-def judge(claim: str, source: Source, seconds: float) -> Judgement:
+def judge(claim: str, given: str, source: Source, seconds: float) -> Judgement:
     """Run the set-up and decide the claim. This changes Sage for good, so the process must end."""
     from . import claims
 
-    return claims.judge(claim, source, seconds)
+    return claims.judge(claim, given, source, seconds)

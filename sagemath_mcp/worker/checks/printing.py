@@ -16,20 +16,30 @@ from .kernel.terms import BINDERS, HALF, Term
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)  # How tightly a text holds together.
 _Piece = tuple[str, int]
+_RINGS = {"is_integer": "ZZ", "is_rational": "QQ", "is_algebraic": "QQbar"}
+_PREDICATES = (*_RINGS, "is_prime", "is_square", "is_squarefree", "is_prime_power")
 _HUGE = field_of(64).base()(2) ** (2**28)
 
 
 class _Text:
     times, logic = "*", (" or ", " and ")
     symbols: Mapping[str, str] = {}
+    denied, modulo = "not ", " % "
 
     def formula(self, formula: Formula, is_inside: bool = False) -> str:
+        if isinstance(formula, Relation) and is_a_predicate(formula):
+            text = self.predicate(formula.left)
+            return text if formula.symbol == "==" else self.denied + text
         if isinstance(formula, Relation):
             symbol = self.symbols.get(formula.symbol, formula.symbol)
             return f"{self.term(formula.left)} {symbol} {self.term(formula.right)}"
         is_all = isinstance(formula, All)
         text = self.logic[is_all].join(self.formula(part, True) for part in formula.parts)
         return self.group(text) if is_inside and len(formula.parts) > 1 else text or str(is_all)
+
+    def predicate(self, term: Term) -> str:
+        ring = _RINGS.get(term.op)
+        return f"{self.term(term.args[0])} in {ring}" if ring else self.term(term)
 
     def term(self, term: Term, needed: int = _SUM) -> str:
         text, holds = self._piece(term)
@@ -53,8 +63,17 @@ class _Text:
             return _algebraic(term.data), _SUM
         if not args:
             return self.name(term.data if op == "variable" else op), _ATOM
+        if op == "mod":
+            return self.modulo.join(self.term(arg, _POWER) for arg in args), _SUM
         if op == "rgamma":
             return self.fraction("1", self.term(terms.call("gamma", *args))), _PRODUCT
+        if (
+            op == "gamma"
+            and len(args) == 1
+            and args[0].op == "add"
+            and args[0].args[-1] == terms.ONE
+        ):
+            return self.call("factorial", [self.term(terms.add(*args[0].args[:-1]))]), _ATOM
         texts = list(map(self.term, args))
         if op == "hypergeometric":
             lists = texts[: term.data], texts[term.data : -1]
@@ -113,9 +132,13 @@ class _Text:
 class _Latex(_Text):
     times, logic = r" \cdot ", (r" \lor ", r" \land ")
     symbols = {"==": "=", "!=": r"\neq", "<=": r"\leq", ">=": r"\geq"}  # noqa: RUF012
+    denied, modulo = r"\lnot ", r" \bmod "
     _NAMES = {"oo": r"\infty", "I": "i", "euler_gamma": r"\gamma", "catalan": "K"}  # noqa: RUF012
     _BUILT_IN = "exp log sin cos tan sinh cosh tanh arcsin arccos arctan max min gcd arg zeta psi"
     _FENCES = {"abs": ("|", "|"), "floor": (r"\lfloor", r"\rfloor"), "ceil": (r"\lceil", r"\rceil")}  # noqa: RUF012
+
+    def predicate(self, term: Term) -> str:
+        return self.term(term)
 
     def divisor(self, factors: list[Term]) -> str:
         return self.term(Term("mul", tuple(factors)) if factors[1:] else factors[0])
@@ -142,6 +165,8 @@ class _Latex(_Text):
             return r"\left{} {} \right{}".format(
                 self._FENCES[name][0], *texts, self._FENCES[name][1]
             )
+        if name == "factorial":
+            return f"{texts[0] if texts[0].isalnum() else self.group(texts[0])}!"
         if name == "binomial":
             return r"\binom{{{}}}{{{}}}".format(*texts)
         if (name, texts) == ("exp", ["1"]):
@@ -165,6 +190,10 @@ class _Latex(_Text):
 
 _TEXT, _LATEX = _Text(), _Latex()
 _ESCAPES = {"^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "\\": r"\textbackslash{}"}
+
+
+def is_a_predicate(relation: Relation) -> bool:
+    return relation.left.op in _PREDICATES and relation.right == terms.ONE and not relation.is_order
 
 
 def text_of(given: Term | Formula) -> str:

@@ -58,6 +58,7 @@ class Judgement(NamedTuple):
     evidence: str
     counterexample: dict[str, str] | None
     trusts: list[str]
+    proof: list[str]
 
 
 class Source(NamedTuple):

@@ -273,10 +273,10 @@ class Claims(SageTest):
         self.assertEqual(state, "([2], False, [x > 0])")
 
     def test_a_claim_that_is_none_gets_an_error_that_names_the_cause(self):
-        for claim, words in (("x = 1", "write =="), ("1 + 1", "true or false"), ("q > 0", "'q'")):
+        for claim, words in (("x = 1", "write =="), ("1 + 1", "true or false"), ("qq > 0", "'qq'")):
             found = self.client.call("sage_check", claim=claim)
             self.assertIn(words, found["error"]["message"])
-        self.assertIn("var('q')", found["error"]["hint"])
+        self.assertIn("var('qq')", found["error"]["hint"])
 
     def test_an_endless_claim_is_undecided(self):
         found = self.check("all(n >= 0 for n in NN)", timeout_seconds=2)

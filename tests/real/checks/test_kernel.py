@@ -41,6 +41,12 @@ class Kernel(unittest.TestCase):
     def test_a_damaged_certificate_is_rejected(self):
         self.run_in_sage("certificates")
 
+    def test_a_damaged_move_induction_or_sequence_is_rejected(self):
+        self.run_in_sage("methods")
+
+    def test_no_method_proves_what_is_false(self):
+        self.run_in_sage("falsehoods")
+
     def test_what_is_said_of_random_terms_holds_at_random_points(self):
         self.run_in_sage("properties")
 

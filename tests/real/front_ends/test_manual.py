@@ -44,12 +44,18 @@ class Manual(SageTest):
         )
 
     def test_the_table_of_claims(self):
-        text = (ROOT / "docs/checks.md").read_text()
+        text = (ROOT / "docs/claims.md").read_text()
         rows = re.findall(r"(?m)^\| (?:`(.*?)` )?\| `(.*?)` \| (\w+) \|$", text)
         self.assertEqual(len(rows), 10)
-        for setup, claim, verdict in rows:
-            found = self.client.call("sage_check", claim=claim, setup=setup)
+        for given, claim, verdict in rows:
+            found = self.client.call("sage_check", claim=claim, given=given)
             self.assertEqual(found["verdict"], verdict, claim)
+
+    def test_the_proof(self):
+        text = (ROOT / "docs/claims.md").read_text()
+        claim, given = re.search(r"For `(.*?)`, given `(.*?)`:", text).groups()
+        found = self.client.call("sage_check", claim=claim, given=given)
+        self.assertEqual(found["proof"], blocks("docs/claims.md", "text")[0].splitlines())
 
     def test_a_projects_day(self):
         folder = new_folder()

@@ -60,6 +60,10 @@ _OF_ITS_RING = (
     "base_ring",
     "inverse_of_unit",
 )
+_NO_ORDERS = (
+    "O(...) is not read. Say it by a limit, as in limit((sin(x) - x)/x^3, x=0) == -1/6; by "
+    "taylor(sin(x), x, 0, 2) == x; or by an inequality with its constant, and its range in `given`"
+)
 _AS_METHODS = ("det", "transpose", "minpoly", "charpoly")  # These only call the method.
 
 
@@ -116,6 +120,8 @@ class Calls:
 
     def call(self, callee: Any, /, *args: Any, **keywords: Any) -> Any:
         callee = callee._get_object() if type(callee) is LazyImport else callee
+        if any(callee is word for word in programs.CONNECTIVES.values()):
+            return callee(*args, **keywords)
         if self._is_own(callee):
             # A cache would take 2 and Mod(2, 5) for one argument.
             is_plain = all(type(x) in (Integer, int, str) for x in (*args, *keywords.values()))
@@ -124,6 +130,8 @@ class Calls:
             return callee(*args, **keywords)
         known, owner = known_callees().get(id(_bare(callee))), library.owner_of(callee)
         name = known[0] if known else library.name_of(callee)
+        if name == "O" and library.is_sages(callee) and holds_opaque(args):
+            refuse(_NO_ORDERS)
         if name in _CARRIERS and not isinstance(callee, Method):
             if isinstance(owner, (list, dict)) or (owner is None and library.is_trusted(callee)):
                 return _carried(name, callee, args, keywords)

@@ -10,8 +10,9 @@ from sage.all import CC, RR, ZZ
 
 from ..expressions import Assumed
 from ..kernel import terms
-from ..kernel.statements import COMPLEX, INTEGER, RATIONAL, REAL, Relation, opposite
-from .notes import brief, notes, refuse
+from ..kernel.statements import COMPLEX, INTEGER, RATIONAL, REAL, Relation, opposite, sides_in
+from . import gate
+from .notes import CONTRADICTORY, brief, notes, refuse
 from .values import RATIONALS, Proposition, Symbolic, Unspecified
 
 _KINDS_OF_RINGS = {id(ZZ): INTEGER, id(RR): REAL, id(CC): COMPLEX}
@@ -75,14 +76,36 @@ def _assume(namespace: dict[str, Any], *given: Any) -> None:
             refuse("an assumption is false, or is no relation")
 
 
+def take_given(hypotheses: list[Any]) -> None:
+    for each in map(gate.truth_of, hypotheses):
+        if each is False:
+            refuse(CONTRADICTORY)
+        if isinstance(each, Proposition):
+            if each.conditions:
+                refuse("a hypothesis can't be about an antiderivative")
+            notes.given |= terms.variables(*sides_in(each.formula))
+            _take_hypothesis(each)
+
+
 def _take_hypothesis(given: Proposition) -> None:
     for each in [*given.asserted, *map(opposite, given.denied)]:
-        if isinstance(each, Relation) and each.symbol == "==" and each.right.op == "number":
-            kind = _KINDS_OF_TESTS.get((each.left.op, each.right.data))
-            if kind and each.left.args[0].op == "variable":
-                notes.assumed.declare(each.left.args[0].data, kind)
-                continue
-        notes.assumed.hypotheses.append(each)
+        if not isinstance(each, Relation):
+            notes.assumed.hypotheses.append(each)
+            continue
+        x = each.left.args[0] if len(each.left.args) == 1 else each.left
+        is_a_test = each.symbol == "==" and each.right.op == "number" and x.op == "variable"
+        if is_a_test and (kind := _KINDS_OF_TESTS.get((each.left.op, each.right.data))):
+            notes.assumed.declare(x.data, kind)
+        elif each.left.op == "variable" and each == Relation(x, "==", x):  # As from z in CC.
+            notes.assumed.declare(x.data, COMPLEX)
+        elif (
+            each.left.op == "real_part"
+            and x.op == "variable"
+            and notes.assumed.kinds.get(x.data) == INTEGER
+        ):
+            notes.assumed.hypotheses.append(Relation(x, each.symbol, each.right))  # From n in NN.
+        else:
+            notes.assumed.hypotheses.append(each)
 
 
 def _forget(_: dict[str, Any], *given: Any) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from types import FunctionType
 from typing import Any
 
-from sage.all import AA, CC, NN, QQ, RR, ZZ, Integer, QQbar, infinity, parent
+from sage.all import AA, CC, NN, QQ, RR, ZZ, Integer, Primes, QQbar, infinity, parent
 from sage.rings.finite_rings.integer_mod_ring import IntegerModRing_generic
 from sage.rings.ideal import Ideal_generic
 from sage.rings.polynomial.multi_polynomial import MPolynomial
@@ -325,6 +325,8 @@ def _in_numbers(ring: Any, value: Any) -> Truth | None:
     term = term_of(value)
     tests = {id(ZZ): "is_integer", id(NN): "is_integer", id(QQ): "is_rational"}
     tests |= {id(AA): "is_algebraic", id(QQbar): "is_algebraic", id(RR): "", id(CC): ""}
+    if ring is Primes() and terms.variables(term):
+        return compare("==", from_term(build("is_prime", term)), 1)
     if id(ring) not in tests:
         return None
     if term.op == "infinity":

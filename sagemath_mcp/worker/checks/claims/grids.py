@@ -6,6 +6,7 @@ the operations that are polynomials in the entries, and only those are offered.
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -15,13 +16,24 @@ from sage.rings.polynomial.polynomial_element import Polynomial
 from sage.structure.element import Element, Matrix, Vector
 
 from ..kernel import terms
+from ..kernel.algebra import Algebra
 from ..kernel.facts import Facts
+from ..kernel.functions import build
 from ..kernel.polynomials import Fractions
 from ..kernel.statements import COMPLEX
 from ..kernel.terms import Term
-from .formulas import applied, as_grid
+from .formulas import applied, as_grid, guarded
 from .notes import refuse
-from .values import RATIONALS, Grid, Symbolic, from_term, is_number, is_over_rationals, term_of
+from .values import (
+    PASS,
+    RATIONALS,
+    Grid,
+    Symbolic,
+    from_term,
+    is_number,
+    is_over_rationals,
+    term_of,
+)
 
 CONSTRUCTORS = (
     "matrix Matrix vector diagonal_matrix column_matrix block_matrix block_diagonal_matrix jordan_block"
@@ -32,6 +44,7 @@ POLYNOMIAL_METHODS = frozenset(
     pairwise_product elementwise_product row column rows columns diagonal list submatrix minors nrows
     ncols dimensions is_square degree""".split()
 )
+_MAX_MINORS = 1000
 
 
 def _leaves(value: Any) -> Iterator[Any]:
@@ -121,6 +134,30 @@ def inverse(grid: Grid) -> Grid:
     determinant = through_polynomials(lambda a: a.det(), grid)
     adjugate = through_polynomials(lambda a: a.adjugate(), grid)
     return mapped(adjugate, lambda entry: applied(terms.divide, entry, determinant))
+
+
+def rank(grid: Grid) -> Any:
+    """At each point, it is the number of sizes at which some minor is not 0."""
+    if not terms.variables(*map(term_of, grid.entries)):
+        return PASS
+    count = min(len(grid), grid.width or 0)
+    if math.comb(len(grid) + (grid.width or 0), count) > _MAX_MINORS:
+        refuse("the matrix has too many minors for its rank to be read: use a polynomial ring")
+    defined = [terms.multiply(terms.ZERO, x) for x in map(term_of, grid.entries) if _is_partial(x)]
+    parts = []
+    for size in range(1, count + 1):
+        minors = [
+            _simplest(term_of(x)) for x in through_polynomials(lambda a, k: a.minors(k), grid, size)
+        ]
+        moduli = dict.fromkeys(build("abs", x) for x in minors)
+        is_shown = any(not terms.variables(x) and Facts({}).is_nonzero(x) for x in minors)
+        parts.append(terms.ONE if is_shown else build("sgn", terms.add(*moduli)))
+    return from_term(terms.add(*parts, *defined))
+
+
+def _simplest(term: Term) -> Term:
+    reduced = guarded(Algebra(Facts({})).reduced, term)
+    return reduced if reduced.op == "number" else term
 
 
 def operate(name: str, left: Any, right: Any) -> Any:

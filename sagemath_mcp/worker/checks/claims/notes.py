@@ -8,6 +8,8 @@ from typing import Any, NoReturn
 from ..expressions import Assumed
 from ..kernel.terms import Term
 
+CONTRADICTORY = "the hypotheses contradict each other, so they prove nothing"
+
 
 class Undecidable(BaseException):
     """The claim can't be read as mathematics. No `except Exception` may swallow this."""
@@ -22,6 +24,7 @@ class Notes:
         self.depends_on_ring = ""
         self.over_integers: dict[int, Any] = {}  # By id, the values for which it was given.
         self.assumed = Assumed()
+        self.given: set[str] = set()  # The variables of the hypotheses that came with the claim.
         self.refusal = ""
         self.doubt = ""  # With one, a claim is supported at most.
         self.trusts: dict[str, None] = {}

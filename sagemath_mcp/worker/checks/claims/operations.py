@@ -18,6 +18,7 @@ from ..kernel.polynomials import atoms_of
 from ..kernel.statements import (
     COMPLEX,
     INTEGER,
+    RATIONAL,
     REAL,
     Relation,
     sides_in,
@@ -29,7 +30,7 @@ from .antiderivatives import ANTIDERIVATIVE
 from .arithmetic import operate
 from .formulas import applied, name_of
 from .notes import brief, notes, refuse
-from .readings import OF_COMPLEX_NUMBERS
+from .readings import LETTERS_OF_INTEGERS, OF_COMPLEX_NUMBERS, counting_variables
 from .values import (
     PASS,
     RATIONALS,
@@ -130,10 +131,32 @@ def limit(*arguments: Any, **keywords: Any) -> Any:
     of_complex = (part.args for part in terms.parts_of(body) if part.op in OF_COMPLEX_NUMBERS)
     if name not in notes.assumed.kinds and (x,) in of_complex:
         refuse(f"{name} seems to be complex, and only limits along the real line are decided")
-    is_kept = any(name in terms.variables(*sides_in(each)) for each in notes.assumed.hypotheses)
-    way = terms.number(side) if side or not is_kept else terms.ALLOWED_SIDES
-    notes.remarks[f"with the limit along real {name}"] = None
+    way = (
+        terms.number(side)
+        if side and term_of(point).op != "infinity"
+        else _way(name, body, term_of(point))
+    )
+    along = {terms.WHOLE: "integer ", terms.EITHER: "integer or real "}.get(way, "real ")
+    notes.remarks[f"with the limit along {along}{name}"] = None
     return formulas.operation("limit", arguments[0], Symbolic(x), point, from_term(way))
+
+
+def _way(name: str, body: Term, point: Term) -> Term:
+    x, is_far = terms.variable(name), point.op == "infinity"
+    own = [each for each in notes.assumed.hypotheses if name in terms.variables(*sides_in(each))]
+    are_bounds = all(
+        isinstance(each, Relation) and each.is_order and x in (each.left, each.right)
+        for each in own
+    )
+    if notes.assumed.kinds.get(name) == RATIONAL or (own and not (is_far and are_bounds)):
+        return terms.ALLOWED_SIDES
+    if notes.assumed.kinds.get(name) == INTEGER:
+        return terms.WHOLE if is_far else terms.ALLOWED_SIDES
+    if not is_far or name in notes.assumed.kinds:
+        return terms.BOTH_SIDES
+    if name in counting_variables(body):
+        return terms.WHOLE
+    return terms.EITHER if name in LETTERS_OF_INTEGERS else terms.BOTH_SIDES
 
 
 def _is_meromorphic(body: Term, name: str, point: Term) -> bool:

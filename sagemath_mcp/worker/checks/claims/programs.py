@@ -100,6 +100,17 @@ def _without_call(word: Callable[..., Any]) -> Callable[..., Any]:
     return lambda _, *args, **keywords: word(*args, **keywords)
 
 
+def implies(premise: Any, conclusion: Any) -> Any:
+    # It is about each point, so its `not` has no second reading.
+    found = logic.joined([logic.negation(gate.truth_of(premise)), gate.truth_of(conclusion)], False)
+    return Proposition(found.formula) if isinstance(found, Proposition) else found
+
+
+def iff(one: Any, other: Any) -> Any:
+    return logic.equivalence(gate.truth_of(one), gate.truth_of(other))
+
+
+CONNECTIVES = {"implies": implies, "iff": iff}  # Sage has no such names.
 WORDS: dict[str, Callable[..., Any]] = {
     "sorted": in_order,
     "max": functools.partial(_extreme, "max"),

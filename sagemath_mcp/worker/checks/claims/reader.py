@@ -17,12 +17,14 @@ from sage.all import SR, I, cached_function
 from sage.structure.element import Matrix, Vector
 from sage.symbolic.expression import Expression
 
+from ..kernel.terms import variable
 from ..records import CLAIM_FILE
 from . import arithmetic, choices, gate, logic, programs
 from .calls import Calls, function_in
 from .decimals import decimal, require_as_in_sage
 from .notes import notes, refuse
 from .rewriting import HELPER, Rewriter
+from .unknowns import unknowns
 from .values import RATIONALS, Symbolic, adopted, exact_value, plain
 
 
@@ -59,6 +61,17 @@ class Reader:
     def rewrite(self, tree: Any, filename: str) -> Any:
         self._files.add(filename)
         return ast.fix_missing_locations(Rewriter(set(self._inherited)).visit(tree))
+
+    def declaring(self, tree: Any, hypotheses: ast.Expression) -> Any:
+        """Make a variable of each name that is meant as one, and return the tree."""
+        for name in unknowns(tree, hypotheses, self._namespace, self._prompt_names):
+            self._namespace[name] = Symbolic(variable(name))
+        for name, word in programs.CONNECTIVES.items():
+            self._namespace.setdefault(name, word)
+        return tree
+
+    def value_of(self, tree: ast.Expression) -> Any:
+        return eval(compile(self.rewrite(tree, CLAIM_FILE), CLAIM_FILE, "eval"), self._namespace)
 
     def test(self, value: Any) -> bool:
         return value if type(value) is bool else logic.as_bool(gate.truth_of(value))

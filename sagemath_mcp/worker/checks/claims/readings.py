@@ -40,8 +40,8 @@ _WITH_A_DEGREE = (
     "psi",
     "lambert_w",
 )
-_OF_DIVISION = ("gcd", "lcm", "mod", "quotient")
-_LETTERS_OF_INTEGERS = ("k", "m", "n")
+_OF_DIVISION = ("gcd", "lcm", "mod", "quotient", "is_square", "is_squarefree")
+LETTERS_OF_INTEGERS = ("k", "m", "n")
 _LETTERS_OF_COMPLEX_NUMBERS = ("w", "z")
 
 
@@ -59,7 +59,7 @@ def readings_of(goal: Formula, conditions: Conditions | None = None) -> Readings
     if any(terms.contains(side, ANTIDERIVATIVE) for side in sides_in(goal)):
         refuse("an antiderivative is known only up to a constant: compare it with ==")
     try:
-        names, given = notes.assumed.about(terms.variables(*sides_in(goal)))
+        names, given = notes.assumed.about(terms.variables(*sides_in(goal)) | notes.given)
     except Unknown as reason:
         refuse(str(reason))
     hypotheses = tuple(with_sides(each, without_floats) for each in given)
@@ -67,15 +67,12 @@ def readings_of(goal: Formula, conditions: Conditions | None = None) -> Readings
     parts = [part for side in sides_in(*formulas) for part in _scoped(side)]
     own = [part for side in sides_in(goal) for part in _scoped(side)]
     divided = [arg for x in parts if x.op in _OF_DIVISION for arg in x.args]
-    integers = [x for part in parts for x in _integers_of(part)]
-    # Of 2*x it is only known that it is whole. Other letters are integers by custom.
-    whole = {x.data for each in integers for x in _summands(each) if x.op == "variable"}
-    whole |= _counting(integers) & set(_LETTERS_OF_INTEGERS)
+    whole = counting_variables(terms.call("sides", *sides_in(*formulas)))
     for name in sorted(_counting(divided) & names - whole - set(notes.assumed.kinds)):
-        if name not in _LETTERS_OF_INTEGERS:
+        if name not in LETTERS_OF_INTEGERS:
             refuse(
-                f"gcd, lcm, // or % of {name} may be meant for integers or for polynomials: write "
-                f"assume({name}, 'integer'), or R.<{name}> = QQ[]"
+                f"in gcd, % and their kin, {name} may be an integer or a polynomial: write "
+                f"{name} in ZZ in `given`, or R.<{name}> = QQ[] in setup"
             )
     whole |= _counting(divided)
     for name in sorted(_counting(y for x in parts if x.op in ("gcd", "lcm") for y in x.args)):
@@ -92,7 +89,7 @@ def readings_of(goal: Formula, conditions: Conditions | None = None) -> Readings
     elif "y" not in names:  # Beside y, z is a coordinate.
         near_order -= set(_LETTERS_OF_COMPLEX_NUMBERS)
     usually_real = near_order | terms.variables(*(x for x in own if x.op in BINDERS))
-    counted = _counting(notes.counted) | set(_LETTERS_OF_INTEGERS)
+    counted = _counting(notes.counted) | set(LETTERS_OF_INTEGERS)
     narrow, usual, wide = (
         {name: notes.assumed.kinds.get(name, "") for name in names} for _ in range(3)
     )
@@ -149,6 +146,16 @@ def _integers_of(part: Term) -> tuple[Term, ...]:
         return part.args[:1]
     record = None if part.op in _OF_DIVISION else record_of(part)
     return part.args if record and record.kind == ARITHMETIC else ()
+
+
+def counting_variables(term: Term) -> set[str]:
+    """Return those that can only be integers, as they end a sum or stand in a function of integers."""
+    counts = (x for part in _scoped(term) for each in _integers_of(part) for x in _summands(each))
+    # Of 2*x it is only known that it is whole. Other letters are integers by custom.
+    whole = {x.data for x in counts if x.op == "variable"}
+    return whole | _counting(x for part in _scoped(term) for x in _integers_of(part)) & set(
+        LETTERS_OF_INTEGERS
+    )
 
 
 def _reals_of(part: Term) -> tuple[Term, ...]:

@@ -2,33 +2,36 @@
 
 from __future__ import annotations
 
-import ast
 import dataclasses
-import re
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sage.all import ZZ, proof, set_random_seed
-from sage.repl.preparse import preparse
 from sage.structure.element import Matrix
 from sage.symbolic.assumptions import assumptions
 
 from ..clock import OutOfTime, within
 from ..expressions import Assumed
-from ..kernel.statements import All, Formula, Statement, relations_in
+from ..kernel.certificates import Proof
+from ..kernel.statements import INTEGER, All, Formula, Statement, relations_in
 from ..kernel.terms import Unknown
 from ..kernel.verify import Theorem
-from ..printing import escaped, latex_of, sentence
-from ..records import CLAIM_FILE, Judgement, Source
+from ..narration import steps_of
+from ..printing import describe, escaped, latex_of, sentence
+from ..records import Judgement, Source
 from ..search.attempts import Attempt
-from . import evidence, logic
+from ..search.regions import Values
+from . import declarations, evidence, logic, phrases
 from .calls import known_callees
 from .decimals import ROUNDED
-from .notes import Undecidable, brief, doubt, notes
+from .notes import CONTRADICTORY, Undecidable, brief, doubt, notes
 from .reader import Reader
 from .readings import Readings, readings_of, remarks_on, text_of_statement
 from .values import Proposition
+
+T = TypeVar("T")
+_SECONDS_TO_TELL = 0.3  # At the least: a proof is written down even if it came late.
 
 
 class _Outcome(NamedTuple):
@@ -36,22 +39,22 @@ class _Outcome(NamedTuple):
     theorem: Theorem | None = None
     words: str = ""  # Why there is no theorem.
     is_supported: bool = False
+    equality: Values | None = None
 
 
 def warm_up() -> None:
     known_callees()
 
 
-def judge(text: str, source: Source, seconds: float) -> Judgement:
+def judge(text: str, given: str, source: Source, seconds: float) -> Judgement:
     deadline, before = time.monotonic() + seconds, dict(source.namespace)
-    _parse(text)
-    first = _judge(text, source, deadline, over_a_field=False)
+    first = _judge(text, given, source, deadline, over_a_field=False)
     if not (operation := notes.depends_on_ring) or first.verdict == "undecided":
         return first
     source.namespace.clear()
     source.namespace.update(before)
     try:
-        second = _judge(text, source, deadline, over_a_field=True)
+        second = _judge(text, given, source, deadline, over_a_field=True)
     except (ArithmeticError, AttributeError, NotImplementedError, TypeError, ValueError):
         return first._replace(reading=f"{first.reading}, over the integers")
     if second.verdict == first.verdict:
@@ -60,17 +63,19 @@ def judge(text: str, source: Source, seconds: float) -> Judgement:
         f"It depends on the ring, through {operation}: over the entries' own it is {first.verdict}, and "
         f"over a field that holds them, {second.verdict}. Give the ring, as in matrix(QQ, ...)."
     )
-    return Judgement("undecided", first.reading, first.latex, "none", words, None, [])
+    return Judgement("undecided", first.reading, first.latex, "none", words, None, [], [])
 
 
-def _judge(text: str, source: Source, deadline: float, *, over_a_field: bool) -> Judgement:
+def _judge(
+    text: str, given: str, source: Source, deadline: float, *, over_a_field: bool
+) -> Judgement:
     notes.begin(over_a_field=over_a_field)
     notes.assumed = Assumed(assumptions())
     inherited = list(notes.assumed.hypotheses)
     proof.all(True)
     set_random_seed(0)
     try:
-        truth = within(deadline - time.monotonic(), _read, text, source)
+        truth = within(deadline - time.monotonic(), _read, text, given, source)
         outcome = _decide(truth, deadline)
     except Undecidable as reason:
         outcome = _Outcome(None, words=str(reason))
@@ -78,24 +83,18 @@ def _judge(text: str, source: Source, deadline: float, *, over_a_field: bool) ->
         outcome = _Outcome(None, words="the time ran out")
     if outcome.statement and any(each in inherited for each in outcome.statement.hypotheses):
         notes.trusts["the session's assumptions, as Sage kept them"] = None
-    return _worded(outcome, " ".join(line.strip() for line in text.strip().splitlines()))
+    typed = " ".join(line.strip() for line in text.strip().splitlines())
+    return _worded(outcome, typed, max(deadline - time.monotonic(), _SECONDS_TO_TELL))
 
 
-def _parse(text: str) -> ast.Expression:
-    try:
-        return ast.parse(f"({preparse(text.strip())}\n)", CLAIM_FILE, "eval")
-    except SyntaxError as error:
-        hint = " (write == for an equation)" if re.search(r"(?<![=!<>])=(?!=)", text) else ""
-        raise SyntaxError(f"a claim is one Sage expression{hint}: {error.msg}") from None
-
-
-def _read(text: str, source: Source) -> Any:
+def _read(text: str, given: str, source: Source) -> Any:
+    claim, hypotheses = phrases.claim_of(text), phrases.hypotheses_of(given)
     reader = Reader(source.namespace, source.prompt_names, source.tree_of)
-    source.run_setup(reader.rewrite)
+    source.run_setup(lambda tree, name: reader.rewrite(reader.declaring(tree, hypotheses), name))
+    reader.declaring(claim, hypotheses)
+    declarations.take_given(reader.value_of(hypotheses))
     notes.last, notes.case = str, {}
-    value = eval(
-        compile(reader.rewrite(_parse(text), CLAIM_FILE), CLAIM_FILE, "eval"), source.namespace
-    )
+    value = reader.value_of(claim)
     if notes.refusal:
         raise Undecidable(notes.refusal)
     if type(value).__name__ == "UnknownClass":
@@ -151,7 +150,7 @@ class _Trial:
             self._attempts.append(Attempt(statement))
         return next(each for each in self._attempts if each.statement == statement)
 
-    def _run(self, step: Callable[[], Theorem | None], share: float) -> Theorem | None:
+    def _run(self, step: Callable[[], T], share: float) -> T | None:
         try:
             return within(share * (self._deadline - time.monotonic()), step)
         except OutOfTime:
@@ -162,16 +161,31 @@ class _Trial:
             self._failure = f"a method failed on this form ({error!r:.100})"
         return None
 
+    def _trying(self, step: Callable[[], Theorem | None], share: float) -> Theorem | None:
+        """For a step whose running out of time takes nothing from what the samples show."""
+        was_late = self._is_late
+        theorem = self._run(step, share)
+        self._is_late = was_late
+        return theorem
+
     def outcome(self) -> _Outcome:
         narrow, usual, wide = map(self._attempt, self._readings)
         if theorem := self._run(narrow.first_look, 0.4):
             return _Outcome(theorem.statement, theorem)
+        if self._run(usual.are_contradictory, 0.3):
+            return _Outcome(usual.statement, words=CONTRADICTORY)
         against = next(filter(None, (self._run(x.first_look, 0.3) for x in (usual, wide))), None)
-        theorem = None if against else self._run(usual.proof, 0.6)
-        if theorem and wide is usual:
-            return _Outcome(theorem.statement, theorem)
-        if not theorem and (refutation := self._run(narrow.long_look, 0.7)):
-            return _Outcome(refutation.statement, refutation)
+        theorem = None if against else self._trying(usual.proof, 0.75)
+        if not (theorem or against) and self._is_about_integers():
+            theorem = self._trying(narrow.proof, 0.6)
+        if theorem and theorem.statement == wide.statement:
+            return _Outcome(theorem.statement, theorem, equality=wide.equality)
+        if not theorem:
+            refutation = self._trying(narrow.scanned_further, 0.5) or self._run(
+                narrow.long_look, 0.8
+            )
+            if refutation:
+                return _Outcome(refutation.statement, refutation)
         self._is_late &= not theorem
         for each in (wide,) if theorem else (usual, wide):
             against = against or self._run(each.long_look, 0.7)
@@ -182,17 +196,19 @@ class _Trial:
         if self._is_late or self._failure:
             return _Outcome(usual.statement, words=self._failure or "the time ran out")
         if theorem:
-            return _Outcome(theorem.statement, theorem)
+            return _Outcome(theorem.statement, theorem, equality=narrow.equality)
         objection = next(filter(None, (each.objection for each in self._attempts)), "")
         if objection or usual.held < min(3, 1 + 2 * len(usual.statement.kinds)):
             words = objection or usual.last_words or "no point was found that meets the assumptions"
             return _Outcome(usual.statement, words=words)
-        seen = (
-            f"it holds at all {usual.held} points tried"
-            if usual.statement.kinds
-            else usual.last_words
-        )
-        return _Outcome(usual.statement, words=seen, is_supported=True)
+        seen = narrow if narrow.is_scanned else usual
+        return _Outcome(seen.statement, words=seen.support, is_supported=True)
+
+    def _is_about_integers(self) -> bool:
+        """Say whether a letter that is an integer by custom is one in the narrow reading alone."""
+        narrow, usual, _ = self._readings
+        counts = (name for name, kind in narrow.kinds.items() if kind == INTEGER)
+        return narrow.goal == usual.goal and any(usual.kinds[name] != INTEGER for name in counts)
 
     def _both(self, against: Theorem, proved: Theorem | None) -> str:
         narrow = proved.statement if proved else self._readings.narrow
@@ -202,11 +218,11 @@ class _Trial:
         state = "is proved" if proved else "was not refuted"
         return (
             f"it has two readings. One {state}: {text_of_statement(narrow)}. The other is false: "
-            f"{text_of_statement(against.statement)}. {where} Say with assume() which values are meant"
+            f"{text_of_statement(against.statement)}. {where} Say in `given` which values are meant"
         )
 
 
-def _worded(outcome: _Outcome, typed: str) -> Judgement:
+def _worded(outcome: _Outcome, typed: str, seconds: float) -> Judgement:
     statement, theorem = outcome.statement, outcome.theorem
     remarks = list(notes.remarks)
     if notes.decimals and not any("decimal" in remark for remark in remarks):
@@ -220,7 +236,7 @@ def _worded(outcome: _Outcome, typed: str) -> Judgement:
         verdict, method = (
             ("supported", "numerical evidence") if outcome.is_supported else ("undecided", "none")
         )
-        return Judgement(verdict, reading, latex, method, sentence(outcome.words), None, [])
+        return Judgement(verdict, reading, latex, method, sentence(outcome.words), None, [], [])
     method, words, point = evidence.of_theorem(theorem)
     if not any(True for _ in relations_in(theorem.statement.goal)):
         point = {name: _pasteable(value) for name, value in notes.case.items()}
@@ -238,17 +254,30 @@ def _worded(outcome: _Outcome, typed: str) -> Judgement:
             f"It rests on {notes.doubt}. {words}".strip(),
             None,
             [],
+            [],
         )
     if notes.doubt:
         words = f"It seems false, but that rests on {notes.doubt}. {words}"
-        return Judgement("undecided", reading, latex, "none", words, None, [])
+        return Judgement("undecided", reading, latex, "none", words, None, [], [])
     if notes.choice and not theorem.is_true:
         words = f"It fails for what {notes.choice}() gives, which is one of several right answers. {words}"
-        return Judgement("undecided", reading, latex, "none", words, None, [])
+        return Judgement("undecided", reading, latex, "none", words, None, [], [])
     trusts = list(dict.fromkeys([*theorem.rules, *notes.trusts]))
+    steps = _steps(theorem, words, seconds)
     if theorem.is_true:
-        return Judgement("proved", reading, latex, method, words, None, trusts)
-    return Judgement("refuted", reading, latex, method, words, point or None, trusts)
+        steps += (
+            [f"The sides are equal {describe(outcome.equality)[:-2]}."] if outcome.equality else []
+        )
+        return Judgement("proved", reading, latex, method, words, None, trusts, steps)
+    return Judgement("refuted", reading, latex, method, words, point or None, trusts, steps)
+
+
+def _steps(theorem: Theorem, last: str, seconds: float) -> list[str]:
+    try:
+        steps = within(seconds, steps_of, theorem)
+    except OutOfTime:
+        return ["The steps were verified, but the time ran out before they were written down."]
+    return steps if isinstance(theorem.certificate, Proof) else [*steps, last]
 
 
 def _pasteable(value: Any) -> str:

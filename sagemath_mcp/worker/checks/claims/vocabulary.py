@@ -11,10 +11,9 @@ from sage.rings.number_field.number_field_element import NumberFieldElement
 
 from ..estimate.operations import estimate
 from ..kernel import terms
-from ..kernel.functions import FUNCTIONS, build, record_of
+from ..kernel.functions import FUNCTIONS, HIGHER, build, record_of
 from ..kernel.polynomials import Fractions, atoms_of
 from ..kernel.records import ARITHMETIC
-from ..kernel.special import SPECIAL
 from ..kernel.statements import (
     relations_in,
     with_sides,
@@ -43,7 +42,8 @@ from .values import (
 
 # The records of % and // are not what Sage's functions of those names compute.
 NAMES_OF_FUNCTIONS = {name.partition("/")[0] for name in FUNCTIONS} - {"mod", "quotient"}
-_OF_COUNTS = ("factorial", "binomial")
+_OF_COUNTS = ("factorial", "binomial", "catalan_number")
+_PREDICATES = ("is_prime", "is_square", "is_squarefree", "is_prime_power")
 # These change a formula's form, and never its value.
 SAME_VALUE = frozenset(
     """expand factor simplify simplify_full full_simplify simplify_trig trig_simplify simplify_rational
@@ -65,7 +65,7 @@ def function_of(name: str, *args: Any, **keywords: Any) -> Any:
         and name in ("conjugate", "real_part", "imag_part")
     ):
         return grids.mapped(args[0], functools.partial(function_of, name))
-    is_elementary = not any(key.partition("/")[0] == name for key in SPECIAL)
+    is_elementary = not any(key.partition("/")[0] == name for key in HIGHER)
     are_numbers = all(is_number(x) or (is_elementary and is_over_rationals(x)) for x in args)
     record = record_of(
         Term(name, (terms.ZERO,) * min(len(args), 2 if name in ("gcd", "lcm") else 9))
@@ -81,14 +81,14 @@ def function_of(name: str, *args: Any, **keywords: Any) -> Any:
             name in _OF_COUNTS and all(x in ZZ and x >= 0 for x in args)
         ):
             return PASS
-    if name in _OF_COUNTS:
+    if name in (*_OF_COUNTS, "prime_pi", "next_prime"):
         notes.counted += map(term_of, args)
     if name == "prime_pi":  # It is a function of real numbers.
         args = (function_of("floor", args[0]),)
     value = applied(functools.partial(build, name), *args)
-    if name not in ("floor", "ceil", "sgn", "is_prime"):
-        value = in_the_field_of(args[0], value)
-    return gate.compare("==", value, 1) if name == "is_prime" else value
+    if name in _PREDICATES:
+        return gate.compare("==", value, 1)
+    return value if name in ("floor", "ceil", "sgn") else in_the_field_of(args[0], value)
 
 
 def substitution(subject: Any, *given: Any, **named: Any) -> Any:
@@ -221,6 +221,15 @@ def _test(symbol: str, value: int) -> Callable[[Any], Any]:
     return lambda subject: gate.compare(symbol, subject, value)
 
 
+def _has_parity(remainder: int) -> Callable[[Any], Any]:
+    def word(subject: Any) -> Any:
+        if not (isinstance(subject, Symbolic) and terms.variables(subject.term)):
+            return PASS
+        return gate.compare("==", operate("mod", subject, Integer(2)), remainder)
+
+    return word
+
+
 def _norm(subject: Any, *more: Any) -> Any:
     if more or not isinstance(subject, Grid) or subject.width is not None:
         return PASS
@@ -256,6 +265,9 @@ WORDS: dict[str, Callable[..., Any]] = {
         "ComplexNumber": complex_decimal,
         "int": truncated,
         "norm": _norm,
+        "rank": _of_matrix(grids.rank),
+        "is_even": _has_parity(0),
+        "is_odd": _has_parity(1),
     },
 }
 # These are only methods, of a symbolic value, a relation or a symbolic matrix.

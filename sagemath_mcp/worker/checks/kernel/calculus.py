@@ -8,7 +8,7 @@ from . import signs, terms
 from .facts import Facts, margins
 from .functions import build, record_of, substitute, with_args
 from .records import HOLOMORPHIC
-from .terms import BINDERS, ONE, ZERO, Term, Unknown, add, multiply
+from .terms import BINDERS, ONE, ZERO, Term, Unknown, add, multiply, require
 
 
 class Derivative(NamedTuple):
@@ -27,8 +27,8 @@ def derivative(term: Term, name: str) -> Derivative:
 def derivative_term(term: Term, name: str) -> Term:
     """Return the derivative as a term, which has a value only where the formula is sure to be right."""
     formula, corners = derivative(term, name)
-    is_entire = is_smooth(term, name, Facts(dict.fromkeys(terms.variables(term), "complex")))
-    return formula if is_entire and not corners else build("derivative", formula, term, *corners)
+    is_plain = _is_entire(term, name) and not corners
+    return formula if is_plain else build("derivative", formula, term, *corners)
 
 
 def _slope(term: Term, name: str, corners: list[Term]) -> Term:
@@ -93,25 +93,37 @@ def _of_power(term: Term, inner: dict[int, Term], corners: list[Term]) -> Term:
 
 
 def _of_binder(term: Term, name: str, corners: list[Term]) -> Term:
-    """Of a finite sum; or of an integral of an entire function, by its ends."""
+    """Of a finite sum, by its terms; or of an integral, by its ends and under its sign."""
     body, bound, start, stop = term.args
     has_end = "infinity" not in (start.op, stop.op)
     if term.op == "sum" and has_end and name not in terms.variables(start, stop):
         inner = derivative_term(body, name)
         return Term("sum", (inner, bound, start, stop))
-    is_fixed = name not in terms.variables(body) - {bound.data}
-    everywhere = Facts(dict.fromkeys(terms.variables(body), "complex"))
-    if not (term.op == "integrate" and is_fixed and is_smooth(body, bound.data, everywhere)):
-        raise Unknown(f"the derivative of this {term.op} is not known here")
-    return add(
-        *(
-            multiply(
-                terms.number(sign), substitute(body, {bound.data: end}), _slope(end, name, corners)
+    require(term.op == "integrate", f"the derivative of this {term.op} is not known here")
+    parts = []
+    if name in terms.variables(body) - {bound.data}:
+        reals = Facts(dict.fromkeys(terms.variables(body), "complex") | {bound.data: "real"})
+        is_regular = has_end and all(is_smooth(body, x, reals) for x in (name, bound.data))
+        require(is_regular, "the derivative of this integral is not known here")
+        parts.append(Term("integrate", (_slope(body, name, []), bound, start, stop)))
+    for sign, end in ((1, stop), (-1, start)):
+        if name in terms.variables(end):
+            # The integrand has to be continuous at the end, and is so where it has a slope.
+            require(
+                not terms.contains(body, "I", "algebraic", *BINDERS)
+                or _is_entire(body, bound.data),
+                "it may jump",
             )
-            for sign, end in ((1, stop), (-1, start))
-            if name in terms.variables(end)
-        )
-    )
+            corners += (
+                substitute(x, {bound.data: end}) for x in derivative(body, bound.data).corners
+            )
+            at_end = substitute(body, {bound.data: end})
+            parts.append(multiply(terms.number(sign), at_end, _slope(end, name, corners)))
+    return add(*parts)
+
+
+def _is_entire(term: Term, name: str) -> bool:
+    return is_smooth(term, name, Facts(dict.fromkeys(terms.variables(term), "complex")))
 
 
 def conditions(term: Term) -> list[tuple[Term, signs.Signs]] | None:

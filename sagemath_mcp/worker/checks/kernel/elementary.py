@@ -63,6 +63,16 @@ def _both_roots(z: Term) -> Term:
     return multiply(root(add(z, ONE)), root(subtract(z, ONE)))
 
 
+def by_logarithms(op: str, z: Term) -> Term:
+    """Return arctan or arcsin, of any complex number."""
+    turned = multiply(I, z)
+    if op == "arcsin":
+        return multiply(MINUS_ONE, I, call("log", add(turned, root(_one_less_square(z)))))
+    return multiply(
+        HALF, I, subtract(call("log", subtract(ONE, turned)), call("log", add(ONE, turned)))
+    )
+
+
 def as_its_argument(known: Known, z: Term) -> Signs | None:
     return known.signs(z) if known.is_real(z) else None
 

@@ -10,17 +10,18 @@ import functools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from sage.all import infinity, prod
+from sage.all import infinity
 
-from . import signs, terms
+from . import combinations, signs, terms
 from .balls import Evaluator, is_finite, signs_of
 from .functions import record_of, substitute, with_args
+from .hypergeometric import in_simpler_terms
 from .intervals import Interval, bound, intervals_of, signs_in
-from .polynomials import Fractions, atoms_of, signs_on_line
-from .records import HOLOMORPHIC, STEPWISE, Function
+from .polynomials import atoms_of, signs_on_line
+from .records import ARITHMETIC, HOLOMORPHIC, STEPWISE, Function
 from .signs import ANY, NONNEGATIVE, NONZERO, POSITIVE, REAL, Signs
-from .statements import COMPLEX, INTEGER, All, Formula, Relation, Some, sides_in
-from .terms import BINDERS, ONE, Term, Unknown
+from .statements import COMPLEX, INTEGER, All, Formula, Relation, Some, sides_in, with_sides
+from .terms import BINDERS, ONE, Term, Unknown, require
 
 BITS = 128
 _MAX_PARTS = 300  # Of a term that is expanded, in the hope of seeing its sign.
@@ -34,25 +35,68 @@ class Facts:
         self.constraints: dict[Term, Signs] = {}
         self._defined: dict[Term, None] = {}
         self._signs: dict[Term, Signs] = {}
+        self._shown: dict[tuple[Term, Signs], bool] = {}
         for formula in self.formulas:
             self._take(formula)
-        rounded = [
-            (record.remainder(term, *term.args), term.args[0])
-            for term in self._defined
-            if (record := record_of(term)) and record.remainder
-        ]
-        for remainder in [remainder for remainder, argument in rounded if self.is_real(argument)]:
-            self._constrain(remainder, NONNEGATIVE)
-            self._constrain(terms.subtract(ONE, remainder), POSITIVE)
-            self._signs = {}
+        for term, allowed in list(self._implied()):
+            self._constrain(term, allowed)
+        self._signs, self._shown = {}, {}
+
+    def _implied(self) -> Iterator[tuple[Term, Signs]]:
+        """By rounding a real number, or by a bound on its modulus."""
+        for term in self._defined:
+            if (record := record_of(term)) and record.remainder and self.is_real(*term.args):
+                yield (remainder := record.remainder(term, *term.args)), NONNEGATIVE
+                yield terms.subtract(ONE, remainder), POSITIVE
+        for each in self.relations:
+            small, large = (each.left, each.right)[:: 1 if "<" in each.symbol else -1]
+            if each.is_order and small.op == "abs" and not each.has_infinite_side:
+                allowed = NONNEGATIVE if "=" in each.symbol else POSITIVE
+                both = (*small.args, terms.negate(*small.args)) if self.is_real(*small.args) else ()
+                yield from ((terms.add(large, x), allowed) for x in both)
 
     def given(self, *formulas: Formula) -> Facts:
-        return Facts(self.kinds, (*self.formulas, *formulas))
+        return facts_of(self.kinds, (*self.formulas, *formulas))
 
     def anew(self, name: str, kind: str, *formulas: Formula) -> Facts:
         """Forget all about one variable, and say these things instead."""
         others = (x for x in self.relations if name not in terms.variables(*sides_in(x)))
-        return Facts({**self.kinds, name: kind}, (*others, *formulas))
+        return facts_of({**self.kinds, name: kind}, (*others, *formulas))
+
+    def putting(self, name: str, value: Term, new: Mapping[str, str]) -> Facts:
+        """Put a value in place of a variable. It may have new variables, of these kinds."""
+        kinds = {**{x: kind for x, kind in self.kinds.items() if x != name}, **new}
+        require(not set(new) & set(self.kinds), "a new variable is not new")
+        require(terms.variables(value) <= set(kinds), "a value depends on its own variable")
+        changed = (
+            with_sides(x, lambda side: substitute(side, {name: value})) for x in self.formulas
+        )
+        return facts_of(kinds, changed)
+
+    def counting(self, k: Term, start: Term, stop: Term) -> Facts:
+        """Let a new variable run through a range, which must not run backwards."""
+        ends = [Relation(k, ">=", start)]
+        if stop != terms.infinity(1):
+            count = terms.add(terms.subtract(stop, start), ONE)
+            is_forward = self.is_whole(stop) and self.shows(count, NONNEGATIVE)
+            require(is_forward and self.is_defined(stop), "it may run backwards")
+            ends.append(Relation(k, "<=", stop))
+        require(self.is_whole(start) and self.is_defined(start), "it may not start at an integer")
+        require(k.data not in terms.variables(start, stop), "a range depends on its own variable")
+        return self.anew(k.data, INTEGER, *ends)
+
+    def _within(self, term: Term) -> tuple[Facts, Term] | None:
+        """Return the facts on the range of a finite sum or product, with its body."""
+        body, own, start, stop = term.args
+        if term.op not in ("sum", "product") or stop.op == "infinity":
+            return None
+        k = terms.fresh(own.data, {*self.kinds, *terms.variables(term)})
+        plain = (each for each in self.relations if not terms.contains(each.difference, *BINDERS))
+        try:
+            inner = facts_of(self.kinds, plain).counting(k, start, stop)
+        except Unknown:
+            return None
+        return inner, substitute(body, {own.data: k})
 
     def _take(self, formula: Formula) -> None:
         if isinstance(formula, All):
@@ -75,7 +119,7 @@ class Facts:
         if 0 not in allowed and (is_power or term.op in ("mul", "abs")):
             for factor in term.args[:1] if is_power else term.args:
                 self._constrain(factor, NONZERO)
-        if allowed in (POSITIVE, signs.NEGATIVE) and term.args and self.is_whole(term):
+        if allowed in (POSITIVE, signs.NEGATIVE) and term.args and self._is_a_count(term):
             closer = terms.subtract(term if allowed == POSITIVE else terms.negate(term), ONE)
             self._constrain(closer, NONNEGATIVE)
 
@@ -105,14 +149,23 @@ class Facts:
     def is_whole(self, term: Term) -> bool:
         if term.op == "pow":
             base, exponent = term.args
-            return terms.is_integer(exponent) and exponent.data > 0 and self.is_whole(base)
+            is_a_power = self.is_whole(base) and self.is_whole(exponent)
+            return is_a_power and (base == terms.MINUS_ONE or self.shows(exponent, NONNEGATIVE))
         if term.op in ("add", "mul"):
             return all(map(self.is_whole, term.args))
-        return (
-            self.kinds.get(term.data) == INTEGER
-            if term.op == "variable"
-            else terms.is_integer(term)
-        )
+        record = record_of(term) if term.args else None
+        return bool(record.is_whole(self, *term.args)) if record else self._is_a_count(term)
+
+    def _is_a_count(self, term: Term) -> bool:
+        """Say whether it is whole by its form alone, which can be asked before all facts are taken."""
+        if term.op == "pow":
+            base, exponent = term.args
+            return terms.is_integer(exponent) and exponent.data > 0 and self._is_a_count(base)
+        if term.op in ("add", "mul", "gcd", "lcm", "mod"):
+            return all(map(self._is_a_count, term.args))
+        if term.op == "variable":
+            return self.kinds.get(term.data) == INTEGER
+        return terms.is_integer(term) or term.op in ("floor", "ceil")
 
     def weak_sign(self, term: Term) -> int:
         """Return 1 if it is never negative, -1 if it is never positive, and otherwise 0."""
@@ -128,7 +181,9 @@ class Facts:
         if term.op == "variable":
             return term.data in self.kinds
         if term.op in BINDERS:  # It may be infinite, though it stands in a relation.
-            return not terms.variables(term) and is_finite(self.ball(term))
+            if not terms.variables(term):
+                return is_finite(self.ball(term))
+            return (found := self._within(term)) is not None and found[0].is_defined(found[1])
         if term in self._defined or (not terms.variables(term) and is_finite(self.ball(term))):
             return True
         if not term.args or not all(map(self.is_defined, term.args)):
@@ -145,10 +200,14 @@ class Facts:
 
     def unfolded(self, term: Term) -> Term:
         """Return an equal term, in which each function that has corners is its piece, if one is known."""
-        if not term.args or term.op in BINDERS:
+        if term.op in BINDERS:
+            return term._replace(args=(*term.args[:2], *map(self.unfolded, term.args[2:])))
+        if not term.args:
             return term
         term = with_args(term, tuple(map(self.unfolded, term.args)))
-        if (record := record_of(term)) and record.kind != HOLOMORPHIC:
+        if term.op == "hypergeometric":
+            return in_simpler_terms(self, term) or term
+        if (record := record_of(term)) and record.kind not in (HOLOMORPHIC, ARITHMETIC):
             if (piece := record.definition(self, *term.args)) is not None:
                 return self.unfolded(piece)
         return term
@@ -168,8 +227,11 @@ class Facts:
         return self._signs[term]
 
     def shows(self, term: Term, allowed: Signs) -> bool:
-        known = self._signs.get(term)
-        return (self._narrowed(term, allowed) if known is None else known) <= allowed
+        if term in self._signs:
+            return self._signs[term] <= allowed
+        if (term, allowed) not in self._shown:
+            self._shown[term, allowed] = self._narrowed(term, allowed) <= allowed
+        return self._shown[term, allowed]
 
     def _narrowed(self, term: Term, enough: Signs) -> Signs:
         if term.op == "number":
@@ -197,6 +259,17 @@ class Facts:
             with contextlib.suppress(Unknown):
                 yield from self._by_constraints(term, names)
                 yield from self._on_a_line(term, names)
+                yield from self._by_factors(term, names)
+
+    def _by_factors(self, term: Term, names: set[str]) -> Iterator[Signs]:
+        if term.op != "add":
+            return
+        if term.args[-1].op == "number" and not self._by_form(term) <= REAL:
+            size = self.unfolded(terms.call("abs", terms.add(*term.args[:-1])))
+            if self.shows(terms.subtract(terms.number(abs(term.args[-1].data)), size), POSITIVE):
+                yield NONZERO
+        if len(names) > 1 and len(parts := combinations.factors(term)) > 1:
+            yield functools.reduce(signs.of_product, map(self.signs, parts))
 
     def _by_form(self, term: Term) -> Signs:
         op, args = term.op, term.args
@@ -209,10 +282,15 @@ class Facts:
             return self._of_power(*args)
         if op == "integrate":
             return self._of_integral(term)
+        if op in ("sum", "product"):
+            return self._of_range(term)
         if (record := record_of(term)) is None:
             return ANY
         own = record.signs(self, *args) or ANY
-        if record.kind != HOLOMORPHIC and (piece := record.definition(self, *args)) is not None:
+        if (
+            record.kind not in (HOLOMORPHIC, ARITHMETIC)
+            and (piece := record.definition(self, *args)) is not None
+        ):
             own &= self.signs(piece)
         return own & REAL if self._stays_real(record, args) else own
 
@@ -238,6 +316,16 @@ class Facts:
             found -= signs.NAUGHT
         return found | POSITIVE if 0 in of_exponent else found
 
+    def _of_range(self, term: Term) -> Signs:
+        found = self._within(term)
+        each = found[0].signs(found[1]) if found else ANY
+        if term.op == "product":
+            return each | POSITIVE if each <= NONNEGATIVE else REAL if each <= REAL else ANY
+        if not each <= REAL:
+            return ANY
+        has_terms = self.shows(terms.subtract(term.args[3], term.args[2]), NONNEGATIVE)
+        return each | signs.of_sum(each, each) | (frozenset() if has_terms else signs.NAUGHT)
+
     def _of_integral(self, term: Term) -> Signs:
         body, bound_variable, start, stop = term.args
         if "infinity" in (start.op, stop.op) or not (self.is_real(start) and self.is_real(stop)):
@@ -247,33 +335,16 @@ class Facts:
         ends = [Relation(start, "<=", x), Relation(x, "<=", stop)] if way > 0 else []
         plain = (each for each in self.relations if not terms.contains(each.difference, *BINDERS))
         inside = Facts({**self.kinds, x.data: "real"}, (*plain, *ends))
-        return REAL if inside.is_real(substitute(body, {bound_variable.data: x})) else ANY
+        each = inside.signs(substitute(body, {bound_variable.data: x}))
+        if not each <= REAL:
+            return ANY
+        return each | signs.NAUGHT if way > 0 else REAL
 
     def _by_constraints(self, term: Term, names: set[str]) -> Iterator[Signs]:
-        """Write it as multiples of up to two constraints, and a rest that intervals can bound."""
-        if not any(names & terms.variables(given) for given, _ in self.constraints.items()):
-            return
-        known = [pair for pair in self.constraints.items() if terms.variables(pair[0])]
-        fractions = Fractions(_summands(term, *(given for given, _ in known)))
-        own = _polynomial(fractions, term)
-        others = [(_polynomial(fractions, given), allowed) for given, allowed in known]
-        if any(0 not in allowed and own and p and own.divides(p) for p, allowed in others):
-            yield NONZERO
-
-        def rests(polynomial: Any, so_far: Signs) -> Iterator[tuple[Any, Signs]]:
-            for other, allowed in others:
-                for monomial in other.monomials()[:3]:
-                    c = polynomial.monomial_coefficient(monomial)
-                    if c and monomial != 1:
-                        c /= other.monomial_coefficient(monomial)
-                        multiple = signs.of_product(allowed, frozenset({int(c.sign())}))
-                        yield polynomial - c * other, signs.of_sum(so_far, multiple)
-
-        first = list(rests(own, signs.NAUGHT))
-        second = (pair for rest in first if rest[1] < REAL for pair in rests(*rest))
-        for rest, so_far in [(own, signs.NAUGHT), *first, *second]:
-            if so_far < REAL or rest.is_constant():
-                values = self._range(fractions.term_of(rest))
+        if any(names & terms.variables(given) for given in self.constraints):
+            known = tuple(pair for pair in self.constraints.items() if terms.variables(pair[0]))
+            for rest, so_far in combinations.splittings(term, known):
+                values = self._range(rest)
                 yield ANY if values is None else signs.of_sum(so_far, signs_in(values))
 
     def _on_a_line(self, term: Term, names: set[str]) -> Iterator[Signs]:
@@ -283,8 +354,8 @@ class Facts:
 
     def on_line(self, term: Term, x: Term) -> list[tuple[Any, int]]:
         """Leaving out the constraints that are not rational functions of x only covers more points."""
-        conditions = [pair for pair in self.constraints.items() if set(atoms_of(pair[0])) == {x}]
-        return signs_on_line(term, x, conditions, self.is_whole(x))
+        conditions = (pair for pair in self.constraints.items() if set(atoms_of(pair[0])) == {x})
+        return signs_on_line(term, x, tuple(conditions), self.is_whole(x))
 
     def range_of(self, term: Term) -> Interval | None:
         """None unless it is shown to be real."""
@@ -342,6 +413,16 @@ class Facts:
             box[x.data] = old.parent()(max(low, old.lower()), min(high, old.upper()))
 
 
+def facts_of(kinds: Mapping[str, str], formulas: Iterable[Formula]) -> Facts:
+    """The search, the kernel and the telling of a proof meet the same facts, and share their signs."""
+    return _shared(tuple(kinds.items()), tuple(formulas))
+
+
+@functools.lru_cache(maxsize=512)
+def _shared(kinds: tuple[tuple[str, str], ...], formulas: tuple[Formula, ...]) -> Facts:
+    return Facts(dict(kinds), formulas)
+
+
 def margins(record: Function, z: Term) -> list[Term]:
     """Return what is positive where a real argument is off the function's cut."""
     below, above = record.cut[:2] if record.cut else (None, None)
@@ -349,27 +430,3 @@ def margins(record: Function, z: Term) -> list[Term]:
         *([] if below is None else [terms.subtract(z, terms.number(below))]),
         *([] if above is None else [terms.subtract(terms.number(above), z)]),
     ]
-
-
-def _is_expanded(term: Term) -> bool:
-    is_small_power = (
-        term.op == "pow" and terms.is_integer(term.args[1]) and 0 < term.args[1].data < 9
-    )
-    return is_small_power or term.op in ("add", "mul", "number")
-
-
-def _summands(*given: Term) -> Iterator[Term]:
-    """Yield what the terms are polynomials in."""
-    for term in given:
-        yield from _summands(*term.args) if _is_expanded(term) else [term]
-
-
-def _polynomial(fractions: Fractions, term: Term) -> Any:
-    if not _is_expanded(term):
-        return fractions.ring.gen(fractions.atoms.index(term))
-    if term.op == "number":
-        return fractions.ring(term.data)
-    if term.op == "pow":
-        return _polynomial(fractions, term.args[0]) ** int(term.args[1].data)
-    parts = [_polynomial(fractions, arg) for arg in term.args]
-    return (sum if term.op == "add" else prod)(parts)

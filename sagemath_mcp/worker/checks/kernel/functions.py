@@ -7,13 +7,16 @@ from collections.abc import Callable, Mapping
 
 from . import terms
 from .elementary import ELEMENTARY
+from .hypergeometric import HYPERGEOMETRIC
 from .pointwise import NOT_HOLOMORPHIC
 from .records import Function
+from .sequences import SEQUENCES
 from .special import SPECIAL
 from .terms import BINDERS, Term
 
 # By name; with "/N" if it takes N arguments and not one, or "/*" if it takes any number.
-FUNCTIONS: Mapping[str, Function] = {**ELEMENTARY, **NOT_HOLOMORPHIC, **SPECIAL}
+HIGHER: Mapping[str, Function] = {**SPECIAL, **SEQUENCES, **HYPERGEOMETRIC}
+FUNCTIONS: Mapping[str, Function] = {**ELEMENTARY, **NOT_HOLOMORPHIC, **HIGHER}
 
 _ARITHMETIC: dict[str, Callable[..., Term]] = {
     "add": terms.add,

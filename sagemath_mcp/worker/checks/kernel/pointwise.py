@@ -9,6 +9,7 @@ from sage.all import QQ
 
 from . import signs
 from .elementary import as_its_argument
+from .polynomials import whole_part
 from .records import (
     POINTWISE,
     STEPWISE,
@@ -16,7 +17,9 @@ from .records import (
     Function,
     Known,
     Undefined,
+    always,
     no_terms,
+    of_integers,
     short_for,
 )
 from .terms import (
@@ -38,6 +41,9 @@ from .terms import (
     power,
     subtract,
 )
+
+# They are meromorphic, and real on the real line.
+_SYMMETRIC = "exp sin cos tan sinh cosh tanh gamma rgamma psi zeta erf erfc airy_ai airy_bi".split()
 
 
 def _by_sign(below: int, at: int | None, above: int) -> Function:
@@ -64,10 +70,17 @@ def _by_sign(below: int, at: int | None, above: int) -> Function:
         is_defined=lambda known, z: known.is_real(z) and (at is not None or known.is_nonzero(z)),
         slope=lambda z: ZERO,
         corners=lambda z: [z],
+        is_whole=always,
     )
 
 
 def _modulus(known: Known, z: Term) -> Term | None:
+    if z.op == "pow" and z.args[1].op == "number" and not known.is_real(z.args[0]):
+        return power(call("abs", z.args[0]), z.args[1])
+    if z.op == "mul" and z.args[-1].op == "number" and not known.is_real(z):
+        return multiply(number(abs(z.args[-1].data)), call("abs", multiply(*z.args[:-1])))
+    if z.op == "exp" and not known.is_real(z.args[0]):
+        return call("exp", call("real_part", *z.args))
     found = known.signs(z)
     return z if found <= signs.NONNEGATIVE else negate(z) if found <= signs.NONPOSITIVE else None
 
@@ -93,6 +106,7 @@ def _extreme(sign: int) -> Function:
         definition=definition,
         is_defined=lambda known, a, b: known.is_real(a) and known.is_real(b),
         corners=lambda a, b: [subtract(a, b)],
+        is_whole=of_integers,
     )
 
 
@@ -101,10 +115,12 @@ def _rounding(name: str, remainder: Callable[[Term, Term], Term]) -> Function:
         if known.is_whole(z):
             return z
         values = known.range_of(z)
-        if values is None or not abs(values) < 10**30:
-            return None
-        low, high = (getattr(end.exact_rational(), name)() for end in values.endpoints())
-        return number(low) if low == high else None
+        if values is not None and abs(values) < 10**30:
+            low, high = (getattr(end.exact_rational(), name)() for end in values.endpoints())
+            if low == high:
+                return number(low)
+        whole, rest = whole_part(z, known.is_whole)
+        return None if whole == ZERO else add(whole, call(name, rest))
 
     return Function(
         lambda z: z.parent()(getattr(z.real(), name)()),
@@ -115,6 +131,7 @@ def _rounding(name: str, remainder: Callable[[Term, Term], Term]) -> Function:
         slope=lambda z: ZERO,
         corners=lambda z: [call("sin", multiply(PI, z))],
         remainder=remainder,
+        is_whole=always,
     )
 
 
@@ -131,11 +148,19 @@ def _division(is_remainder: bool) -> Function:
     def exact(a: Any, b: Any) -> Any:
         return make(number(a), number(b), number((a / b).floor())).data if b else None
 
+    def definition(known: Known, a: Term, b: Term) -> Term:
+        is_small = is_remainder and is_integer(b) and 1 < b.data < 10**12
+        parts = [number(p**k) for p, k in b.data.factor()] if is_small else []
+        if parts[1:] and all(known.signs(call("mod", a, q)) == signs.NAUGHT for q in parts):
+            return ZERO
+        return make(a, b, call("floor", divide(a, b)))
+
     return Function(
         ball,
         STEPWISE,
         exact=exact,
-        definition=lambda _, a, b: make(a, b, call("floor", divide(a, b))),
+        definition=definition,
+        is_whole=of_integers if is_remainder else always,
         is_defined=lambda known, a, b: (
             known.is_real(a) and known.is_real(b) and known.is_nonzero(b)
         ),
@@ -148,11 +173,17 @@ def mirrored(known: Known, z: Term) -> Term:
         return z
     if z.op == "I":
         return negate(I)
+    if z.op == "pow" and z.args[1] == HALF and known.signs(z.args[0]) <= signs.NEGATIVE:
+        return negate(z)
     if z.op == "conjugate":
         return z.args[0]
-    is_whole_power = z.op == "pow" and is_integer(z.args[1])
-    if is_whole_power or z.op in ("add", "mul", "exp", "sin", "cos", "tan", "sinh", "cosh"):
+    is_plain_power = z.op == "pow" and (
+        known.is_whole(z.args[1]) or known.signs(z.args[0]) <= signs.POSITIVE
+    )
+    if is_plain_power or z.op in ("add", "mul") or (z.op in _SYMMETRIC and len(z.args) == 1):
         return Term(z.op, tuple(mirrored(known, arg) for arg in z.args))
+    if z.op == "log" and known.is_nonzero(z.args[0]):
+        return subtract(multiply(number(2), call("log", call("abs", *z.args))), z)
     return call("conjugate", z)
 
 
@@ -186,7 +217,9 @@ def _membership(ball: Callable[[Ball], bool], exact: Callable[[Any], bool]) -> F
     def enclose(z: Ball) -> Ball:
         return z.parent()(z.parent().base()(0).union(1)) if ball(z) else z.parent().zero()
 
-    return Function(enclose, POINTWISE, exact=lambda q: int(exact(q)), poles=no_terms)
+    return Function(
+        enclose, POINTWISE, exact=lambda q: int(exact(q)), poles=no_terms, is_whole=always
+    )
 
 
 def _realness(z: Ball) -> Ball:
@@ -209,6 +242,7 @@ NOT_HOLOMORPHIC = {
         definition=_modulus,
         corners=lambda z: [z],
         signs=lambda known, z: frozenset(abs(sign) for sign in known.signs(z)),
+        is_whole=of_integers,
     ),
     "sgn": _by_sign(-1, 0, 1)._replace(signs=as_its_argument),
     "unit_step": _by_sign(0, 1, 1),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from sage.all import AA, QQ, PolynomialRing, prod
@@ -11,6 +12,7 @@ from . import terms
 from .signs import Signs
 from .terms import Term, Unknown
 
+Product = tuple[tuple[Any, int], ...]  # Polynomials, with their exponents.
 _MAX_DEGREE = 1000
 
 
@@ -67,8 +69,40 @@ class Fractions:
         return terms.add(*(terms.multiply(*monomial(key), terms.number(c)) for key, c in items))
 
 
+def factors_of(polynomial: Any) -> Product:
+    return (
+        ((polynomial, 1),)
+        if polynomial.degree() < 2
+        else _factored(polynomial.parent(), polynomial)
+    )
+
+
+@functools.lru_cache(
+    maxsize=1024
+)  # Polynomials of two rings may be equal, so the ring is in the key.
+def _factored(ring: Any, polynomial: Any) -> Product:
+    found = polynomial.factor()
+    return ((ring(found.unit()), 1), *found)
+
+
+def whole_part(term: Term, is_whole: Callable[[Term], bool]) -> tuple[Term, Term]:
+    """Split a polynomial into the monomials that are integers and the rest."""
+    fractions = Fractions(atoms_of(term))
+    top, bottom = fractions.sides(term)
+    if not bottom.is_constant():
+        return terms.ZERO, term
+    polynomial, whole = top / QQ(bottom), fractions.ring.zero()
+    for coefficient, monomial in polynomial:
+        if monomial == 1:
+            whole += coefficient.floor()
+        elif coefficient.denominator() == 1 and is_whole(fractions.term_of(monomial)):
+            whole += coefficient * monomial
+    return fractions.term_of(whole), fractions.term_of(polynomial - whole)
+
+
+@functools.lru_cache(maxsize=1024)
 def signs_on_line(
-    term: Term, variable: Term, conditions: Iterable[tuple[Term, Signs]], is_whole: bool
+    term: Term, variable: Term, conditions: tuple[tuple[Term, Signs], ...], is_whole: bool
 ) -> list[tuple[Any, int]]:
     """Return the term's sign at each root, and in each stretch between two, that the conditions allow.
 
@@ -87,18 +121,33 @@ def signs_on_line(
     everything = line(prod(p for p in (own, *poles, *(p for p, _ in tests)) if p))
     if everything.degree() > 200:
         raise Unknown("its degree is too high")
-    roots = sorted(everything.roots(AA, multiplicities=False))
+    roots = sorted(x for factor, _ in everything.factor() for x in _real_roots(factor))
     if is_whole:
         points = [QQ(root.floor() + k) for root in roots for k in (-1, 0, 1)] or [QQ(0)]
     else:
-        outside = [roots[0].floor() - 1, roots[-1].ceil() + 1] if roots else [0]
-        points = [*map(QQ, outside), *map(_between, roots, roots[1:])]
-        points += [QQ(root) if root.degree() == 1 else root for root in roots]
+        points = [*_around(roots), *roots]
     return [
         (x, int(own(x).sign()))
         for x in points
         if all(pole(x) for pole in poles) and all(int(p(x).sign()) in ok for p, ok in tests)
     ]
+
+
+def samples_between(polynomials: Iterable[Any]) -> list[Any]:
+    """Return a fraction from each stretch that their real roots cut the line into."""
+    return _around(sorted(x for p in polynomials for x in _real_roots(p)))
+
+
+def _real_roots(polynomial: Any) -> list[Any]:
+    if polynomial.degree() == 1:
+        return [-polynomial[0] / polynomial[1]]
+    return list(polynomial.roots(AA, multiplicities=False))
+
+
+def _around(roots: list[Any]) -> list[Any]:
+    outside = [roots[0].floor() - 1, roots[-1].ceil() + 1] if roots else [0]
+    gaps = [(low, high) for low, high in zip(roots, roots[1:]) if low != high]
+    return [*map(QQ, outside), *(_between(*gap) for gap in gaps)]
 
 
 def _between(low: Any, high: Any) -> Any:

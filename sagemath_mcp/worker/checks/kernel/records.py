@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 from .signs import Signs
-from .terms import Term, Unknown
+from .terms import ONE, ZERO, Term, Unknown
 
 Ball = Any  # A ComplexBall.
 
@@ -62,6 +62,18 @@ POINTWISE = "pointwise"  # Anything else.
 ARITHMETIC = "arithmetic"  # Of integers.
 
 
+class Shift(NamedTuple):
+    """A recurrence, by steps of 1 in one argument. Its callables take the arguments of its first value."""
+
+    place: int
+    # The next value is (weights[0] * the first value + weights[1] * the second ... + rest) / divisor.
+    weights: Callable[..., tuple[Term, ...]]
+    # * Whether it holds, and all its parts are defined, given only that the next value is.
+    holds: Callable[..., bool]
+    divisor: Callable[..., Term] = lambda *_: ONE
+    rest: Callable[..., Term] = lambda *_: ZERO
+
+
 class Function(NamedTuple):
     """Each callable takes the function's arguments; those marked * take a `Known` before them."""
 
@@ -85,8 +97,19 @@ class Function(NamedTuple):
     signs: Callable[..., Signs | None] = _nothing
     # For a real argument: a term of its value and its argument that lies in [0, 1).
     remainder: Callable[[Term, Term], Term] | None = None
+    # * Whether it is an integer.
+    is_whole: Callable[..., bool | None] = _nothing
+    shift: Shift | None = None
     has_index: bool = False  # Its first argument is an integer; nothing is known of it otherwise.
     has_interval: bool = False  # MPFI has a method of its name.
+
+
+def always(*_: Any) -> bool:
+    return True
+
+
+def of_integers(known: Known, *args: Term) -> bool:
+    return all(map(known.is_whole, args))
 
 
 def short_for(make: Callable[..., Term]) -> Function:
@@ -113,3 +136,14 @@ def method(name: str) -> Callable[..., Ball]:
 
 def only_at(argument: int, value: int) -> Callable[[Any], Any]:
     return lambda q: value if q == argument else None
+
+
+def off_zero(ball: Callable[..., Ball]) -> Callable[..., Ball]:
+    """Arb can return a tight ball at a singularity."""
+
+    def guarded(*args: Ball) -> Ball:
+        if not args[-1].is_nonzero():
+            raise Undefined("a function is singular at 0")
+        return ball(*args)
+
+    return guarded

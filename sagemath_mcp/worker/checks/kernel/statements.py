@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Union
+from typing import TypeVar, Union, cast
 
 from . import signs, terms
 from .signs import Signs
@@ -65,6 +65,7 @@ class Some:
 
 
 Formula = Union[Relation, All, Some]
+F = TypeVar("F", bound=Formula)
 TRUE, FALSE = All(()), Some(())
 
 
@@ -104,7 +105,7 @@ def sides_in(*formulas: Formula) -> list[Term]:
     return [side for each in relations_in(*formulas) for side in (each.left, each.right)]
 
 
-def with_sides(formula: Formula, change: Callable[[Term], Term]) -> Formula:
+def with_sides(formula: F, change: Callable[[Term], Term]) -> F:
     if isinstance(formula, Relation):
-        return Relation(change(formula.left), formula.symbol, change(formula.right))
-    return type(formula)(tuple(with_sides(part, change) for part in formula.parts))
+        return cast(F, Relation(change(formula.left), formula.symbol, change(formula.right)))
+    return cast(F, type(formula)(tuple(with_sides(part, change) for part in formula.parts)))

@@ -19,6 +19,11 @@ class Unknown(Exception):
     """It can't be told. The message says why, in words for the caller."""
 
 
+def require(is_shown: object, lack: str) -> None:
+    if not is_shown:
+        raise Unknown(lack)
+
+
 class Term(NamedTuple):
     op: str
     args: tuple[Term, ...] = ()
@@ -47,8 +52,11 @@ def call(op: str, *args: Term) -> Term:
 
 ZERO, ONE, TWO, MINUS_ONE, HALF = number(0), number(1), number(2), number(-1), number(QQ((1, 2)))
 I, PI = Term("I"), Term("pi")  # noqa: E741
-# A limit's sides. The last is for a variable that assumptions may keep to one of them.
+ENDLESS = infinity(1)
+# A limit's sides. The last is for a variable that assumptions may keep to some of its values.
 ABOVE, BELOW, BOTH_SIDES, ALLOWED_SIDES = ONE, MINUS_ONE, ZERO, TWO
+# In their place at infinity: along the integers; or so that it is right for integers and for reals.
+WHOLE, EITHER = number(3), number(4)
 
 
 def add(*terms: Term) -> Term:

@@ -9,6 +9,8 @@ from .balls import is_finite, signs_of
 from .certificates import Certificate, Point, Proof
 from .facts import Facts
 from .functions import substitute, with_args
+from .operations import with_closed_form
+from .relations import exact_signs, is_of_kind, signs_of_difference
 from .signs import Signs
 from .statements import (
     All,
@@ -20,8 +22,8 @@ from .statements import (
     sides_in,
     with_sides,
 )
-from .steps import Checker, exact_signs, is_of_kind, require, signs_of_difference, with_closed_form
-from .terms import Term
+from .steps import Checker
+from .terms import Term, require
 
 _SEAL = object()
 

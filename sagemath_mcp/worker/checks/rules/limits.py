@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 from sage.all import QQ, ZZ
 
-from ..kernel import terms
+from ..kernel import signs, terms
 from ..kernel.algebra import Algebra
 from ..kernel.calculus import derivative, is_smooth
 from ..kernel.facts import Facts
-from ..kernel.functions import record_of, substitute
+from ..kernel.functions import build, record_of, substitute
 from ..kernel.ratios import Ratio
 from ..kernel.statements import REAL, Relation
 from ..kernel.terms import HALF, ONE, PI, Term, Unknown, call
 
-NAME = "the rule for limits: expansions in powers and logarithms, with bounded errors"
+NAME = (
+    "the rule for limits and convergence: expansions in powers and logarithms, with bounded errors"
+)
 
+T = TypeVar("T")
 Key = tuple[Any, int]  # (e, k) stands for t^e * log(1/t)^k.
 Parts = dict[Key, Ratio]
 _STEP = terms.variable("the step")
@@ -25,6 +29,14 @@ _CONSTANT, _LOG = (QQ(0), 0), (QQ(0), 1)
 _EXACT = QQ(10**6)  # The order of an error that is 0, or smaller than any power.
 _ONE = Ratio.constant(1)
 _BY_TAYLOR = ("arctan", "arcsin", "arcsinh", "erf")
+# For large positive z: a term that differs from the function by O(z^-order), and that order.
+_FAR_OUT: dict[str, tuple[Callable[[Term], Term], int]] = {
+    "psi": (lambda z: terms.subtract(call("log", z), terms.divide(HALF, z)), 2),
+    "sin_integral": (lambda z: terms.multiply(HALF, PI), 1),
+    "cos_integral": (lambda z: terms.ZERO, 1),
+    "fresnel_sin": (lambda z: HALF, 1),
+    "fresnel_cos": (lambda z: HALF, 1),
+}
 
 
 class _TooShort(Unknown):
@@ -45,6 +57,29 @@ class _Germ(NamedTuple):
 
 def limit(body: Term, name: str, point: Term, side: int, facts: Facts) -> Term:
     """Return the limit from one side, which may be infinite, for every value of the parameters."""
+    return _expanding(_Expander.limit, body, name, point, side, facts)
+
+
+def growth(body: Term, name: str, point: Term, side: int, facts: Facts) -> int:
+    """Return 0 if the body's modulus has a finite integral near the point; or else the body's sign.
+
+    At infinity the same goes for its sum, as whatever it is compared with is monotonic in the end.
+    """
+    # t^e is integrable at 0 for e > -1; and with x = 1/t, dx is dt/t^2.
+    edge = 1 if point.op == "infinity" else -1
+    return _expanding(
+        functools.partial(_Expander.growth, edge=edge), body, name, point, side, facts
+    )
+
+
+def _expanding(
+    question: Callable[[_Expander, Term], T],
+    body: Term,
+    name: str,
+    point: Term,
+    side: int,
+    facts: Facts,
+) -> T:
     if point.op == "infinity":
         if not point.data:
             raise Unknown("the point is an infinity with no sign")
@@ -56,7 +91,7 @@ def limit(body: Term, name: str, point: Term, side: int, facts: Facts) -> Term:
     local = substitute(body, {name: place})
     for depth in (2, 4, 8, 14):
         try:
-            return _Expander(facts, depth).limit(local)
+            return question(_Expander(facts, depth), local)
         except _TooShort:
             continue
     raise Unknown("its expansion does not show a limit")
@@ -78,7 +113,8 @@ class _Expander:
         if set(germ.scale) == {_LOG} and germ.valuation >= 0 and self._trend(germ.scale) < 0:
             return terms.ZERO  # A power whose exponent is not a fraction.
         if germ.scale and self._trend(germ.scale) > 0:
-            grows = _largest(germ.scale)[0] < 0 and all(map(self._is_real, germ.scale.values()))
+            is_faster = _largest(germ.scale)[0] < 0 or self._lead(germ)[0][0] <= 0
+            grows = is_faster and all(map(self._is_real, germ.scale.values()))
             if not grows:
                 raise Unknown("it can't be expanded")
         else:
@@ -89,6 +125,21 @@ class _Expander:
         if germ.order <= 0:
             raise _TooShort
         return self._term(germ.parts.get(_CONSTANT, Ratio({})))
+
+    def growth(self, term: Term, edge: int) -> int:
+        germ = self._expand(term)
+        if set(germ.scale) == {_LOG}:  # It is a power whose exponent is not a fraction.
+            exponent = terms.subtract(terms.number(germ.valuation), self._term(germ.scale[_LOG]))
+            if self._facts.strict_sign(terms.subtract(exponent, terms.number(edge))) > 0:
+                return 0
+        elif germ.scale and self._trend(germ.scale) > 0:
+            if _largest(germ.scale)[0] == 0 or not all(map(self._is_real, germ.scale.values())):
+                raise Unknown("it can't be expanded")
+        elif (germ := self._unscaled(germ)).valuation > edge or (
+            (key := self._lead(germ)[0])[0] == edge and key[1] < -1
+        ):
+            return 0
+        return self._sign(self._lead(germ)[1])
 
     def _expand(self, term: Term) -> _Germ:
         op, args = term.op, term.args
@@ -106,6 +157,8 @@ class _Expander:
             )
         if op == "pow" and terms.is_integer(args[1]):
             return self._power(self._expand(args[0]), int(args[1].data))
+        if op == "pow" and args[0] == terms.ZERO and self._near.shows(args[1], signs.POSITIVE):
+            return _Germ({})
         if op == "pow":
             if _STEP.data not in terms.variables(args[0]) and not self._facts.is_nonzero(args[0]):
                 raise Unknown("the base of a power may be 0")
@@ -115,8 +168,17 @@ class _Expander:
         if op == "log":
             return self._log(self._expand(args[0]))
         if op in ("abs", "sgn") and self._near.is_real(args[0]):
-            sign = terms.number(self._sign(self._lead(self._expand(args[0]))[1]))
+            inner = self._expand(args[0])
+            if op == "abs" and not inner.parts and not inner.scale:
+                return inner
+            if op == "abs" and inner.scale and not self._trend(inner.scale):
+                return self._unscaled(inner)
+            sign = terms.number(self._sign(self._lead(inner)[1]))
             return self._expand(terms.multiply(sign, args[0]) if op == "abs" else sign)
+        if op in ("floor", "ceil") and self._near.is_real(args[0]):
+            return self._rounded(op, self._unscaled(self._expand(args[0])))
+        if op in _FAR_OUT and len(args) == 1 and (far := self._far_out(op, args[0])) is not None:
+            return far
         if op in _BY_TAYLOR:
             return self._special(op, args[0])
         if op == "erfc":
@@ -262,6 +324,28 @@ class _Expander:
         parts = self._merged(germ.scale, {_CONSTANT: constant, _LOG: Ratio.constant(-e)})
         series = self._series(rest, lambda n: QQ((-((-1) ** n), n)) if n else 0)
         return self._add(self._germ(parts), series)
+
+    def _rounded(self, op: str, germ: _Germ) -> _Germ:
+        if germ.order <= 0 or any(e < 0 or (e == 0 and k) for e, k in germ.parts):
+            return self._add(germ, _Germ({}, QQ(0)))
+        centre = self._term(germ.parts.get(_CONSTANT, Ratio({})))
+        if self._facts.is_whole(centre):
+            small = _Germ({key: x for key, x in germ.parts.items() if key != _CONSTANT}, germ.order)
+            centre = terms.add(centre, terms.number(QQ((self._sign(self._lead(small)[1]), 2))))
+        elif not self._facts.is_nonzero(call("sin", terms.multiply(PI, centre))):
+            raise Unknown("it may be at a step")
+        return self._expand(build(op, centre))
+
+    def _far_out(self, op: str, z: Term) -> _Germ | None:
+        """Return None unless its argument is real, and grows like a power."""
+        germ = self._expand(z)
+        if germ.scale or not germ.parts or not self._near.is_real(z):
+            return None
+        (e, _), lead = self._lead(germ)
+        if e >= 0 or self._sign(lead) < 0:
+            return None
+        near, order = _FAR_OUT[op]
+        return self._add(self._expand(near(z)), _Germ({}, -order * e))
 
     def _special(self, op: str, z: Term) -> _Germ:
         germ = self._unscaled(self._expand(z))

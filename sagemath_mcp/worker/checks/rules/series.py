@@ -14,7 +14,7 @@ from ..kernel import signs, terms
 from ..kernel.algebra import Algebra
 from ..kernel.facts import Facts
 from ..kernel.functions import substitute
-from ..kernel.polynomials import Fractions
+from ..kernel.polynomials import Fractions, atoms_of
 from ..kernel.terms import (
     MINUS_ONE,
     ONE,
@@ -24,7 +24,6 @@ from ..kernel.terms import (
     Unknown,
     add,
     call,
-    invert,
     multiply,
     number,
     power,
@@ -57,6 +56,8 @@ def total(term: Term, facts: Facts) -> Term:
     if not terms.is_integer(start) or abs(start.data) > _MAX_SHIFT:
         raise Unknown("the sum has no plain start")
     first, name = ZZ(start.data), bound.data
+    if parts := _summands(body, name):
+        return add(*(total(Term("sum", (part, bound, start, stop)), facts) for part in parts))
     shape = _shape_of(body, name)
     if stop != terms.infinity(1):
         if not facts.shows(stop, signs.NONNEGATIVE):
@@ -70,14 +71,34 @@ def total(term: Term, facts: Facts) -> Term:
     return value if facts.is_defined(value) else Algebra(facts).reduced(value)
 
 
-def _linear(term: Term, name: str) -> tuple[Any, Term]:
+def _summands(body: Term, name: str) -> list[Term]:
+    """Multiply out a sum of powers. Each part is defined where the whole is."""
+    factors = body.args if body.op == "mul" else (body,)
+    for place, factor in enumerate(factors):
+        if factor.op == "add" and any(
+            x.args and name in terms.variables(x) for x in atoms_of(factor)
+        ):
+            return [multiply(*factors[:place], part, *factors[place + 1 :]) for part in factor.args]
+    return []
+
+
+def _linear(term: Term, name: str) -> tuple[Term, Term]:
     """Return the slope and the constant."""
-    constant = substitute(term, {name: terms.ZERO})
-    algebra = Algebra(Facts({}))
-    rest = multiply(subtract(term, constant), invert(terms.variable(name)))
-    if (slope := algebra.convert(rest).rational) is None:
+    fractions = Fractions([terms.variable(name), *atoms_of(term)])
+    poles: list[Any] = []
+    top, bottom = fractions.sides(term, poles)
+    k = fractions.ring.gen(0)
+    is_plain = name not in terms.variables(*fractions.atoms[1:]) and not any(
+        x.degree(k) for x in poles
+    )
+    if not is_plain or top.degree(k) > 1:
         raise Unknown("an exponent is not linear")
-    return slope, constant
+    slope = terms.divide(fractions.term_of(top.derivative(k)), fractions.term_of(bottom))
+    return slope, substitute(term, {name: terms.ZERO})
+
+
+def _raised_to(base: Term, exponent: Term) -> Term:
+    return call("exp", exponent) if base == call("exp", ONE) else power(base, exponent)
 
 
 def _shape_of(body: Term, name: str) -> _Shape:
@@ -94,7 +115,10 @@ def _shape_of(body: Term, name: str) -> _Shape:
         elif part.op == "exp" or (part.op == "pow" and name not in terms.variables(part.args[0])):
             base = call("exp", ONE) if part.op == "exp" else part.args[0]
             slope, constant = _linear(part.args[-1], name)
-            powers.append((base, slope * times))
+            is_a_fraction = slope.op == "number"
+            powers.append(
+                (base, slope.data * times) if is_a_fraction else (_raised_to(base, slope), times)
+            )
             if constant != terms.ZERO:
                 factors.append(power(base, multiply(constant, number(times))))
         elif part.op in ("gamma", "binomial"):
@@ -144,10 +168,10 @@ def _by_exponentials(shape: _Shape, name: str, first: Any) -> Term:
     if shape.weights[1:] or not is_below or shape.fraction.denominator() != 1:
         raise Unknown("its terms have no known shape")
     (argument,) = weight.args[0].args
-    m, constant = _linear(argument, name)
-    if m not in (1, 2, 3, 4) or not terms.is_integer(constant):
+    slope, constant = _linear(argument, name)
+    if slope not in map(number, (1, 2, 3, 4)) or not terms.is_integer(constant):
         raise Unknown("its terms have no known shape")
-    m, r = ZZ(m), ZZ(constant.data) - 1
+    m, r = ZZ(slope.data), ZZ(constant.data) - 1
     if not 0 <= m * first + r < _MAX_SHIFT:
         raise Unknown("its first term has no plain factorial")
     w, polynomial = shape.ratio(m), _LINE(shape.fraction)((_LINE.gen() - r) / m)
@@ -167,19 +191,26 @@ def _by_exponentials(shape: _Shape, name: str, first: Any) -> Term:
 def _by_partial_fractions(shape: _Shape, first: Any, facts: Facts) -> Term:
     fraction = shape.fraction(_LINE.gen() + first)  # The index now starts at 0.
     whole, proper = _LINE.fraction_field()(fraction).partial_fraction_decomposition()
-    poles = []  # Each c / (k + a)^m.
+    z = shape.ratio()
+    unit = Algebra(facts).convert(z).rational
+    poles, pairs = [], []  # Each c / (k + a)^m; and each fraction with a quadratic below.
     for part in proper:
         ((linear, order),) = part.denominator().factor()
+        if (linear.degree(), order, unit) == (2, 1, 1):
+            pairs.append(
+                [side / part.denominator()[2] for side in (part.numerator(), part.denominator())]
+            )
+            continue
         if linear.degree() != 1:
             raise Unknown("a pole of its terms is not rational")
         a, scale = linear[0] / linear[1], part.denominator().leading_coefficient()
         poles += [
             (c / scale, a, order - j) for j, c in enumerate(part.numerator()(_LINE.gen() - a)) if c
         ]
-    z = shape.ratio()
-    unit = Algebra(facts).convert(z).rational
     if unit in (1, -1):
-        if whole or (unit == 1 and sum(c for c, _, m in poles if m == 1)):
+        if whole or (
+            unit == 1 and sum(c for c, _, m in poles if m == 1) + sum(x[1] for x, _ in pairs)
+        ):
             raise Unknown("it diverges")
         if unit == -1:  # Add the terms in pairs.
             poles = [
@@ -188,9 +219,13 @@ def _by_partial_fractions(shape: _Shape, first: Any, facts: Facts) -> Term:
                 for s, shift in ((1, 0), (-1, 1))
             ]
         values = (multiply(number(c), _hurwitz(m, a)) for c, a, m in poles)
-        return multiply(number(unit**first), add(*values))
-    margins = (subtract(ONE, call("abs", z)), subtract(ONE, terms.square(z)))
-    if not any(facts.shows(x, signs.POSITIVE) for x in margins[: 1 + facts.is_real(z)]):
+        return multiply(
+            number(unit**first), add(*values, *(_of_conjugates(*pair) for pair in pairs))
+        )
+    sizes = [facts.unfolded(call("abs", z)), Algebra(facts).reduced(terms.square(call("abs", z)))]
+    if not any(
+        facts.is_defined(x) and facts.shows(subtract(ONE, x), signs.POSITIVE) for x in sizes
+    ):
         raise Unknown("it may diverge")
     parts = [
         multiply(number(c * ZZ(j).factorial()), _raised(z, j), _raised(subtract(ONE, z), -j - 1))
@@ -205,6 +240,22 @@ def _hurwitz(m: Any, a: Any) -> Term:
     op, args = ("psi", [a]) if m == 1 else ("hurwitz_zeta", [ZZ(m), a])
     value = special_value(op, *args) or call(op, *map(number, args))
     return terms.negate(value) if m == 1 else value
+
+
+def _of_conjugates(top: Any, bottom: Any) -> Term:
+    """As `_hurwitz`, for a fraction whose monic denominator has two irrational roots."""
+    middle, parts = bottom[1] / 2, []
+    for sign in (1, -1):
+        offset = multiply(number(sign), terms.root(number(middle**2 - bottom[0])))
+        a = add(number(middle), offset)
+        residue = terms.divide(
+            subtract(multiply(number(top[1]), a), number(top[0])), add(offset, offset)
+        )
+        parts.append(multiply(MINUS_ONE, residue, call("psi", a)))
+    # Conjugate roots give conjugate values, and this form shows that the sum is real.
+    return (
+        add(*parts) if middle**2 > bottom[0] else multiply(number(2), call("real_part", parts[0]))
+    )
 
 
 def _lerch(shape: _Shape, m: Any, a: Any) -> Term:

@@ -12,16 +12,19 @@ from ..kernel import certificates as c
 from ..kernel import terms
 from ..kernel.balls import is_finite
 from ..kernel.facts import Facts
+from ..kernel.operations import with_closed_form
 from ..kernel.statements import All, Formula, Relation, Statement, relations_in, sides_in
-from ..kernel.steps import Checker, with_closed_form
+from ..kernel.steps import Checker
 from ..kernel.terms import BINDERS, Term, Unknown
-from ..kernel.verify import Theorem, verify
+from ..kernel.verify import Theorem, truth, verify
 from ..printing import describe
-from . import closed_forms, points
+from . import closed_forms, minima, points, scan
 from .contradictions import Prover
 from .regions import Region, Values, at
 
 _FIRST_POINTS = 12
+_FIRST_INTEGERS, _MORE_INTEGERS = 1000, 19_000
+_FIRST_DESCENTS, _MORE_DESCENTS = 4, 40
 
 
 def verified(statement: Statement, certificate: c.Certificate) -> Theorem | None:
@@ -102,6 +105,10 @@ class Attempt:
         self._samples: Iterator[Values] | None = None
         self._has_looked_long = False
         self._witnesses: list[Values] = []
+        self._suspects: list[Values] = []
+        self.equality: Values | None = None  # A point at which an inequality's sides are equal.
+        self._scan = scan.Scan(statement, self._region) if scan.is_for(statement) else None
+        self._descents = self._lowest_points()
         self._chances = 20  # For exact work at points where the estimate is unclear, or slow.
 
     def first_look(self) -> Theorem | None:
@@ -111,17 +118,70 @@ class Attempt:
             self._witnesses, self._samples = [{}], iter(())
             return settled_at(self.statement, {})
         self._samples = points.sample_points(self.statement.goal, self._region)
-        return self._at_each(
-            itertools.islice(self._samples, 4 if has_limits(self._whole) else _FIRST_POINTS)
+        if self._scan:
+            return self._scanned(_FIRST_INTEGERS)
+        first = itertools.islice(self._samples, 4 if has_limits(self._whole) else _FIRST_POINTS)
+        return self._at_each(first) or (
+            self._descended(_FIRST_DESCENTS) if self._region.names[1:] else None
         )
+
+    def _lowest_points(self) -> Iterator[list[Values]]:
+        goal = self.statement.goal
+        if isinstance(goal, Relation) and goal.is_order:
+            with contextlib.suppress(Unknown):
+                yield from minima.lowest_points(goal, self._region)
+
+    def _descended(self, count: int) -> Theorem | None:
+        lows = itertools.chain.from_iterable(itertools.islice(self._descents, count))
+        return self._at_each(self._region.allowed(lows))
+
+    def _scanned(self, count: int) -> Theorem | None:
+        assert self._scan
+        try:
+            failure = self._scan.failure(count)
+        finally:
+            self.held, self._witnesses = self._scan.held, list(self._scan.witnesses)
+        if failure is None:
+            return None
+        if not (theorem := settled_at(self.statement, failure)):
+            self._object(failure, "it seems false, but nothing rigorous confirms that")
+        return theorem
+
+    def scanned_further(self) -> Theorem | None:
+        """If the time ends it, what it has gone through still counts."""
+        return self._scanned(_MORE_INTEGERS) if self._scan else None
+
+    @property
+    def is_scanned(self) -> bool:
+        return bool(self._scan and self._scan.extent)
+
+    @property
+    def support(self) -> str:
+        if self._scan and self.is_scanned:
+            return f"it holds throughout {self._scan.extent}; beyond that, only samples were tried"
+        return (
+            f"it holds at all {self.held} points tried" if self.statement.kinds else self.last_words
+        )
+
+    def are_contradictory(self) -> bool:
+        """Say whether the hypotheses are shown to be."""
+        kinds, hypotheses = self.statement.kinds, self.statement.hypotheses
+        if self.held or not hypotheses or next(self._region.points(self._region.names), None):
+            return False
+        Checker().contradiction(
+            Facts(kinds, (All(hypotheses),)), Prover().refute(kinds, hypotheses)
+        )
+        return True
 
     def proof(self) -> Theorem | None:
         statement = self.statement
         if not statement.kinds and has_limits(self._whole):
             return None  # The first look has tried its closed forms.
+        prover = Prover()
         try:
-            step = Prover().prove(Facts(statement.kinds, statement.hypotheses), statement.goal)
+            step = prover.prove(Facts(statement.kinds, statement.hypotheses), statement.goal)
         except Unknown:
+            self._suspects = [x for x in prover.suspects if set(x) == set(statement.kinds)][:5]
             return None
         spare = itertools.islice(self._region.points(self._region.names), 6)
         for values in itertools.islice(itertools.chain(self._witnesses[:8], spare), 14):
@@ -153,7 +213,19 @@ class Attempt:
             return self._at_each(
                 itertools.chain(itertools.islice(points.at_roots(goal, region), 8), more)
             )
-        if theorem := self._at_each(self._samples) or self._at_each(points.suspects(goal, region)):
+        if self._scan:
+            # A function that counts or factors takes long over a large number.
+            is_slow = terms.contains(self._whole, *scan.COSTLY)
+            small = (
+                x
+                for x in self._samples
+                if not is_slow or all(abs(v.data) < 10**6 for v in x.values())
+            )
+            return self._at_each(itertools.islice(small, 500))
+        theorem = self._at_each(region.allowed(self._suspects)) or self._descended(_MORE_DESCENTS)
+        if theorem := theorem or self._at_each(
+            itertools.chain(self._samples, points.suspects(goal, region))
+        ):
             return theorem
         for values in self._witnesses[:3]:
             if theorem := self.closely(values):
@@ -208,6 +280,14 @@ class Attempt:
         if seen.lean > Lean.UNDEFINED:
             self.held += 1
             self._witnesses.append(values)
+            if (
+                seen.lean == Lean.TIE_HOLDS
+                and isinstance(goal, Relation)
+                and goal.is_order
+                and values
+            ):
+                if not self.equality and truth(Relation(goal.left, "==", goal.right), bits):
+                    self.equality = values
             return None
         is_worth_it = self._chances > 0 or (seen.lean == Lean.FAILS and not is_slow)
         if values and is_worth_it and self._is_fair(seen, Lean.UNCLEAR):

@@ -17,10 +17,12 @@ from ..kernel.balls import Evaluator
 from ..kernel.calculus import conditions, is_smooth
 from ..kernel.facts import Facts
 from ..kernel.functions import record_of, substitute, with_args
+from ..kernel.operations import is_short, ranging, with_closed_form
+from ..kernel.relations import between
 from ..kernel.statements import COMPLEX, Formula, Relation, relations_in, sides_in
-from ..kernel.steps import Checker, between, is_short, ranging, with_closed_form
+from ..kernel.steps import Checker
 from ..kernel.terms import BINDERS, Term, Unknown
-from . import oracles
+from . import oracles, sequences, telescoping
 
 Prover = Callable[[Facts, Relation], c.Step]
 _MAX_PIECES = 24
@@ -59,24 +61,68 @@ def replacements(
 def _candidates(
     term: Term, formula: Formula, facts: Facts, prove: Prover
 ) -> Iterator[c.ClosedForm]:
-    body, own, start, stop = term.args
-    if term.op != "integrate":
-        yield c.Direct(term)
-    if term.op == "limit" or is_short(term) or terms.contains(body, "function"):
+    body, own, _, stop = term.args
+    yield c.Direct(term)
+    if is_short(term) or terms.contains(body, "function"):
         return
-    new = terms.fresh(own.data, set(facts.kinds))
+    is_counted = term.op != "integrate" and own.data != "m" and "m" not in facts.kinds
+    new = terms.fresh("m" if is_counted else own.data, set(facts.kinds))
     body, name = substitute(body, {own.data: new}), new.data
     if terms.contains(body, *BINDERS):
+        yield from sequences.as_an_integral(term, facts)
         for inner, _, _ in replacements(Relation(body, "=="), ranging(facts, term, name), prove):
             yield c.Inside(term, name, inner)
-        return
-    if term.op != "integrate":
-        for each in relations_in(formula) if stop.op == "variable" else ():
-            for side, other in ((each.left, each.right), (each.right, each.left)):
-                if side == term and not terms.contains(other, "infinity", *BINDERS):
-                    yield c.Induction(term, name, substitute(other, {stop.data: new}))
-        yield c.Induction(term, name, oracles.running_total(term.op, body, name, start))
-        return
+    elif term.op == "limit":
+        yield from sequences.along_paths(term, name, facts)
+    else:
+        is_about_size = any(_is_against_infinity(term, x) for x in relations_in(formula))
+        may_diverge = term.op == "integrate" or (term.op == "sum" and stop.op == "infinity")
+        if may_diverge and (is_about_size or _diverges(term, name, facts)):
+            yield c.Compared(term, name)
+        if term.op == "integrate":
+            yield from _integrals(term, body, name, facts, prove)
+        else:
+            yield from _totals(term, body, name, formula, facts)
+
+
+def _is_against_infinity(term: Term, relation: Relation) -> bool:
+    sides = {relation.left, relation.right}
+    is_about_size = relation.has_infinite_side or relation.symbol == "is not real"
+    return is_about_size and bool({term, terms.call("abs", term)} & sides)
+
+
+def _diverges(term: Term, name: str, facts: Facts) -> bool:
+    try:
+        return Checker().closed_form(facts, c.Compared(term, name)).op == "infinity"
+    except Unknown:
+        return False
+
+
+def _totals(
+    term: Term, body: Term, name: str, formula: Formula, facts: Facts
+) -> Iterator[c.ClosedForm]:
+    start, stop = term.args[2:]
+    for each in relations_in(formula) if stop.op == "variable" else ():
+        for side, other in ((each.left, each.right), (each.right, each.left)):
+            if side == term and not terms.contains(other, "infinity", *BINDERS):
+                yield c.Induction(term, name, substitute(other, {stop.data: terms.variable(name)}))
+    if term.op == "sum" and stop.op == "infinity":
+        yield from sequences.regrouped(term, body, name, facts)
+    # Maxima can be slow over these, and their sums have recurrences.
+    if not (terms.variables(stop) & terms.variables(body) and terms.contains(body, "binomial")):
+        with contextlib.suppress(Unknown):
+            yield c.Induction(term, name, oracles.running_total(term.op, body, name, start))
+    if term.op == "sum" and stop.op == "infinity":
+        yield telescoping.as_hypergeometric(term, body, name)
+
+
+def _integrals(
+    term: Term, body: Term, name: str, facts: Facts, prove: Prover
+) -> Iterator[c.ClosedForm]:
+    start, stop = term.args[2:]
+    if "infinity" not in (start.op, stop.op):
+        middle = substitute(body, {name: terms.multiply(terms.HALF, terms.add(start, stop))})
+        yield c.Mirrored(term, name, terms.multiply(terms.TWO, middle))
     if "infinity" not in (start.op, stop.op) and is_smooth(body, name, facts.anew(name, COMPLEX)):
         yield c.Antiderivative(term, name, oracles.antiderivative(body, name))
     pieces = []

@@ -7,39 +7,42 @@ depend on the machine.
 from __future__ import annotations
 
 import contextlib
-import itertools
-from collections.abc import Callable, Iterator
-
-from sage.all import QQ
+import functools
+from collections.abc import Callable, Iterator, Mapping
 
 from ..kernel import certificates as c
 from ..kernel import signs, terms
 from ..kernel.algebra import Algebra
-from ..kernel.balls import is_finite
-from ..kernel.calculus import derivative, is_smooth
-from ..kernel.facts import Facts
-from ..kernel.functions import record_of, substitute
-from ..kernel.intervals import is_bounded
-from ..kernel.polynomials import atoms_of
+from ..kernel.facts import Facts, margins
+from ..kernel.functions import build, record_of
+from ..kernel.induction import moved
+from ..kernel.polynomials import Fractions, atoms_of
 from ..kernel.statements import All, Formula, Relation, Some, denial, with_sides
-from ..kernel.steps import Checker, between, with_closed_form
-from ..kernel.terms import BINDERS, HALF, ONE, PI, ZERO, Term, Unknown
-from . import boxes, closed_forms, squares
-from .regions import ends_of
+from ..kernel.steps import Checker, by_parts, restated, with_value
+from ..kernel.terms import BINDERS, HALF, ZERO, Term, Unknown, require
+from . import boxes, closed_forms, inequalities, integers, squares
+from .induction import by_induction
+from .regions import Values
+from .slopes import by_slope
 
 _DEPTH = 9
 _MAX_ATTEMPTS = 200
-_OFTEN_TIGHT = [ZERO, ONE, terms.MINUS_ONE, terms.multiply(HALF, PI), PI, terms.call("exp", ONE)]
-Method = Callable[[Facts, Relation, int], Iterator[c.Step]]
+Method = Callable[["Prover", Facts, Relation, int], Iterator[c.Step]]
 
 
 class Prover:
     def __init__(self) -> None:
         self._attempts = 0
+        self.suspects: list[Values] = []  # Where what it tried to show seemed to fail.
+        self.descending: set[str] = set()
+        self.residues: set[str] = set()
 
     def prove(self, facts: Facts, goal: Formula, depth: int = _DEPTH) -> c.Step:
         """Return a step that rules out the goal's denial, or raise Unknown."""
         return self._assuming(facts, denial(goal), [], [], depth)
+
+    def refute(self, kinds: Mapping[str, str], hypotheses: tuple[Formula, ...]) -> c.Step:
+        return self._assuming(Facts(kinds), All(hypotheses), [], [], _DEPTH)
 
     def _assuming(
         self, facts: Facts, formula: Formula, aims: list[Relation], choices: list[Some], depth: int
@@ -57,7 +60,7 @@ class Prover:
         if not choices:
             for fact in aims:
                 with contextlib.suppress(Unknown):
-                    return self._against(facts, fact, depth)
+                    return self.against(facts, fact, depth)
             # The hypotheses' own alternatives are split only now.
             choices = [
                 x for x in facts.choices if not any(part in facts.formulas for part in x.parts)
@@ -69,24 +72,21 @@ class Prover:
             first, tuple(self._assuming(facts, x, aims, rest, depth) for x in first.parts)
         )
 
-    def _against(self, facts: Facts, fact: Relation, depth: int) -> c.Step:
+    def against(self, facts: Facts, fact: Relation, depth: int) -> c.Step:
         if _holds(facts, c.Clash(fact)):
             return c.Clash(fact)
         self._attempts += 1
         if depth < 0 or self._attempts > _MAX_ATTEMPTS or boxes.has_a_point(facts):
             raise Unknown("no proof was found")
-        methods: list[Method] = [self._by_closed_forms]
-        if not fact.has_infinite_side:
-            methods += [self._by_pieces, self._by_forms]
-            if not terms.contains(fact.difference, *BINDERS) and facts.is_real(fact.difference):
-                methods += [self._by_cases, self._by_sides, self._by_squaring]
-                if not boxes.is_level(facts, fact.difference):
-                    methods += [self._by_few_boxes, self._by_slope, self._by_order, self._by_boxes]
-        for method in methods:
+        for method in _methods(facts, fact):
             with contextlib.suppress(Unknown):
-                for step in method(facts, fact, depth - 1):
+                for step in method(self, facts, fact, depth - 1):
                     return step
         raise Unknown("no proof was found")
+
+    @staticmethod
+    def holds(facts: Facts, step: c.Step) -> bool:
+        return _holds(facts, step)
 
     def _lemma(
         self, facts: Facts, relation: Relation, depth: int, then: Callable[[Facts], c.Step]
@@ -95,12 +95,17 @@ class Prover:
             raise Unknown("a lemma may be undefined")
         return c.Lemma(relation, self.prove(facts, relation, depth), then(facts.given(relation)))
 
-    def _either_way(self, facts: Facts, case: Relation, fact: Relation, depth: int) -> c.Step:
+    def either_way(self, facts: Facts, case: Relation, fact: Relation, depth: int) -> c.Step:
         """A lemma that is false is a case split: the same fact is contradicted in both of its parts."""
         if not facts.is_defined(case.difference):
             raise Unknown("a case may be undefined")
         failing = denial(case)
-        assert isinstance(failing, Some)
+        if not isinstance(failing, Some):
+            return c.Lemma(
+                case,
+                self._aiming(facts, failing, fact, depth),
+                self._aiming(facts, case, fact, depth),
+            )
         steps = tuple(self._aiming(facts, part, fact, depth) for part in failing.parts)
         return c.Lemma(case, c.Split(failing, steps), self._aiming(facts, case, fact, depth))
 
@@ -109,7 +114,7 @@ class Prover:
         for each in _conjuncts(formula):
             if isinstance(each, Relation) and _holds(facts, c.Clash(each)):
                 return c.Clash(each)
-        return self._against(facts, fact, depth)
+        return self.against(facts, fact, depth)
 
     def _by_closed_forms(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
         forms, plain = [], fact
@@ -117,19 +122,18 @@ class Prover:
             fact, facts, lambda f, r: self.prove(f, r, 5)
         ):
             assert isinstance(now, Relation)
-            changed = (with_closed_form(x, form.term, value) for x in facts.formulas)
-            facts, plain = facts.given(*(x for x in changed if x not in facts.formulas)), now
+            facts, plain = with_value(facts, form.term, value), now
             forms.append(form)
         if plain != fact:
-            step = self._against(facts, plain, depth)
+            step = self.against(facts, plain, depth)
             for form in reversed(forms):
                 step = c.Replace(form, step)
             yield step
 
     def _by_pieces(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
         plain = with_sides(fact, facts.unfolded)
-        if plain != fact and isinstance(plain, Relation):
-            yield c.Unfold(fact, self._against(facts.given(plain), plain, depth + 1))
+        if plain != fact:
+            yield c.Unfold(fact, self.against(facts.given(plain), plain, depth + 1))
 
     def _by_forms(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
         if 0 not in fact.signs and _holds(facts, c.Clash(fact, ZERO)):
@@ -153,12 +157,13 @@ class Prover:
                 record
                 and part.op in ("abs", "sgn", "unit_step", "max", "min")
                 and terms.variables(part)
+                and terms.variables(part) <= set(facts.kinds)
             ):
                 (corner,) = record.corners(*part.args)
                 found = facts.signs(corner)
                 if found <= signs.REAL and facts.unfolded(part) == part:
                     symbol = ">" if found == signs.NONNEGATIVE else ">="
-                    yield self._either_way(facts, Relation(corner, symbol), fact, depth)
+                    yield self.either_way(facts, Relation(corner, symbol), fact, depth)
 
     def _by_sides(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
         """A real equation is two inequalities, and an inequation is one of two."""
@@ -173,28 +178,89 @@ class Prover:
             with contextlib.suppress(Unknown):
                 yield self._lemma(facts, Relation(gap, symbol), depth, lambda f: _clash(f, fact))
 
-    def _by_squaring(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
-        """If A < B and A is not negative, then A^2 < B^2, which has a root less."""
-        lacking = _lacking(fact)
-        roots = _roots_in(lacking) if fact.is_order else []
-        if not 0 < len(roots) <= 3:
-            return
-        summands = lacking.args if lacking.op == "add" else (lacking,)
-        with_it = [x for x in summands if roots[0] in atoms_of(x)]
-        groups = terms.add(*with_it), terms.add(*(x for x in summands if x not in with_it))
-        for first, second in (groups, groups[::-1]):
-            squares_apart = terms.subtract(terms.square(first), terms.square(second))
-            reduced = Algebra(facts).reduced(squares_apart)
-            form = terms.divide(reduced, terms.subtract(first, second))
-            form = form if "<" in fact.symbol else terms.negate(form)
-            lemma = Relation(reduced, ">" if "=" in fact.symbol else ">=")
+    def _by_squares(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
+        """Sides that aren't negative are equal if their squares are."""
+        sides = fact.left, fact.right
+        if fact.symbol == "!=" and all(map(_roots_in, sides)):
+            lemma = Relation(terms.square(fact.left), "==", terms.square(fact.right))
+            if all(facts.shows(x, signs.NONNEGATIVE) for x in sides):
+                yield self._lemma(facts, lemma, 0, lambda more: self._polynomial(more, fact))
 
-            def then(more: Facts, lemma: Relation = lemma, form: Term = form) -> c.Step:
-                return self._lemma(more, lemma, depth, lambda most: _clash(most, fact, form))
+    def _by_polynomials(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
+        yield self._polynomial(facts, fact)
 
-            if len(_roots_in(reduced)) < len(roots):
-                with contextlib.suppress(Unknown):
-                    yield self._lemma(facts, Relation(first, lemma.symbol), min(depth, 2), then)
+    def _polynomial(self, facts: Facts, fact: Relation) -> c.Step:
+        self._attempts += 2
+        return c.Polynomial(fact, inequalities.refutation(facts, fact, self.suspects))
+
+    def _by_domains(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
+        """Show that the innermost root or logarithm of which it isn't known is real."""
+        for part in terms.parts_of(fact.difference):
+            if part.op in BINDERS or not terms.variables(part) <= set(facts.kinds):
+                continue
+            if part.op == "pow" and not facts.is_whole(part.args[1]):
+                needed = [part.args[0]]
+            else:
+                record = record_of(part) if part.args else None
+                needed = margins(record, part.args[-1]) if record else []
+            for margin in (x for x in needed if not facts.shows(x, signs.NONNEGATIVE)):
+                require(facts.is_real(margin), "it may not be real")
+                rest = functools.partial(self.against, fact=fact, depth=depth + 1)
+                yield self._lemma(facts, Relation(margin, ">="), min(depth, 3), rest)
+                return
+
+    def _by_parts(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
+        names = [x for x in sorted(terms.variables(fact.difference)) if x not in facts.box]
+        if 0 < len(names) < 3 and terms.contains(fact.difference, "abs", "real_part", "imag_part"):
+            x, y = (terms.fresh(f"{names[0]}_{part}", set(facts.kinds)) for part in ("re", "im"))
+            plain = moved(fact, names[0], terms.add(x, terms.multiply(terms.I, y)))
+            then = self.against(by_parts(facts, names[0], x.data, y.data), plain, depth + 1)
+            yield c.Parts(names[0], x.data, y.data, then)
+
+    def _by_putting(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
+        for given in facts.relations:
+            x, value = given.left, given.right
+            if x.op == "variable" and given.symbol == "==" and value.op != "infinity":
+                if x.data in terms.variables(fact.difference) - terms.variables(value):
+                    rest = facts.putting(x.data, value, {})
+                    yield c.Put(given, self.against(rest, moved(fact, x.data, value), depth + 1))
+
+    def _by_zeros(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
+        """A recurrence, or a power's limit, may be known only where a variable is not 0."""
+        parts = list(terms.parts_of(fact.difference))
+        needed = [x.args[-1] for x in parts if x.op.startswith("bessel") and fact.symbol == "!="]
+        for limit in (x for x in parts if x.op == "limit"):
+            powers = (x for x in terms.parts_of(limit.args[0]) if x.op == "pow")
+            needed += [
+                x.args[0] for x in powers if limit.args[1].data in terms.variables(x.args[1])
+            ]
+        for z in dict.fromkeys(x for x in needed if x.op == "variable" and x.data in facts.kinds):
+            if facts.signs(z) > signs.NAUGHT:
+                case = Relation(z, ">" if facts.signs(z) == signs.REAL else "!=")
+                yield self.either_way(facts, case, fact, depth)
+
+    def _by_numerator(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
+        """Its derivatives are simpler than a quotient's."""
+        fractions = Fractions(atoms_of(fact.difference))
+        top, bottom = map(fractions.term_of, fractions.sides(fact.difference))
+        is_worth_it = terms.variables(bottom) and not terms.contains(top, "log", "arctan", "arcsin")
+        if fact.is_order and is_worth_it and any(x.args for x in fractions.atoms):
+            sign = terms.number(facts.strict_sign(bottom))
+            lemma = Relation(terms.multiply(sign, top), _AGAINST[fact.symbol])
+            form = Term("mul", (sign, lemma.left, terms.invert(bottom)))
+            yield self._lemma(facts, lemma, depth, lambda more: _clash(more, fact, form))
+
+    def _by_logarithms(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
+        sides = fact.left, fact.right
+        has_powers = any(
+            x.op == "exp" or (x.op == "pow" and terms.variables(x.args[1]))
+            for x in atoms_of(*sides)
+        )
+        if has_powers and all(x.op != "add" and facts.shows(x, signs.POSITIVE) for x in sides):
+            new = with_sides(fact, functools.partial(build, "log"))
+            plain = with_sides(new, functools.partial(_logarithm, facts=facts))
+            rest = restated(facts.given(new), new, plain)
+            yield c.Logarithms(fact, c.Restate(new, plain, self.against(rest, plain, depth)))
 
     def _by_few_boxes(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
         yield self._cover(facts, fact, 40)
@@ -209,52 +275,28 @@ class Prover:
             self._attempts += budget // 40
             raise
 
-    def _by_order(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
-        """Where the variables are in a known order, their differences are not negative either."""
-        atoms = list(dict.fromkeys(atoms_of(fact.difference)))
-        if 1 < len(atoms) <= 4 and all(
-            x.op == "variable" and facts.weak_sign(x) > 0 for x in atoms
-        ):
-            for one, other in itertools.combinations(atoms, 2):
-                if not facts.weak_sign(terms.subtract(one, other)):
-                    yield self._either_way(facts, Relation(one, ">=", other), fact, depth)
 
-    def _by_slope(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
-        """Where the sides meet, no box will do: follow the derivative away from there."""
-        term, names = _lacking(fact), terms.variables(fact.difference)
-        if len(names) != 1 or not (fact.is_order and names <= set(facts.box)):
-            return
-        x = terms.variable(*names)
-        ends = ends_of(facts, x)
-        for place in _OFTEN_TIGHT:
-            is_inside = facts.signs(terms.subtract(x, place)) >= signs.NEGATIVE | signs.POSITIVE
-            if is_inside and _is_tight(term, x, place):
-                yield self._either_way(facts, Relation(x, ">=", place), fact, depth)
-        for start, stop in (ends, ends[::-1]):
-            if start.op == "infinity" or not is_finite(
-                Facts.ball(substitute(term, {x.data: start}))
-            ):
-                continue
-            inside, way = between(facts, x.data, start, stop)
-            slope = terms.multiply(terms.number(way), derivative(term, x.data).formula)
-            for symbol in (
-                (">=", ">")["=" in fact.symbol :] if is_smooth(term, x.data, inside) else ()
-            ):
-                with contextlib.suppress(Unknown):
-                    proof = self.prove(inside, Relation(slope, symbol), depth)
-                    step = c.Slope(
-                        term, x.data, c.Stretch(start, stop), symbol, proof, c.Clash(fact)
-                    )
-                    if _holds(facts, step):
-                        yield step
-            length = facts.box[x.data]
-            if _is_tight(term, x, start) and (
-                not is_bounded(length) or length.absolute_diameter() > 0.6
-            ):
-                middle = QQ((int(4 * float(Facts.ball(start).real().mid())) + 2 * way, 4))
-                yield self._either_way(
-                    facts, Relation(x, ">=", terms.number(middle)), fact, depth - 1
-                )
+def _methods(facts: Facts, fact: Relation) -> Iterator[Method]:
+    """The cheap ones come first, and those whose proofs read best."""
+    yield from (Prover._by_closed_forms, Prover._by_putting)
+    if fact.has_infinite_side:
+        return
+    gap = fact.difference
+    yield from (integers.by_periods, integers.by_multiples, Prover._by_pieces, Prover._by_forms)
+    yield Prover._by_zeros
+    if fact.symbol != "!=" or terms.variables(gap) <= set(facts.box):
+        yield Prover._by_domains
+    is_real = facts.is_real(gap)
+    is_plain = is_real and not terms.contains(gap, *BINDERS)
+    if is_real and _is_finite(facts, fact):
+        yield Prover._by_squares
+        yield from [Prover._by_polynomials] if terms.variables(gap) else []
+    yield from (Prover._by_parts, by_induction, integers.by_parity, Prover._by_cases)
+    if is_plain:
+        yield Prover._by_sides
+        if not boxes.is_level(facts, gap):
+            yield from (Prover._by_few_boxes, Prover._by_logarithms)
+            yield from (Prover._by_numerator, by_slope, Prover._by_boxes)
 
 
 _AGAINST = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
@@ -268,12 +310,14 @@ def _conjuncts(formula: Formula) -> Iterator[Relation | Some]:
         yield formula
 
 
-def _holds(facts: Facts, step: c.Step) -> bool:
+def _is_finite(facts: Facts, fact: Relation) -> bool:
     """An inequality about an operation that may be infinite is not meant only where it is finite."""
-    if isinstance(step, c.Clash) and step.fact.symbol != "!=":
-        operations = closed_forms.operations_in(step.fact.difference)
-        if not all(map(facts.is_defined, operations)):
-            return False
+    return all(map(facts.is_defined, closed_forms.operations_in(fact.difference)))
+
+
+def _holds(facts: Facts, step: c.Step) -> bool:
+    if isinstance(step, c.Clash) and step.fact.symbol != "!=" and not _is_finite(facts, step.fact):
+        return False
     try:
         Checker().contradiction(facts, step)
     except Unknown:
@@ -286,16 +330,20 @@ def _clash(facts: Facts, fact: Relation, form: Term | None = None) -> c.Step:
     return c.Clash(fact, form)
 
 
-def _lacking(fact: Relation) -> Term:
-    """Return the term that the fact says is negative, or not positive."""
-    return fact.difference if "<" in fact.symbol else terms.subtract(fact.right, fact.left)
+def _logarithm(term: Term, facts: Facts) -> Term:
+    """Take apart the logarithm of a product or a power."""
+    if term.op != "log":
+        return term
+    (x,) = term.args
+    if x.op == "exp":
+        return x.args[0]
+    parts = x.args if x.op == "mul" else x.args[:1]
+    if x.op not in ("mul", "pow") or not all(facts.shows(part, signs.POSITIVE) for part in parts):
+        return term
+    logarithms = [_logarithm(build("log", part), facts) for part in parts]
+    return terms.add(*logarithms) if x.op == "mul" else terms.multiply(x.args[1], *logarithms)
 
 
 def _roots_in(term: Term) -> list[Term]:
     found = (x for x in atoms_of(term) if x.op == "abs" or (x.op == "pow" and x.args[1] == HALF))
     return list(dict.fromkeys(found))
-
-
-def _is_tight(term: Term, x: Term, place: Term) -> bool:
-    ball = Facts.ball(substitute(term, {x.data: place}))
-    return is_finite(ball) and bool(ball.contains_zero())

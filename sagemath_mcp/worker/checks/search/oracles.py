@@ -19,7 +19,10 @@ _SECONDS = 5  # Maxima may never answer.
 
 @functools.lru_cache(maxsize=64)  # A witness asks again what its proof has asked.
 def antiderivative(body: Term, name: str) -> Term:
-    return _asked(lambda f, x: f.integral(x), name, body)
+    form = _asked(lambda f, x: f.integral(x), name, body)
+    if terms.contains(form, "I") and terms.contains(form, "gamma", "Ei"):  # It means Si or Ci.
+        return _asked(lambda f, x: f.integral(x, algorithm="sympy"), name, body)
+    return form
 
 
 def running_total(op: str, body: Term, name: str, start: Term) -> Term:

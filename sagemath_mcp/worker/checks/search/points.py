@@ -11,8 +11,9 @@ from typing import Any
 from sage.all import QQ, RR, RealField
 
 from ..estimate.rough import Rough, size
-from ..kernel import special, terms
+from ..kernel import terms
 from ..kernel.balls import is_finite
+from ..kernel.functions import FUNCTIONS, HIGHER
 from ..kernel.polynomials import atoms_of
 from ..kernel.records import ARITHMETIC
 from ..kernel.statements import Formula, Relation, opposite, relations_in, sides_in
@@ -20,9 +21,7 @@ from ..kernel.terms import PI, I, Term, Unknown, add, multiply, number
 from . import boxes
 from .regions import Region, Values, as_term, near
 
-SPECIAL = [
-    name.partition("/")[0] for name, record in special.SPECIAL.items() if record.kind != ARITHMETIC
-]
+SPECIAL = [name.partition("/")[0] for name in HIGHER if FUNCTIONS[name].kind != ARITHMETIC]
 _SIMPLE = [number(QQ(text)) for text in "1 2 0 -1 3 1/2 -2 -1/2 4 5 -3 3/2 7 10 -10 1/10".split()]
 _FAMOUS = [
     *(multiply(number(QQ(text)), PI) for text in "1 1/2 1/4 -1/2 -1 3/2 2 1/3 1/6".split()),
@@ -45,7 +44,7 @@ _SCALES = [m * QQ(10) ** k for k in (*range(1, 13), 15, 20, 30, 50, 100) for m i
 def sample_points(goal: Formula, region: Region) -> Iterator[Values]:
     """Yield simple points first, since they make the best counterexamples."""
     generic = list(itertools.islice(region.points(region.names, tries=400), 16))
-    return region.allowed(_candidates(goal, region, generic))
+    yield from region.allowed(_candidates(goal, region, generic))
 
 
 def _candidates(goal: Formula, region: Region, generic: list[Values]) -> Iterator[Values]:

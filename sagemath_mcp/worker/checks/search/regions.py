@@ -16,8 +16,8 @@ from ..kernel.balls import is_finite
 from ..kernel.facts import Facts
 from ..kernel.functions import substitute
 from ..kernel.polynomials import Fractions, atoms_of
+from ..kernel.relations import is_of_kind
 from ..kernel.statements import COMPLEX, INTEGER, Formula, sides_in, with_sides
-from ..kernel.steps import is_of_kind
 from ..kernel.terms import Term, Unknown
 from ..kernel.verify import truth
 

@@ -192,9 +192,8 @@ class ClosedForms(Case):
         pieces = ("-1", "0", "-1/t"), ("0", "1", "-1/t")
         self.assertVerified(*self.integral("integrate(1/x^2, x, -1, 1) == oo", *pieces))
         odd = ("-1", "0", "log(-t)"), ("0", "1", "log(t)")
-        self.assertRejected(
-            *self.integral("integrate(1/x, x, -1, 1) == 0", *odd), "both infinities"
-        )
+        for value in ("0", "oo"):  # It runs to both infinities, and so doesn't exist.
+            self.assertVerified(*self.integral(f"integrate(1/x, x, -1, 1) == {value}", *odd), False)
 
     def test_an_entire_antiderivative_must_be_defined_for_every_parameter(self):
         def proof(*hypotheses):

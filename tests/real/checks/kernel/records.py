@@ -13,8 +13,10 @@ from sagemath_mcp.worker.checks.kernel.balls import is_finite, signs_of
 from sagemath_mcp.worker.checks.kernel.calculus import derivative_term
 from sagemath_mcp.worker.checks.kernel.facts import Facts
 from sagemath_mcp.worker.checks.kernel.functions import FUNCTIONS, build, record_of, substitute
+from sagemath_mcp.worker.checks.kernel.hypergeometric import in_simpler_terms
 from sagemath_mcp.worker.checks.kernel.intervals import bound, intervals_of
 from sagemath_mcp.worker.checks.kernel.records import ARITHMETIC
+from sagemath_mcp.worker.checks.kernel.signs import ANY
 from sagemath_mcp.worker.checks.kernel.statements import Relation
 from sagemath_mcp.worker.checks.kernel.terms import Term, Unknown
 
@@ -45,6 +47,21 @@ def divisors(n):
 
 def moebius(n):
     return 1 if n == 1 else -sum(moebius(d) for d in divisors(n)[:-1])
+
+
+PRIMES = [n for n in range(50) if len(divisors(n)) == 2]
+
+
+def partitions(n, most):
+    return sum(partitions(n - k, k) for k in range(1, min(n, most) + 1)) if n else 1
+
+
+def kronecker(a, n):
+    if n in (0, 1, -1):
+        return {0: int(abs(a) == 1), 1: 1, -1: -1 if a < 0 else 1}[n]
+    p = next(p for p in PRIMES if n % p == 0)
+    is_a_residue = a % 8 in (1, 7) if p == 2 else pow(a, p // 2, p) == 1
+    return (0 if a % p == 0 else 1 if is_a_residue else -1) * kronecker(a, n // p)
 
 
 def real_root(x, n):
@@ -142,6 +159,16 @@ REFERENCE = {
     "sigma": whole(lambda n: sum(divisors(n))),
     "prime_pi": whole(lambda n: sum(len(divisors(k)) == 2 for k in range(n + 1))),
     "is_prime": whole(lambda n: int(len(divisors(n)) == 2)),
+    "catalan_number": lambda n: binomial(2 * n, n) / (n + 1),
+    "sigma/2": whole(lambda n, k: sum(d**k for d in divisors(n))),
+    "number_of_divisors": whole(lambda n: len(divisors(n))),
+    "number_of_partitions": whole(lambda n: partitions(n, n)),
+    "nth_prime": whole(lambda n: PRIMES[n - 1]),
+    "next_prime": whole(lambda n: min(p for p in PRIMES if p > n)),
+    "kronecker/2": whole(kronecker),
+    "is_square": whole(lambda n: int(n in (k * k for k in range(9)))),
+    "is_squarefree": whole(lambda n: int(all(n % (p * p) for p in PRIMES))),
+    "is_prime_power": whole(lambda n: int(sum(n % p == 0 for p in PRIMES) == 1)),
     "derivative/*": lambda formula, function, corner, other: (
         formula if corner and other else mp.nan
     ),
@@ -170,6 +197,8 @@ def arguments(key):
     every = list(itertools.product(*[PARAMETERS] * (count - 1), POINTS))
     if key in ("real_nth_root/2", "even_root/2"):
         return [(z, (QQ(n), QQ(0))) for z in POINTS for n in ((2, 4) if "even" in key else (2, 3))]
+    if FUNCTIONS[key].kind == ARITHMETIC:
+        return list(itertools.product(LANDMARKS[:9], repeat=2))
     return random.Random(key).sample(every, 70)
 
 
@@ -233,6 +262,50 @@ class Records(unittest.TestCase):
                     self.assertTrue(is_finite(Facts.ball(other)))
                     self.assertHolds(Facts.ball(other), reference(key, numbers), key)
         self.assertGreater(count, 800)
+
+    def test_a_recurrence_holds_where_its_record_says(self):
+        keys = set()
+        for key, record, args, numbers in self.cases():
+            if not (shift := record.shift) or not shift.holds(Facts({}), *args):
+                continue
+            weights, place = shift.weights(*args), shift.place
+            *earlier, following = (
+                reference(key, [*numbers[:place], numbers[place] + k, *numbers[place + 1 :]])
+                for k in range(len(weights) + 1)
+            )
+            if following is not None:
+                keys.add(key)
+                total = sum(
+                    middle(Facts.ball(w, 256)) * x for w, x in zip(weights, earlier, strict=True)
+                )
+                total += middle(Facts.ball(shift.rest(*args), 256))
+                divisor = middle(Facts.ball(shift.divisor(*args), 256))
+                with self.subTest(key=key, at=numbers):
+                    self.assertLess(abs(total / divisor - following), 1e-20 * (1 + abs(total)))
+        self.assertEqual(keys, {key for key, record in FUNCTIONS.items() if record.shift})
+
+    def test_what_is_said_to_be_whole_is_and_has_its_sign(self):
+        count = 0
+        for key, record, args, numbers in self.cases():
+            if is_finite(ball := Facts.ball(raw(key, args))) and record.is_whole(Facts({}), *args):
+                count += 1
+                with self.subTest(key=key, at=numbers):
+                    self.assertTrue(ball.contains_integer())
+                    self.assertTrue((record.signs(Facts({}), *args) or ANY) & signs_of(ball))
+        self.assertGreater(count, 300)
+
+    def test_a_hypergeometric_function_in_simpler_terms_is_the_same(self):
+        halves, count = [(QQ(k) / 2, QQ(0)) for k in (-4, -1, 1, 2, 3, 4)], 0
+        places = [(QQ(q), QQ(0)) for q in ("0", "1", "1/3", "-1/2", "-3")] + [(QQ((1, 2)), QQ(1))]
+        for points in itertools.product(halves, halves, halves[2:], places):
+            term = raw("hypergeometric/*", list(map(as_term, points)))
+            if is_finite(Facts.ball(term)) and (other := in_simpler_terms(Facts({}), term)):
+                if is_finite(ball := Facts.ball(other)):  # A sum may hold 0^0.
+                    count += 1
+                    with self.subTest(at=points):
+                        value = reference("hypergeometric/*", list(map(as_mp, points)))
+                        self.assertHolds(ball, value, points)
+        self.assertGreater(count, 400)
 
     def test_it_has_a_value_just_where_its_record_says(self):
         count = 0

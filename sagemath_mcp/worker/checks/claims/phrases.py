@@ -1,0 +1,120 @@
+"""Parse a claim and its hypotheses, which may be put as a mathematician puts them."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from sage.repl.preparse import preparse
+
+from ..records import CLAIM_FILE
+from .notes import refuse
+
+# From the loosest to the tightest.
+_CONNECTIVES = {
+    "iff": r"<==?>|<->|⟺|⇔|↔|\b(?:iff|if and only if)\b(?!\()",
+    "implies": r"==?>|->|⟹|⇒|→|\bimplies\b(?!\()",
+}
+_SPELLINGS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "∈": " in ", "π": "pi", "\u2212": "-"})
+_STRINGS = re.compile(r"'[^'\n]*'|\"[^\"\n]*\"")
+_FROM_LATEX = (
+    "write it in Sage's syntax, not LaTeX: a/b for \\frac{a}{b}, >= for \\geq, a*b for a product, "
+    "sum(k^2, k, 1, n) for a sum, integrate(f, x, a, b) for an integral"
+)
+
+
+def claim_of(text: str) -> ast.Expression:
+    return _parsed("({}\n)", _with_connectives(_spelled(text)), "a claim is one Sage expression")
+
+
+def hypotheses_of(text: str) -> ast.Expression:
+    """It evaluates to a list. In `a, b > 0` and `m, n in ZZ`, the relation is about each name."""
+    parts = [x for x in _split(_spelled(text).replace("\n", ","), "[,;]") if x.strip()]
+    listed = ", ".join(map(_with_connectives, parts))
+    tree = _parsed("[{}\n]", listed, "`given` has Sage relations, between commas")
+    assert isinstance(tree.body, ast.List)
+    waiting: list[ast.expr] = []
+    found: list[ast.expr] = []
+    for each in tree.body.elts:
+        if isinstance(each, ast.Name):
+            waiting.append(each)
+            continue
+        if isinstance(each, ast.Compare) and isinstance(each.left, ast.Name):
+            found += [ast.Compare(name, each.ops, each.comparators) for name in waiting]
+            waiting = []
+        found.append(each)
+        if waiting:
+            break
+    if waiting:
+        raise SyntaxError(f"`given` says nothing of {ast.unparse(waiting[0])}: give it a relation")
+    _require_one_reading(found)
+    tree.body.elts = [ast.parse(ast.unparse(each), mode="eval").body for each in found]
+    return tree
+
+
+def _require_one_reading(listed: list[ast.expr]) -> None:
+    def is_bound(node: ast.expr, *, name_first: bool) -> bool:
+        if not (isinstance(node, ast.Compare) and len(node.ops) == 1):
+            return False
+        name, other = (node.left, *node.comparators)[:: 1 if name_first else -1]
+        is_rising = isinstance(node.ops[0], (ast.Lt, ast.LtE))
+        return is_rising and isinstance(name, ast.Name) and not isinstance(other, ast.Name)
+
+    for place, one in enumerate(listed[:-1]):
+        if is_bound(one, name_first=False) and is_bound(
+            other := listed[place + 1], name_first=True
+        ):
+            assert isinstance(one, ast.Compare) and isinstance(other, ast.Compare)
+            if (name := ast.unparse(one.comparators[0])) != ast.unparse(other.left):
+                refuse(
+                    f"the bounds on {name} and {ast.unparse(other.left)} may be meant for both: give "
+                    f"each its own chain, as in 0 < {name} < 1, or write {name} > ..."
+                )
+
+
+def _spelled(text: str) -> str:
+    bare = _STRINGS.sub("", text)
+    if re.search(r"\\[A-Za-z(\[]|\$|[\^_]\{", bare):
+        raise SyntaxError(_FROM_LATEX)
+    pieces = re.split(f"({_STRINGS.pattern})", text.strip())
+    return "".join(x if k % 2 else x.translate(_SPELLINGS) for k, x in enumerate(pieces))
+
+
+def _split(text: str, pattern: str) -> list[str]:
+    """At the matches that stand in no brackets, string or comment."""
+    masked = re.sub(f"{_STRINGS.pattern}|#.*", lambda found: "_" * len(found[0]), text)
+    parts, start = [], 0
+    for found in re.finditer(pattern, masked):
+        before = masked[: found.start()]
+        if sum(map(before.count, "([{")) == sum(map(before.count, ")]}")):
+            parts.append(text[start : found.start()])
+            start = found.end()
+    return [*parts, text[start:]]
+
+
+def _with_connectives(text: str) -> str:
+    for name, pattern in _CONNECTIVES.items():
+        first, *rest = _split(text, pattern)
+        if rest[1:]:
+            raise SyntaxError(f"a chain of arrows has two readings: nest {name}(p, q)")
+        if rest:
+            return f"{name}(({_with_connectives(first)}\n), ({_with_connectives(*rest)}\n))"
+    return text
+
+
+def _parsed(frame: str, text: str, rule: str) -> ast.Expression:
+    try:
+        tree = ast.parse(frame.format(preparse(text)), CLAIM_FILE, "eval")
+    except SyntaxError as error:
+        raise SyntaxError(f"{rule}{_advice(text)}: {error.msg}") from None
+    return tree
+
+
+def _advice(text: str) -> str:
+    if re.search(r"\b(for all|forall|where|given|if|when|whenever)\b(?!.*\belse\b)", text):
+        return " (put hypotheses in `given`, as in 0 < x < 1, n in ZZ)"
+    if re.search(r"\w!(?!=)|\)!(?!=)", text):
+        return " (write factorial(n) for n!)"
+    if re.search(r"(?<![\w.])\d+[a-df-ik-z(]|\)\s*[\w(](?!nd |r |n |ot |f |lse )", text):
+        return " (write * for each product)"
+    return " (write == for an equation)" if re.search(r"(?<![=!<>])=(?!=)", text) else ""
