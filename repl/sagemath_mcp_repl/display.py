@@ -7,7 +7,17 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from sagemath_mcp.values.results import Check, Error, Progress, Result, Row, Verdict, encodable
+from sagemath_mcp.values import cells
+from sagemath_mcp.values.results import (
+    Cell,
+    Check,
+    Error,
+    Progress,
+    Result,
+    Row,
+    Verdict,
+    encodable,
+)
 from sagemath_mcp.values.text import duration, one_line, printable
 
 from . import pictures
@@ -144,7 +154,9 @@ class Display:
             self.remark(advance(progress) + extent, label="Done")
         if result.output:
             self.remark(result.output, "blue", label="All rows")
-        for image in result.images:
+        if result.cells:
+            self._cells(result.cells)
+        for image in () if result.cells else result.images:
             if self.is_terminal:
                 self._out.write(pictures.inline(image.path, os.environ))
             self.remark(image.path, "blue", label="Picture")
@@ -157,6 +169,16 @@ class Display:
         if result.latex_truncated:
             self.remark("The LaTeX was cut.", "yellow", label="Note")
         self._checks(result.checks or ())
+
+    def _cells(self, opened: Sequence[Cell]) -> None:
+        for cell in opened:
+            heading, _, facts = cells.described(cell, AT_THE_PROMPT).partition("\n")
+            self.say(heading, "bold red" if cells.needs_a_look(cell) else "cyan")
+            if facts:
+                self.say(facts)
+            for image in (cell.images or ()) if self.is_terminal else ():
+                self._out.write(pictures.inline(image.path, os.environ))
+        self.say(f"{cells.summary(opened)}.", "bold")
 
     def _tail(self, file: TextIO, start: str, tail: str | None, size: int, style: str) -> None:
         if tail:

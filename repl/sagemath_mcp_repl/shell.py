@@ -131,7 +131,7 @@ class Shell:
 
     def count(self, result: Result) -> None:
         """For the exit status."""
-        self.has_failed |= not result.ok
+        self.has_failed |= exit_status(result) not in (0, CHECK_DISAGREES)
         self.has_wrong_answer |= exit_status(result) == CHECK_DISAGREES
 
     def _cause(self, result: Result) -> str:

@@ -141,6 +141,7 @@ class Client(abc.ABC):
     undo = _asking(requests.Undo)
     fork = _asking(requests.ForkSession)
     export = _asking(requests.ExportSession)
+    open_notebook = _asking(requests.OpenNotebook)
     wait_job = _asking(requests.WaitJob)
     cancel_job = _asking(requests.CancelJob)
     list_jobs = _asking(requests.ListJobs)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from ..values.effects import Effects
 from ..values.requests import Execute
-from ..values.results import Frame, Progress, Result, Row
+from ..values.results import Frame, Progress, Prose, Result, Row
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +117,7 @@ class CallOutput:
 
 @dataclass(frozen=True, kw_only=True)
 class CallAdvanced:
-    """How far a sweep is. It comes a few times a second."""
+    """How far a sweep or a notebook is."""
 
     kind: Literal["advanced"] = "advanced"
     id: str
@@ -154,6 +154,7 @@ class JournalMark:
     previous: str = ""  # If the call became a step, the one before it.
     seeding: str = ""  # With a first step: Sage code that gives a new Sage the same random state.
     loaded: dict[str, str] | None = None  # As in its Step.
+    prose: Prose | None = None  # Likewise.
 
 
 @dataclass(frozen=True, kw_only=True)

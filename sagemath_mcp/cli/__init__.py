@@ -31,12 +31,15 @@ def _parser() -> argparse.ArgumentParser:
     run = command("run", "run one piece of Sage code")
     run.epilog = (
         "Exit status: 0 if the call succeeded, 1 if it failed, 2 for usage or set-up, "
-        "3 if a check disagrees with its answer."
+        "3 if a check disagrees with its answer. A notebook fails if a cell fails, or differs from "
+        "what is saved."
     )
     run._negative_number_matcher = re.compile(r"-[^-]")  # So that -1/3 is code, not an option.
     source = run.add_mutually_exclusive_group(required=True)
     source.add_argument("code", nargs="?", help="the code, or - to read it from stdin")
-    source.add_argument("-f", "--file", help="run a file; its own arguments follow --")
+    source.add_argument(
+        "-f", "--file", help="run a notebook, or a script, whose own arguments follow --"
+    )
     run.add_argument("--json", action="store_true", help="print the result object")
     run.add_argument("--images", metavar="DIR", help="copy the pictures into this folder")
     run.add_argument("--keep", action="store_true", help="run in the keeper, which outlives this")

@@ -1,14 +1,17 @@
-"""`run`: one call."""
+"""`run`: one call, or a notebook."""
 
 import argparse
 import dataclasses
+import functools
 import json
 import os
 import sys
 from pathlib import Path
 
+from ..syntax.notebooks import is_notebook
 from ..system import links
-from ..values.requests import RunScript
+from ..values import cells
+from ..values.requests import RunNotebook, RunScript
 from ..values.results import Check, Error, Failure, Image, Result, encodable
 from ..values.settings import Settings, load_or_explain
 from ..values.text import printable
@@ -18,7 +21,7 @@ from .usage import UsageError, as_typed, exit_status, read_script, run_until_sig
 
 
 def main(arguments: argparse.Namespace) -> int:
-    code = _read_code(arguments)
+    request = _notebook(arguments) if is_notebook(arguments.file or "") else _script(arguments)
     if arguments.install_sage:
         from .setup import ensure_sage
 
@@ -30,8 +33,14 @@ def main(arguments: argparse.Namespace) -> int:
             raise UsageError(f"--images {arguments.images}: {error.strerror}") from None
     if arguments.session == "":
         raise UsageError("--session needs a name.")
-    request = RunScript(
-        code,
+    if request.keep:
+        return run_until_signal(_run_kept(request, arguments), kept.SIGNALS)
+    return run_until_signal(_run(request, arguments))
+
+
+def _script(arguments: argparse.Namespace) -> RunScript:
+    return RunScript(
+        _read_code(arguments),
         timeout_seconds=arguments.timeout,
         include_latex=arguments.latex,
         session=arguments.session or "",
@@ -40,9 +49,20 @@ def main(arguments: argparse.Namespace) -> int:
         path=_script_path(arguments.file),
         argv=tuple(arguments.script_arguments),
     )
-    if request.keep:
-        return run_until_signal(_run_kept(request, arguments), kept.SIGNALS)
-    return run_until_signal(_run(request, arguments))
+
+
+def _notebook(arguments: argparse.Namespace) -> RunNotebook:
+    if arguments.script_arguments:
+        raise UsageError("A notebook takes no arguments.")
+    if arguments.keep and not arguments.session:
+        raise UsageError("A notebook runs in a session, so to keep it give --session NAME.")
+    return RunNotebook(
+        arguments.session or encodable(Path(arguments.file).name)[:64],
+        _script_path(arguments.file),
+        timeout_seconds=arguments.timeout,
+        cwd=os.path.abspath(arguments.cwd) if arguments.cwd else "",
+        keep=bool(arguments.session),
+    )
 
 
 def _read_code(arguments: argparse.Namespace) -> str:
@@ -57,14 +77,15 @@ def _script_path(file: str | None) -> str:
     return "" if file is None or file == "-" else encodable(os.path.abspath(file))
 
 
-async def _run(request: RunScript, arguments: argparse.Namespace) -> int:
+async def _run(request: RunScript | RunNotebook, arguments: argparse.Namespace) -> int:
     from ..executor import Executor  # A kept call is quicker without it.
 
     async with Executor(history=True, client="run", warm=False) as executor:
-        return _report(await executor.ask(request), arguments, executor.settings)
+        result = await kept.to_its_end(executor, await executor.ask(request))
+        return _report(result, arguments, executor.settings)
 
 
-async def _run_kept(request: RunScript, arguments: argparse.Namespace) -> int:
+async def _run_kept(request: RunScript | RunNotebook, arguments: argparse.Namespace) -> int:
     settings, problem = load_or_explain()
     if problem:
         result = Result(error=Failure("unavailable", problem, type="ConfigurationError").error)
@@ -82,23 +103,31 @@ def _report(result: Result, arguments: argparse.Namespace, settings: Settings) -
     if arguments.json:
         print(json.dumps(result.to_dict(), indent=2), flush=True)
     else:
-        _print(result)
+        _print(result, is_kept=bool(arguments.session))
     return exit_status(result)
 
 
 def _copy_images(result: Result, folder: Path) -> Result:
-    copies, notes = [], list(result.notes)
-    for image in result.images:
+    notes = list(result.notes)
+
+    @functools.cache
+    def copied(image: Image) -> Image:
         try:
             copy = folder / Path(image.path).name
             data = links.read_file(image.path)
             with open(folder.resolve() / copy.name, "wb", opener=links.opener) as file:
                 file.write(data)
-            copies.append(Image(mime_type=image.mime_type, path=str(copy)))
+            return Image(mime_type=image.mime_type, path=str(copy))
         except OSError as error:
-            copies.append(image)
             notes.append(f"A picture could not be copied to {folder}: {error}")
-    return dataclasses.replace(result, images=tuple(copies), notes=tuple(notes))
+            return image
+
+    own = tuple(map(copied, result.images))
+    with_copies = result.cells and tuple(
+        dataclasses.replace(cell, images=cell.images and tuple(map(copied, cell.images)))
+        for cell in result.cells
+    )
+    return dataclasses.replace(result, images=own, cells=with_copies, notes=tuple(notes))
 
 
 def _stream(name: str, start: str, tail: str | None) -> list[str]:
@@ -131,17 +160,21 @@ def _describe_checks(checks: tuple[Check, ...]) -> list[str]:
     ]
 
 
-def _print(result: Result) -> None:
+def _print(result: Result, *, is_kept: bool) -> None:
     remarks = _stream("stderr", result.stderr, result.stderr_tail)
     remarks += _describe_error(result.error) if result.error else []
     remarks += [f"No LaTeX: {result.latex_error}"] if result.latex_error else []
     remarks += ["Note: The LaTeX was cut."] if result.latex_truncated else []
-    if result.session and result.session.state == "new":
+    is_unkept = result.cells is not None and not is_kept
+    if result.session and result.session.state == "new" and not is_unkept:
         remarks.append(f"Note: Session {result.session.name!r} is new.")
     remarks += [f"Note: {note}" for note in result.notes_in(IN_A_SHELL)]
-    remarks += [f"Picture: {image.path}" for image in result.images]
+    remarks += [f"Picture: {image.path}" for image in result.images if not result.cells]
     remarks += _describe_checks(result.checks or ())
     output = _stream("stdout", result.stdout, result.stdout_tail)
+    if result.cells:
+        output += [cells.described(cell, IN_A_SHELL) for cell in result.cells]
+        output.append(f"{cells.summary(result.cells)}.")
     for stream, texts in (
         (sys.stdout, [*output, result.shown_latex, result.result, result.latex]),
         (sys.stderr, remarks),

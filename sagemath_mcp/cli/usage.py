@@ -18,7 +18,11 @@ class UsageError(Exception):
 def exit_status(outcome: Outcome) -> int:
     if outcome.error:
         return 2 if outcome.error.kind in ("invalid", "unavailable") else 1
-    return CHECK_DISAGREES if isinstance(outcome, Result) and outcome.is_disputed else 0
+    if not isinstance(outcome, Result):
+        return 0
+    if any(cell.is_faulty for cell in outcome.cells or ()):
+        return 1
+    return CHECK_DISAGREES if outcome.is_disputed else 0
 
 
 def as_typed(argument: str) -> str:

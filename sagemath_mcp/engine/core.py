@@ -104,7 +104,17 @@ class Engine:
         self.scheduler.check_room(call)
         # A job announces itself, so it is made only when nothing can refuse it any more.
         new_job = functools.partial(Job, call, self.events, on_event, sender, request.outcome)
-        job, work = self._admit(request, new_job)
+        return self._submit(*self._admit(request, new_job))
+
+    def _start_part(self, request: requests.Execute, whole: Job) -> Handle[Result]:
+        call = self._row(request, whole.sender, **request.description(self.settings))
+        new_job = functools.partial(Job, call, self.events, None, whole.sender)
+        job, work = self._admit_call(new_job, request)
+        job.is_part, job.needs_slot = True, False
+        job.prose = request.prose if isinstance(request, requests.RunCell) else None
+        return self._submit(job, work)
+
+    def _submit(self, job: Job, work: Work) -> Handle[Any]:
         self.scheduler.submit(job, work)
 
         def stop(wish: Stop) -> None:
@@ -143,6 +153,12 @@ class Engine:
             case requests.Map():
                 parts = self.template, self.sessions, self.scheduler
                 return admission.admit(new_job, request, self.settings, *parts)
+            case requests.OpenNotebook():
+                from .notebooks import opening  # Most servers never need it.
+
+                return opening.admit(
+                    new_job, request, self.settings, self.sessions, self._start_part
+                )
             case requests.Undo() | requests.ForkSession():
                 return actions.admit(new_job, request, self.sessions)
         raise TypeError(f"{request!r} is not queued")

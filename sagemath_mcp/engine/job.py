@@ -32,7 +32,16 @@ from ..api.events import (
     Subscriber,
 )
 from ..values.effects import Effects
-from ..values.results import Failure, Frame, JobState, JobSummary, Outcome, Result, outcome_of
+from ..values.results import (
+    Failure,
+    Frame,
+    JobState,
+    JobSummary,
+    Outcome,
+    Prose,
+    Result,
+    outcome_of,
+)
 from .process.capture import Capture
 from .states import Machine
 
@@ -65,13 +74,15 @@ class Job:
         self.id, self.call, self.sender = call.id, call, sender
         self.sessions = {call.session} - {""}  # Those whose turn it needs.
         self.needs_slot = True
+        self.is_part = False  # It runs on the turn and in the slot of another job, which awaits it.
         self.reply_after = 0.0  # How long a background job's reply waits for its end.
-        self.extend: Callable[[Result], Result] = lambda result: result  # Adds a sweep's rows.
+        self.extend: Callable[[Result], Result] = lambda result: result  # Adds rows or cells.
         self.waits_for = ""  # While it is queued; completes "It waits for ...".
         self.stack: tuple[Frame, ...] = ()  # The latest sample.
         self.locate: Callable[[], Awaitable[object]] | None = None  # Takes one, while code runs.
         self.on_pause: Callable[[], None] | None = None  # Hears of a pause and of its end.
         self.effects: Effects | None = None
+        self.prose: Prose | None = None  # For its step.
         self.stop_reason: Failure | None = None
         self.is_abandoned = False  # Nobody will read its answer.
         self.stdout = self.stderr = Capture(0)

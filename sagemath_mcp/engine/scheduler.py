@@ -146,7 +146,8 @@ class Scheduler:
         started: list[Job] = []
         told: list[Job] = []
         for job in self._waiting:
-            reason = self._obstacle(job.call, job.sessions, firsts, needs_slot=job.needs_slot)
+            turns = set() if job.is_part else job.sessions
+            reason = self._obstacle(job.call, turns, firsts, needs_slot=job.needs_slot)
             if job.sessions - taken:
                 firsts.append(job)
                 taken |= job.sessions

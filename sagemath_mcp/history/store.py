@@ -20,6 +20,7 @@ from typing import NamedTuple
 import psutil
 
 from ..api.events import CallFinished, Event, SessionsChanged
+from ..values import cells
 from ..values.results import Result, encodable, json_text, outcome_of, plain
 from .pins import Pins
 
@@ -81,6 +82,8 @@ def summarize(event: CallFinished) -> Summary:
     answer = f"{result.error.type}: {result.error.message}" if result.error else result.result
     if result.progress and not result.error:
         answer = f"{result.progress.ok:,} of {result.progress.done:,} rows are ok"
+    if result.cells and not result.error:
+        answer = cells.summary(result.cells)
     is_query = not call.is_code and not call.timeout_seconds  # Its row is always brief.
     return Summary(
         call.id,

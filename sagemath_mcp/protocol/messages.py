@@ -157,6 +157,7 @@ class Evaluate(Message):
     given: str = ""  # The claim's hypotheses.
     claim: str = ""  # To be judged after the code, within these seconds.
     seconds: float = 0
+    is_cell: bool = False  # It shows what a notebook's cell would, which is less than the prompt.
 
 
 class Begun(Message):

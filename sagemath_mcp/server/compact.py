@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from ..values import results
+from ..values import cells, results
 from ..values.results import Check, Error, Outcome, Result
 from ..values.text import counted, duration, one_line, printable
 from .cutting import fair_share, without_middle
@@ -22,6 +22,7 @@ _CHARS_BESIDE_TEXT = 220  # A part's label, and the marker of a cut.
 _READ_VALUE = "In a session, read `str(_)` in slices; or write it to a file in `cwd`."
 _READ_OUTPUT = "Print less, or write it to a file in `cwd`."
 _READ_ROWS = "A sweep's `output` file has them all."
+_READ_CELLS = "sage_session's export writes every cell with its output."
 _ROW_MARKS = {"disagrees": "  [A CHECK DISAGREES]", "doubtful": "  [doubtful]"}
 _CONTINUED = ", since the last reply"
 _SESSION_STATES = {"new": "is new", "rolled_back": "was rolled back", "lost": "was lost"}
@@ -91,6 +92,8 @@ class Compact:
             yield from _error(result.error)
         elif result.result is not None:
             yield from _value(result)
+        elif result.cells is not None:
+            yield Part("", "The notebook has run.")
         elif result.progress:
             yield Part("", "The sweep has finished.")
         elif result.job or not (result.images or any(part.text for part in streams)):
@@ -98,13 +101,15 @@ class Compact:
         yield _listed("Correction, which passes the check", _corrections(checks))
         yield from _latex(result)
         yield from _sweep(result, sent)
+        yield from _notebook(result, sent)
         yield _agreement([check for check in checks if check.verdict == "agrees"])
         unchecked = (_check(check) for check in checks if check.verdict == "unchecked")
         yield _listed("Not checked", dict.fromkeys(unchecked))
         if (session := result.session) and session.state in _SESSION_STATES:
             yield Part("", f"Session {session.name!r} {_SESSION_STATES[session.state]}.")
         yield _listed("Note", result.notes)
-        yield _listed("Picture", (image.path for image in result.images))
+        if not result.cells:  # Each names its own.
+            yield _listed("Picture", (image.path for image in result.images))
         yield from streams
 
 
@@ -136,6 +141,21 @@ def _sweep(result: Result, sent: Sent) -> Iterator[Part]:
     if (unlisted := progress.done - len(result.rows or ())) > 0:
         yield Part("", f"[{unlisted:,} more rows are not listed. {_READ_ROWS}]")
     yield Part("Output file", result.output)
+
+
+def _notebook(result: Result, sent: Sent) -> Iterator[Part]:
+    if not result.cells:
+        return
+    new = result.cells[sent.cells :]
+    since = _CONTINUED if sent.cells else ""
+    yield Part("", f"{cells.summary(result.cells)}.")
+    urgent = [cell for cell in new if cells.needs_a_look(cell)]
+    others = [cell for cell in new if not cells.needs_a_look(cell)]
+    for label, listed in (
+        ("Look at these", urgent),
+        ("Other cells" if urgent else "Cells", others),
+    ):
+        yield Part(label + since, "\n".join(map(cells.described, listed)), _READ_CELLS)
 
 
 def _written(part: Part, cap: int) -> str:

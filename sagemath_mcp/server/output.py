@@ -14,6 +14,7 @@ class Sent:
     chars: dict[str, int] = dataclasses.field(default_factory=dict)  # Of each stream's start.
     total_bytes: dict[str, int] = dataclasses.field(default_factory=dict)
     rows: frozenset[int] = frozenset()
+    cells: int = 0
 
     @classmethod
     def of(cls, result: Result) -> "Sent":
@@ -21,6 +22,7 @@ class Sent:
             {"stdout": len(result.stdout), "stderr": len(result.stderr)},
             {"stdout": result.stdout_bytes, "stderr": result.stderr_bytes},
             frozenset(row.index for row in result.rows or ()),
+            len(result.cells or ()),
         )
 
     def new_text(self, result: Result, stream: str) -> str:

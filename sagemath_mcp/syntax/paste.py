@@ -11,6 +11,12 @@ _FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w+#. -]*$")
 PROMPT = re.compile(r"(\s*)(sage:|>>>|In\s?\[(?:(\d{1,9})|[\s*]?)\]:(?!=)) ?")
 _CONTINUATION = re.compile(r"\s*(?:\.{3,}: ?|(\.\.\.)(?: |$))")
 _OUTPUT_PROMPT = re.compile(r"\s*Out\s?\[[\d\s]*\]:")
+# The shell's command that starts Sage, the top of its banner's box, or the box's first line.
+_BANNER = re.compile(
+    r"(?:[^#='\"]*(?:\$|[@~].* %|❯) +\S*sage"
+    r"|[┌┏+-][─━-]{20,}[┐┓+]?"
+    r"|[│|]? *(SageMath|Sage|passagemath) [Vv]ersion \d.*)"
+)
 _BLOCK_LINE = re.compile(r"$|\s|(else|elif|except|finally)\b.*:")
 
 
@@ -27,7 +33,8 @@ def clean(text: str) -> tuple[str, list[str]]:
     if _drop_fence(lines):
         notes.append("Dropped the Markdown fence.")
     first = next((line for line in lines if line.strip()[:1] not in ("", "#")), "")
-    if PROMPT.match(first):
+    has_banner = _BANNER.fullmatch(first.strip()) and any(map(PROMPT.match, lines))
+    if PROMPT.match(first) or has_banner:
         dropped = _drop_prompts_and_output(lines)
         output = f" and the output on {describe_lines(dropped)}" if dropped else ""
         notes.append(f"Read as a transcript: dropped the prompts{output}.")

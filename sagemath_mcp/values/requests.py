@@ -5,9 +5,10 @@ method's signature. Its handler is a case in engine/core.py if it is queued, or 
 engine/queries.py.
 """
 
+import os
 from typing import Annotated, Any, Literal, Self
 
-from msgspec import Meta, field
+from msgspec import Meta, field, structs
 
 from . import results
 from .arguments import Is
@@ -27,6 +28,7 @@ _Timeout = Annotated[float | None, Is.TIMEOUT]
 _Wait = Annotated[float, Meta(ge=0, le=120)]
 _Name = Annotated[str, Meta(max_length=64)]
 _SessionName = Annotated[_Name, Is.SESSION]
+_SessionFile = Annotated[str, _about("Absolute .ipynb; export: also .sage, .md.")]
 
 _ABOUT_EXECUTE = """\
 Run SageMath code as at the `sage:` prompt. Returns the last expression's value and LaTeX, printed \
@@ -100,6 +102,18 @@ class RunScript(Execute, frozen=True):
 
 class Move(Execute, frozen=True):
     """A session's call that takes it to another `cwd`. As a step, it can be undone and exported."""
+
+    @classmethod
+    def to(cls, folder: str, session: str = "", timeout_seconds: float | None = None) -> Self:
+        # An exported script, where nothing else would move, needs the code.
+        code = f"__import__('os').chdir({folder!r}); __import__('sys').path[:0] = [{folder!r}]"
+        return cls(code, timeout_seconds, include_latex=False, session=session, cwd=folder)
+
+
+class RunCell(Execute, frozen=True):
+    """A cell of a notebook that is being opened. Its step keeps the text around it."""
+
+    prose: Annotated[results.Prose | None, Is.INTERNAL] = None
 
 
 class RunFunction(Execute, frozen=True):
@@ -247,10 +261,10 @@ class Preparse(Request[results.Preparsed], frozen=True):
 _SESSIONS = Tool(
     "sage_session",
     "Sessions",
-    "list the sessions with their variables; close one, which discards its state and cancels "
-    "its calls; undo its last calls; fork it, to try several things from one set-up; or export "
-    "what built it. A session begins when sage_execute first names it.",
-    {"array": "sessions notes"},
+    "list sessions and variables; close one, losing its state and calls; undo its last calls; "
+    "fork it, to try several things; export what built it; or open a notebook: a job runs its "
+    "cells into one, each with its own timeout, and compares saved outputs.",
+    {"array": "sessions notes cells"},
 )
 
 
@@ -261,7 +275,7 @@ class ListSessions(Request[results.SessionList], frozen=True):
 
 
 class _OfASession(Request[T], frozen=True):
-    name: Annotated[_SessionName, _about("The session, for all actions but list.")]
+    name: Annotated[_SessionName, _about("Of the session.")]
 
 
 class CloseSession(_OfASession[results.SessionList], frozen=True):
@@ -276,7 +290,7 @@ class Undo(_OfASession[results.SessionList], frozen=True):
     tool, action = _SESSIONS, "undo"
     is_queued = True
 
-    steps: Annotated[int, Meta(ge=1, le=100, description="For undo: how many calls.")] = 1
+    steps: Annotated[int, Meta(ge=1, le=100, description="Calls to undo.")] = 1
 
 
 class ForkSession(_OfASession[results.SessionList], frozen=True):
@@ -285,7 +299,7 @@ class ForkSession(_OfASession[results.SessionList], frozen=True):
     tool, action = _SESSIONS, "fork"
     is_queued = True
 
-    to: Annotated[_Name, Is.FILLED, Is.NEW_SESSION, _about("For fork: the new session's name.")]
+    to: Annotated[_Name, Is.FILLED, Is.NEW_SESSION, _about("The fork's name.")]
 
 
 class ExportSession(_OfASession[results.SessionList], frozen=True):
@@ -293,7 +307,62 @@ class ExportSession(_OfASession[results.SessionList], frozen=True):
 
     tool, action = _SESSIONS, "export"
 
-    path: Annotated[str, _about("For export: the absolute path of an .ipynb, .sage or .md file.")]
+    path: _SessionFile
+
+
+class OpenNotebook(_OfASession[results.Result], frozen=True):
+    """Run a notebook's cells into a session, as a job. If that outlasts the wait, use `wait_job`."""
+
+    tool, action = _SESSIONS, "open"
+    is_queued = runs_code = True
+
+    path: _SessionFile
+    timeout_seconds: _Timeout = None
+
+    @property
+    def is_job(self) -> bool:
+        return True
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.path)
+
+    @property
+    def reply_seconds(self) -> float:
+        return 20
+
+    def checked(self, settings: Settings) -> Self:
+        if self.name == "":
+            raise invalid("name is empty, but must name the session that gets the cells.")
+        return super().checked(settings)
+
+    def with_timeout(self, *all_settings: Settings) -> Self:
+        """A cell gets a call's time and not a job's, so that one that hangs holds up little."""
+        seconds = self.timeout_seconds or min(each.default_timeout for each in all_settings)
+        return structs.replace(self, timeout_seconds=seconds)
+
+    def description(self, settings: Settings) -> dict[str, Any]:
+        return {
+            "code": f"open {self.path}",
+            "session": self.name,
+            "background": True,
+            "timeout_seconds": settings.max_background_seconds,
+        }
+
+
+class RunNotebook(OpenNotebook, frozen=True):
+    """As a shell or the REPL opens it: the reply comes at once, and they follow the job."""
+
+    cwd: _Folder = ""  # In place of the notebook's folder.
+    keep: Annotated[bool, Is.KEEP] = False
+
+    @property
+    def folder(self) -> str:
+        return self.cwd or super().folder
+
+    @property
+    def reply_seconds(self) -> float:
+        return 0
 
 
 class ReadJournal(_OfASession[results.Steps], frozen=True):
@@ -307,15 +376,15 @@ class ShowVariables(_OfASession[results.Variables], frozen=True):
 _JOBS = Tool(
     "sage_job",
     "Background jobs",
-    "Wait for, cancel or list background jobs and sweeps. wait returns the result, or while "
-    "job.state isn't finished, the output so far and job.stack: where it is.",
+    "Wait for, cancel or list jobs. wait returns the result, or until job.state is finished, "
+    "the output so far and job.stack.",
     {"string or null": "result type", "string": "stdout", "object": "job", "array": "jobs"},
     is_destructive=False,
 )
 
 
 class _OfAJob(Request[results.Result], frozen=True):
-    id: Annotated[str, Is.JOB, Meta(max_length=100), _about("The job's id, for wait and cancel.")]
+    id: Annotated[str, Is.JOB, Meta(max_length=100), _about("For wait and cancel.")]
 
 
 class WaitJob(_OfAJob, frozen=True):
@@ -323,7 +392,7 @@ class WaitJob(_OfAJob, frozen=True):
 
     tool, action = _JOBS, "wait"
 
-    wait_seconds: Annotated[_Wait, _about("How long to wait.")] = 20
+    wait_seconds: _Wait = 20
 
 
 class CancelJob(_OfAJob, frozen=True):
@@ -355,7 +424,7 @@ class Info(Request[results.Info], frozen=True):
     tool = Tool(
         "sage_info",
         "Sage version and limits",
-        "Report Sage's version and path, the limits, and the protections in force.",
+        "Report Sage's version, path, limits and protections.",
         {
             "string": "sage_version sage_executable server_version",
             "object": "limits",

@@ -181,6 +181,29 @@ class Row:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Cell:
+    """What became of a code cell of an opened notebook."""
+
+    index: int  # Among all the file's cells, from 0.
+    status: str  # same, differs, error, or ok where nothing was saved to compare with
+    code: str = ""  # Its start.
+    result: str | None = None  # What it printed, and its value.
+    saved: str | None = None  # What the file has, unless that is the same.
+    error: Error | None = None
+    checks: tuple[Check, ...] | None = None
+    images: tuple[Image, ...] | None = None
+    notes: tuple[str, ...] | None = None
+
+    @property
+    def is_faulty(self) -> bool:
+        return self.status in ("differs", "error")
+
+    @property
+    def is_disputed(self) -> bool:
+        return any(check.verdict == "disagrees" for check in self.checks or ())
+
+
+@dataclass(frozen=True, kw_only=True)
 class Result(Outcome):
     result: str | None = None
     type: str | None = None
@@ -191,6 +214,7 @@ class Result(Outcome):
     progress: Progress | None = None  # Only a sweep has these three.
     rows: tuple[Row, ...] | None = None
     output: str | None = None  # The file that has all the rows.
+    cells: tuple[Cell, ...] | None = None  # Only an opened notebook has these.
     images: tuple[Image, ...] = ()
     latex: str | None = None
     shown_latex: str | None = None  # Of what `show` printed, when `latex` is the final value's.
@@ -212,7 +236,8 @@ class Result(Outcome):
 
     @property
     def is_disputed(self) -> bool:
-        return any(check.verdict == "disagrees" for check in self.checks or ())
+        is_own = any(check.verdict == "disagrees" for check in self.checks or ())
+        return is_own or any(cell.is_disputed for cell in self.cells or ())
 
     def advised(self, *advice: Advice) -> "Result":
         """Add notes that each front end words in its own way."""
@@ -323,6 +348,21 @@ class SessionList(Outcome):
 
 
 @dataclass(frozen=True)
+class TextCell:
+    kind: str  # markdown or raw
+    source: str
+    attachments: dict[str, dict[str, Any]] | None = None  # As in the notebook format.
+
+
+@dataclass(frozen=True)
+class Prose:
+    """The cells without code that stand around a step in its notebook."""
+
+    before: tuple[TextCell, ...] = ()
+    after: tuple[TextCell, ...] = ()
+
+
+@dataclass(frozen=True)
 class Step:
     """A call whose effects were kept, whether it ended with a value or with an exception."""
 
@@ -333,6 +373,7 @@ class Step:
     # The text of each export that it loaded, by the name given to `load`. None if that is not known.
     loaded: dict[str, str] | None = None
     effects: Effects | None = None  # None if they were too many, or an older release ran it.
+    prose: Prose | None = None
 
 
 @dataclass(frozen=True)

@@ -128,7 +128,7 @@ class SageRuntime:
         if not request.in_session:
             randomness.look_ahead(code)
         self._gallery.open(request, self._working_folder, self._folder, send)
-        self._display.begin_call()
+        self._display.begin_call(is_cell=request.is_cell)
         prompt.loaded_exports.clear()
         if self._recorder:
             self._recorder.begin("" if request.claim else request.filename)

@@ -23,6 +23,23 @@ class Transcripts(unittest.TestCase):
             with self.subTest(pasted=pasted):
                 self.assertEqual(paste.clean(pasted)[0], code)
 
+    def test_a_transcript_may_begin_with_the_banner(self):
+        version = "SageMath version 10.9, Release Date: 2026-05-04"
+        box = f"┌{'─' * 60}┐\n│ {version} │\n└{'─' * 60}┘\n"
+        old = f"{'-' * 60}\n| Sage Version 5.0, Release Date: 2012-05-14 |\n{'-' * 60}\n"
+        for banner in (
+            box,
+            old,
+            f"me@host:~$ sage\n{box}",
+            f"me@mac ~ % ./sage\n{box}",
+            version + "\n",
+        ):
+            with self.subTest(banner):
+                code = paste.clean(f"{banner}sage: 2^3\n8")[0]
+                self.assertEqual(code, "\n" * banner.count("\n") + "2^3\n")
+        for code in (box, 'a % sage\n"""\nsage: 1\n"""', 'a = 1  # $ sage\n"""\nsage: 1\n"""'):
+            self.assertEqual(paste.clean(code)[0], code)
+
     def test_the_work_is_in_proportion_to_the_size(self):
         def calls_made(text):
             calls = []

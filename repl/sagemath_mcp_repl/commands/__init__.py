@@ -63,7 +63,7 @@ COMMANDS = {
     "join": Command("NAME", "enter a session of a running server", joining.join),
     "keep": Command("NAME", "begin a session that outlives the REPL", sessions.keep),
     "vars": Command("", "list the session's variables", looking.variables),
-    "load": Command("FILE", "run a file as one entry", files.load),
+    "load": Command("FILE", "run a file as one entry, or a notebook cell by cell", files.load),
     "save": Command("FILE", "write the entries as a script", files.save),
     "edit": Command("", "edit the last entry in $EDITOR", files.edit),
     "history": Command(

@@ -1,5 +1,6 @@
 """Commands that read and write files."""
 
+import itertools
 import os
 import shutil
 import tempfile
@@ -7,10 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sagemath_mcp.history.export import one_call, plain_code, script
+from sagemath_mcp.syntax.notebooks import is_notebook
 from sagemath_mcp.syntax.scripts import decode_script
+from sagemath_mcp.values.requests import RunNotebook
 from sagemath_mcp.values.results import Step
 
 from ..shell import CommandError, Shell
+from . import jobs
 
 
 def unquoted(typed: str) -> str:
@@ -29,11 +33,30 @@ def _regular_path(shell: Shell, typed: str) -> Path:
 
 async def load(shell: Shell, typed: str) -> None:
     path = _regular_path(shell, typed)
+    if is_notebook(path.name):
+        return await _open_notebook(shell, path)
     try:
         code = decode_script(path.read_bytes())
     except (OSError, ValueError) as error:
         raise CommandError(f"{path}: {getattr(error, 'strerror', error)}.") from None
     await shell.run(code)
+
+
+async def _open_notebook(shell: Shell, path: Path) -> None:
+    """Its cells need a session. Without one, the prompt goes on in one named after the file."""
+    name = shell.options.session or _unused_name(shell, path.stem[:60])
+    request = RunNotebook(name, str(path), timeout_seconds=shell.options.timeout_seconds)
+    try:
+        await jobs.start_and_follow(shell, request, f"load({str(path)!r})")
+    finally:
+        if name != shell.options.session and name in shell.calls.session_folders:
+            shell.set(session=name)
+            shell.display.remark(f"Session {name!r} has the notebook's variables.")
+
+
+def _unused_name(shell: Shell, stem: str) -> str:
+    names = (stem if count == 1 else f"{stem}-{count}" for count in itertools.count(1))
+    return next(name for name in names if name not in shell.calls.session_folders)
 
 
 async def successes(shell: Shell) -> list[Step]:

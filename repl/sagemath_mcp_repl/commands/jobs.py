@@ -4,8 +4,9 @@ import asyncio
 import re
 
 from sagemath_mcp.syntax import lexer
+from sagemath_mcp.values.request import Request
 from sagemath_mcp.values.requests import Map
-from sagemath_mcp.values.results import JobSummary, outcome_of
+from sagemath_mcp.values.results import JobSummary, Result, outcome_of
 from sagemath_mcp.values.text import duration, one_line
 
 from ..calls import job_number
@@ -42,10 +43,14 @@ async def sweep(shell: Shell, typed: str) -> None:
         item_timeout_seconds=options.timeout_seconds or 60,
         wait_seconds=0,
     )
-    result = await shell.calls.execute(request, request.spelled_out(), is_entry=False)
+    await start_and_follow(shell, request, request.spelled_out())
+
+
+async def start_and_follow(shell: Shell, request: Request[Result], code: str) -> None:
+    result = await shell.calls.execute(request, code, is_entry=False)
     if result.job and result.job.state != "finished":
         return await wait(shell, result.job.id)
-    shell.report(request.spelled_out(), result)
+    shell.report(code, result)
 
 
 async def _known(shell: Shell) -> dict[str, JobSummary]:

@@ -37,10 +37,7 @@ async def cd(shell: Shell, typed: str) -> None:
     shell.set(cwd=folder)
     name = shell.options.session
     if folder and name in shell.calls.session_folders and shell.folder != os.path.realpath(folder):
-        # An exported script, where nothing else would move, needs the code.
-        code = f"__import__('os').chdir({folder!r}); __import__('sys').path[:0] = [{folder!r}]"
-        seconds = shell.options.timeout_seconds
-        await shell.ask(Move(code, seconds, include_latex=False, session=name, cwd=folder))
+        await shell.ask(Move.to(folder, name, shell.options.timeout_seconds))
         shell.display.remark(f"Session {name!r} has moved to {folder}, with its variables.")
     elif folder or not shell.folder:
         shell.display.remark(f"Calls work in {place(folder)}.")

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...api.events import CallLocated, Phases
 from ...protocol import messages as m
-from ...values.requests import Execute, RunFunction, RunScript
+from ...values.requests import Execute, RunCell, RunFunction, RunScript
 from ...values.results import Error, Failure, Image, Outcome, Result
 from ...values.settings import Settings
 from ..job import Job
@@ -88,6 +88,7 @@ class Call:
             in_session=bool(request.session),
             max_images=images.MAX_IMAGES,
             max_image_bytes=images.MAX_IMAGE_BYTES,
+            is_cell=isinstance(request, RunCell),
         )
         if isinstance(request, RunScript):
             message.path, message.argv = request.path, list(request.argv)

@@ -52,6 +52,7 @@ class Logbook:
             previous=previous,
             seeding="" if previous else self.seeding,
             loaded=self.steps[-1].loaded,
+            prose=self.steps[-1].prose,
         )
 
     def changed_by(self, sender: Sender) -> None:

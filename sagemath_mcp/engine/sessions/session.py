@@ -148,6 +148,7 @@ class Session:
             job.call.cwd or self.cwd,
             self._loaded_exports(done),
             done.effects,
+            job.prose,
         )
         self.log.add(step, done.seeding)
         self.log.changed_by(job.sender)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...syntax import paste
 from ...system import links
-from ...values.results import Journal, Result
+from ...values.results import Journal, Prose, Result, TextCell
 from .files import STAMP
 from .scripts import setting_up, uses_numbered_outputs
 
@@ -33,6 +33,9 @@ def markdown(journal: Journal) -> tuple[str, list[str]]:
     title = re.sub(r"[^\w ]|_", lambda found: f"&#{ord(found[0])};", journal.session)
     blocks = [f"<!-- {STAMP} -->", f"# Sage session {title}"]
     for cell in cells:
+        if cell["cell_type"] != "code":
+            blocks.append(_as_markdown(cell))
+            continue
         code = _fenced(cell["source"], "sage")
         if not cell["execution_count"]:
             code = (
@@ -54,6 +57,17 @@ def markdown(journal: Journal) -> tuple[str, list[str]]:
     return "\n\n".join(blocks) + "\n", notes
 
 
+def _as_markdown(cell: _Part) -> str:
+    text: str = cell["source"]
+    if cell["cell_type"] == "raw":
+        return _fenced(text, "text")
+    for name, forms in cell.get("attachments", {}).items():
+        for kind, data in forms.items():
+            address = f"data:{kind};base64,{''.join(str(data).split())}"
+            text = text.replace(f"(attachment:{name})", f"({address})")
+    return text
+
+
 def _fenced(text: str, language: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
@@ -65,7 +79,11 @@ def _cells(journal: Journal) -> tuple[list[_Part], list[str]]:
     lacking: dict[str, list[int]] = {}
     for number, step in enumerate(journal.steps, 1):
         outputs, lacks = _outputs(step.result, number)
-        cells.append(_cell(number, paste.clean(step.code)[0].strip("\n"), outputs))
+        prose = step.prose or Prose()
+        cells += _text_cells(prose.before, f"before-{number}")
+        if step.code:
+            cells.append(_cell(number, paste.clean(step.code)[0].strip("\n"), outputs))
+        cells += _text_cells(prose.after, f"after-{number}")
         for lack in lacks:
             lacking.setdefault(lack, []).append(number)
     notes = [
@@ -73,6 +91,14 @@ def _cells(journal: Journal) -> tuple[list[_Part], list[str]]:
         for lack, numbers in lacking.items()
     ]
     return cells, notes
+
+
+def _text_cells(texts: tuple[TextCell, ...], place: str) -> list[_Part]:
+    return [
+        {"cell_type": text.kind, "id": f"{place}-{count}", "metadata": {}, "source": text.source}
+        | ({"attachments": text.attachments} if text.attachments else {})
+        for count, text in enumerate(texts, 1)
+    ]
 
 
 def _cell(number: int, code: str, outputs: list[_Part]) -> _Part:

@@ -13,6 +13,7 @@ import stat
 from pathlib import Path
 from typing import BinaryIO
 
+from ...syntax import notebooks, paste
 from ...syntax.scripts import EXPORT_LEAD
 from ...system import links
 from ...values import sandbox
@@ -37,7 +38,10 @@ def stamped(text: str) -> str:
 
 
 def loaded_exports(paths: dict[str, str], settings: Settings) -> dict[str, str]:
-    """Return the texts of those files that export may replace. The paths are a worker's word."""
+    """Return the texts of those files that export may replace, and the code of notebooks.
+
+    The paths are a worker's word.
+    """
     texts, room = {}, _MAX_LOADED_BYTES
     for name, path in paths.items():
         with contextlib.suppress(OSError, ValueError):  # It has gone, or is no export.
@@ -45,7 +49,12 @@ def loaded_exports(paths: dict[str, str], settings: Settings) -> dict[str, str]:
             if sandbox.allows(settings, real, to_write=False):
                 with open(real, "rb", opener=links.opener) as file:
                     data = file.read(room) or b""
-                if _STAMPED.search(data[:500]) and _stamped(data) == data:
+                if notebooks.is_notebook(path):
+                    code = "\n".join(
+                        map(paste.as_script, notebooks.code_cells(path, data).values())
+                    )
+                    texts[name], room = encodable(code) + "\n", max(room - len(code), 0)
+                elif _STAMPED.search(data[:500]) and _stamped(data) == data:
                     texts[name], room = data.decode().partition("\n")[2], room - len(data)
     return texts
 

@@ -106,6 +106,8 @@ def _prompt(names, own_path, is_numbered):
                 shown.append(statement)
         codes = [compiled(statement, number, statement in shown) for statement in body]
         inherited, sages_load, hook, real_stat = names.get("_"), loader.load, sys.displayhook, os.stat
+        is_code = loader.is_loadable_filename  # A notebook is none, for plain Sage.
+        loader.is_loadable_filename = lambda name: os.fspath(name) in loaded or is_code(name)
         os.stat = stat if is_before_this_file else real_stat
         loader.load, sys.displayhook = load, lambda value: note(value) or show(value)
         try:
@@ -124,6 +126,7 @@ def _prompt(names, own_path, is_numbered):
                 raise
         finally:
             loader.load, sys.displayhook, os.stat = sages_load, hook, real_stat
+            loader.is_loadable_filename = is_code
 
     return step
 """

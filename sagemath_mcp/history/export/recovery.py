@@ -90,6 +90,7 @@ def _follow(reader: HistoryReader, latest: CallFinished, name: str) -> Journal:
             record.result,
             loaded=record.journal.loaded,
             effects=record.effects,
+            prose=record.journal.prose,
         )
         call_id, seeding = record.journal.previous, record.journal.seeding
     return Journal(name, latest.journal.cwd, seeding, tuple(reversed(steps.values())))

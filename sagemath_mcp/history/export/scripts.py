@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from ...syntax import lexer, paste
 from ...values.effects import SYNTAX, Effects, Statement
-from ...values.results import Journal, Step
+from ...values.results import Journal, Prose, Step, TextCell
 from ...values.text import one_line
 from . import prelude, spelling
 
@@ -77,7 +77,8 @@ def script(journal: Journal, path: str) -> str:
     own = later if earlier else journal.steps
     is_plain = not any(map(_needs_the_prompt, own)) and _PROMPTS not in earlier
     numbered = enumerate(own, 2 if earlier else 1)
-    steps = "\n\n".join(_step(number, step, path, is_plain=is_plain) for number, step in numbered)
+    codes = [_step(number, step, path, is_plain=is_plain) for number, step in numbered]
+    steps = "\n\n".join(codes)
     parts = [
         f"#\n# The session {journal.session!a}. Run it with `sage FILE`, or with load().\n",
         prelude.AS_AT_THE_PROMPT,
@@ -94,8 +95,19 @@ def script(journal: Journal, path: str) -> str:
         own_path = os.path.realpath(path) if loads else ""
         arguments = f"globals(), {own_path!a}, is_numbered={uses_numbered_outputs(own)}"
         parts.append(f"{prelude.PROMPT}\n{_PROMPTS}{arguments})\n")
-    parts.append(steps and f"# Its steps.\n\n{steps}\n")
+    told = "\n\n".join(map(_with_prose, codes, own))
+    parts.append(told and f"# Its steps.\n\n{told}\n")
     return "\n".join(part for part in parts if part.strip())
+
+
+def _with_prose(code: str, step: Step) -> str:
+    def comment(text: TextCell) -> str:
+        lines = text.source.replace("\0", "").splitlines()
+        return "\n".join(f"# {line}".rstrip() for line in lines)
+
+    prose = step.prose or Prose()
+    parts = [*map(comment, prose.before), code, *map(comment, prose.after)]
+    return "\n\n".join(filter(None, parts))
 
 
 def uses_numbered_outputs(steps: Sequence[Step]) -> bool:
@@ -146,7 +158,7 @@ def _needs_the_prompt(step: Step) -> bool:
 
 def _loaded_first(step: Step) -> str:
     """Return the text of an export, if the step did nothing but load it."""
-    is_bare = _ONLY_A_LOAD.fullmatch(plain_code(step.code))
+    is_bare = _ONLY_A_LOAD.fullmatch(plain_code(step.code)) and not step.prose
     return "".join(step.loaded.values()) if is_bare and step.loaded and step.result.ok else ""
 
 

@@ -65,7 +65,8 @@ class Evaluator:
         if request and path:
             self._enter_script(path, request.argv)
         self._outputs.begin_call(code)
-        steps = self._prepare(code, filename, path, is_tool=bool(request and request.function))
+        is_tool, is_cell = bool(request and request.function), bool(request and request.is_cell)
+        steps = self._prepare(code, filename, path, is_tool=is_tool, is_cell=is_cell)
         numbers = paste.entry_numbers(request.code) if request else {}
         running = self._running(steps, numbers, is_file=bool(path))
         try:
@@ -151,7 +152,9 @@ class Evaluator:
         sys.path.insert(0, folder)
         load_attach_path(folder)
 
-    def _prepare(self, code: str, filename: str, path: str, *, is_tool: bool) -> list[_Step]:
+    def _prepare(
+        self, code: str, filename: str, path: str, *, is_tool: bool, is_cell: bool
+    ) -> list[_Step]:
         """Compile every statement, so that none runs if any is wrong."""
         translation, tree = self._parse(code, filename, is_python=_is_python(path))
         if not tree.body:
@@ -171,6 +174,8 @@ class Evaluator:
         for statement, text in zip(tree.body, texts):
             is_shown = statement.lineno >= last_line and not translation.quiet
             mode = _mode_of(statement)
+            if is_cell:
+                is_shown = is_shown and statement is tree.body[-1] and mode == "eval"
             if mode == "exec" and is_shown and not _is_python(path):
                 mode = "single"
                 _hide_write_counts(statement)

@@ -54,11 +54,7 @@ def install(evaluator: Evaluator) -> dict[str, Any]:
 def display(*values: Any, **options: object) -> None:
     """Show each value, as the prompt would."""
     for value in values:
-        is_markup = type(value).__module__.startswith("IPython.")
-        if is_markup and isinstance(getattr(value, "data", None), str):
-            print(value.data)
-        else:
-            sys.displayhook(value)
+        sys.displayhook(value)
 
 
 def _defaults(function: Callable[..., Any], controls: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ import sage.misc.session
 import sage.repl.load
 from sage.repl.user_globals import initialize_globals
 
-from ...syntax import ipython
+from ...syntax import ipython, notebooks, paste
 from ...syntax.scripts import EXPORT_LEAD, decode_script
 from ..help import inspection
 from ..patching import when_imported
@@ -43,7 +43,7 @@ def mark_as_builtin(namespace: Namespace, prompt_names: Namespace) -> None:
 
 
 def install_commands(namespace: Namespace, prompt_names: Namespace, evaluator: Evaluator) -> None:
-    sages_load = sage.repl.load.load
+    sages_load, is_code_for_sage = sage.repl.load.load, sage.repl.load.is_loadable_filename
 
     def load(filename: Any, globals: Namespace, attach: bool = False) -> None:
         # Sage's own way to load a .sage file shifts its lines and misreads `case 3:`.
@@ -53,6 +53,9 @@ def install_commands(namespace: Namespace, prompt_names: Namespace, evaluator: E
             return
         if attach:
             sys.modules["sage.repl.attach"].add_attached_file(path)
+        if notebooks.is_notebook(path):
+            load_notebook(os.fsdecode(filename), path, globals)
+            return
         try:
             code = decode_script(Path(path).read_bytes())
         except ValueError as error:
@@ -60,6 +63,23 @@ def install_commands(namespace: Namespace, prompt_names: Namespace, evaluator: E
         if code.startswith(EXPORT_LEAD, 2) and len(loaded_exports) < _MAX_LOADED:
             loaded_exports.setdefault(os.fsdecode(filename), path)
         evaluator.run_file(code, path, globals)
+
+    def load_notebook(name: str, path: str, globals: Namespace) -> None:
+        try:
+            with open(path, "rb") as file:
+                cells = notebooks.code_cells(path, file.read(notebooks.MAX_BYTES + 1))
+        except ValueError as error:
+            raise ValueError(f"{path} can't be loaded: {error}") from None
+        if (
+            len(loaded_exports) < _MAX_LOADED
+        ):  # Plain Sage can't load it, so a script needs its code.
+            loaded_exports.setdefault(name, path)
+        for index, code in cells.items():
+            evaluator.run_file(paste.clean(code)[0], f"{path}, cell {index}", globals)
+
+    def is_code(filename: Any) -> bool:
+        """Sage takes any other file for a saved object."""
+        return notebooks.is_notebook(os.fsdecode(filename)) or bool(is_code_for_sage(filename))
 
     def load_words(line: str, globals: Namespace, *, attach: bool) -> None:
         for filename in ipython.file_names(line):
@@ -88,7 +108,7 @@ def install_commands(namespace: Namespace, prompt_names: Namespace, evaluator: E
         print(inspection.describe(name, inspection.resolve(name, namespace), source=source))
 
     load.__doc__ = sages_load.__doc__
-    sage.repl.load.load = load
+    sage.repl.load.load, sage.repl.load.is_loadable_filename = load, is_code
     for_notebooks = notebook.install(evaluator)
     # reset() and restore() copy from the modules.
     for names in (namespace, vars(sage.all), vars(sage.all_cmdline)):
@@ -102,7 +122,7 @@ def _find_script(filename: Any) -> str | None:
     from sage.repl.attach import load_attach_path
 
     name = os.path.expanduser(os.fsdecode(filename))
-    if not name.lower().endswith((".sage", ".py")):
+    if not (notebooks.is_notebook(name) or name.lower().endswith((".sage", ".py"))):
         return None
     paths = (os.path.abspath(os.path.join(folder, name)) for folder in load_attach_path())
     return next(filter(os.path.isfile, paths), None)

@@ -14,7 +14,7 @@ from sage.structure.element import Element, Matrix
 
 from ...protocol.messages import Finished
 from ..patching import when_imported
-from . import animations, scenes
+from . import animations, rich, scenes
 from .latex import MAX_SHOWN, Shown, has_latex, latex_of
 from .pictures import Gallery
 
@@ -35,7 +35,8 @@ class Display(BackendBase):  # type: ignore[misc]
         when_imported("sage.plot.plot3d.base", scenes.draw_with_tachyon)
         when_imported("sage.plot.animate", self._show_animations)
 
-    def begin_call(self) -> None:
+    def begin_call(self, *, is_cell: bool = False) -> None:
+        self._is_cell = is_cell
         self._shown = Shown(self._plain_text)
 
     @property
@@ -63,7 +64,9 @@ class Display(BackendBase):  # type: ignore[misc]
 
     def _echo(self, value: object) -> None:
         if value is not None:
-            print(self.text_of(value))
+            print(text := self.text_of(value))
+            if self._gallery.is_open and rich.may_have_latex(value):
+                self._shown.add([value], [text])
 
     def _plain_text(self, value: object) -> str:
         text: str = self.plain_text_formatter(value).text.get_str()
@@ -75,13 +78,14 @@ class Display(BackendBase):  # type: ignore[misc]
         for part in value if concatenate else [value]:
             if self._gallery.add_if_picture(part):
                 continue
-            plain, rich = get_display_manager()._rich_output_formatter(part, dict(options))
-            text = self.displayhook(plain, rich)
-            if not isinstance(rich, OutputImagePng):
+            plain, output = get_display_manager()._rich_output_formatter(part, dict(options))
+            text = self.displayhook(plain, output)
+            if not isinstance(output, OutputImagePng):
                 parts.append(part)
                 texts.append(text)
         if parts:
-            print(_side_by_side(texts))
+            # A cell's text is compared with what Sage's own kernel saved.
+            print(" ".join(texts) if self._is_cell else _side_by_side(texts))
             if self._gallery.is_open and all(map(has_latex, parts)):
                 self._shown.add(parts, texts)
 
@@ -110,6 +114,8 @@ class Display(BackendBase):  # type: ignore[misc]
             int,
         ):
             return OutputPlainText(_encodable(repr(value)))
+        if (markup := rich.markup_of(value)) is not None:
+            return OutputPlainText(_encodable(markup))
         return super().plain_text_formatter(value, **options)
 
     def _apply_pretty_printer(self, printer: type, value: object) -> str:

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from sage.structure.element import Matrix, Vector
 
 from .. import files
+from . import rich
 
 MAX_SHOWN = 100
 _DRAWN_BY_TEX = ("Graphics", "MultiGraphics", "Graphics3d", "GenericGraph", "Animation", "Figure")
@@ -20,6 +21,8 @@ _MAX_COPIED_ITEMS = 1000
 
 def has_latex(value: object) -> bool:
     """The LaTeX of a plot or a graph is a drawing, which only TeX can make sense of."""
+    if rich.markup_of(value) is not None:
+        return rich.may_have_latex(value)
     items = value[:100] if type(value) in (list, tuple) else [value]  # type: ignore[index]
     return not any(
         kind.__name__ in _DRAWN_BY_TEX or kind.__module__.startswith("matplotlib.")
@@ -32,7 +35,7 @@ def latex_of(value: object) -> str:
     from sage.misc.latex import latex
 
     with _no_output_and_no_programs(), _refusing_lost_elements():
-        return str(latex(value))
+        return rich.latex_of(value) or str(latex(value))
 
 
 class Shown:

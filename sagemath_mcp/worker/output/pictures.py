@@ -13,7 +13,7 @@ from typing import Any
 
 from ...protocol.messages import Evaluate, Message, Picture
 from ..patching import when_imported
-from . import animations
+from . import animations, rich
 from .saved import BITMAPS, SavedImages
 
 _MAX_SIDE = 4000
@@ -105,8 +105,15 @@ class Gallery:
         elif _is_a(value, "IPython.core.display", "Image") and isinstance(value.data, bytes):
             self.add(value.data)
         else:
-            return False
+            return self._add_if_offered(value)
         return True
+
+    def _add_if_offered(self, value: object) -> bool:
+        with self.noting_failure():
+            if self.is_open and (picture := rich.picture_of(value)):
+                self.add(picture)
+                return True
+        return False
 
     def _has_room(self) -> bool:
         """Count a picture as left out if there is none."""

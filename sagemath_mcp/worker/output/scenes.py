@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -39,6 +40,7 @@ def _with_text(render: Callable[..., Any]) -> Callable[..., Any]:
     def render_with_text(scene: Any, container: Any, **keywords: Any) -> Any:
         from sage.repl.rich_output.buffer import OutputBuffer
 
+        scene = _drawable(scene)
         output = render(scene, container, **keywords)
         options = scene._process_viewing_options(keywords)
         texts = list(_texts(scene))
@@ -54,6 +56,52 @@ def _with_text(render: Callable[..., Any]) -> Callable[..., Any]:
         return container(OutputBuffer(page.png()))
 
     return render_with_text
+
+
+def _drawable(scene: Any) -> Any:
+    """Leave out what is at NaN or infinity, which crashes Tachyon or leaves the frame no size."""
+    from sage.plot.plot3d.base import Graphics3dGroup
+
+    parts = _finite_parts(scene)
+    if len(parts) == 1 and parts[0] is scene:
+        return scene
+    if not parts:
+        raise ValueError("the scene has no finite part")
+    rest = Graphics3dGroup(parts)
+    rest._extra_kwds = scene._extra_kwds
+    rest.aspect_ratio(scene.aspect_ratio())
+    rest.frame_aspect_ratio(scene.frame_aspect_ratio())
+    return rest
+
+
+def _finite_parts(scene: Any) -> list[Any]:
+    from sage.plot.plot3d.base import Graphics3dGroup, TransformGroup
+    from sage.plot.plot3d.shapes2 import Line
+
+    def is_finite(*points: Any) -> bool:
+        return all(math.isfinite(value) for point in points for value in point)
+
+    if isinstance(scene, Graphics3dGroup):
+        move = scene.get_transformation() if isinstance(scene, TransformGroup) else None
+        if move is not None and not is_finite(move.transform_point((1, 1, 1))):
+            return []
+        parts = [part for each in scene.all for part in _finite_parts(each)]
+        if list(map(id, parts)) == list(map(id, scene.all)):
+            return [scene]
+        return [TransformGroup(parts, T=move)] if parts and move is not None else parts
+    if isinstance(scene, Line) and not is_finite(*scene.points):
+        runs = [list(run) for is_kept, run in itertools.groupby(scene.points, is_finite) if is_kept]
+        return [
+            Line(
+                run,
+                thickness=scene.thickness,
+                arrow_head=scene.arrow_head and run[-1] is scene.points[-1],
+                texture=scene.texture,
+            )
+            for run in runs
+            if run[1:]
+        ]
+    return [scene] if is_finite(*scene.bounding_box()) else []
 
 
 def _texts(scene: Any) -> Iterator[tuple[Any, Any]]:
