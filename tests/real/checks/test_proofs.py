@@ -46,6 +46,7 @@ class Proofs(SageTest):
             ("k^2 < 10", "k in [1, 2, 3]", "proved"),
             ("p % 2 == 1", "p in Primes(), p > 2", "proved"),
             ("abs(z)^2 == z^2", "z in CC", "refuted"),
+            ("(a + b)^2 == 1", "a + b == -1", "proved"),
         )
 
     def test_hypotheses_that_contradict_each_other_prove_nothing(self):

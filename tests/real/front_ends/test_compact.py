@@ -27,6 +27,15 @@ class Compact(unittest.TestCase):
         self.assertIn("Check agrees: line 1", self.text(code="integrate(x^2, x)"))
         self.assertRegex(self.text("sage_check", claim="sin(x) == x"), "^Verdict: refuted")
 
+    def test_a_proof_is_shown_and_a_long_one_is_kept_short(self):
+        text = self.text("sage_check", claim="a + b + c >= 3", given="a, b, c > 0, a*b*c == 1")
+        self.assertRegex(
+            text, r"(?s)^Verdict: proved.*Proof:\nSuppose.*By symmetry.*sides are equal"
+        )
+        text = self.text("sage_check", claim="chebyshev_T(n, cos(x)) == cos(n*x)")
+        self.assertRegex(text, r"(?s)By induction on n.*more steps were verified")
+        self.assertLess(len(text), 1300)
+
     def test_a_correction_follows_the_result(self):
         text = self.text(code="find_root((x - 1)*exp(-x^2), 0, 40)")
         self.assertRegex(text, r"(?s)^WARNING.*: 40.0\n+Correction.*: line 1, find_root: 1$")

@@ -144,6 +144,8 @@ class ReplKeysTest(unittest.TestCase):
         self.pane.type("E = EllipticCurve('37a'); n = 55\n:vars\n:claim n == 54\n")
         self.pane.expect("Elliptic Curve defined by y^2 + y = x^3 - x")
         self.pane.expect("refuted: ")
+        self.pane.type(":claim a + 1/a >= 2 given a > 0\n")
+        self.pane.expect("The sides are equal at a = 1.")
         self.pane.type("integrate(x, x, 0, 1)\n")
         self.pane.expect("1/2\nChecked: integrate\n")
 

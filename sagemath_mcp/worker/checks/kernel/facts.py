@@ -266,7 +266,12 @@ class Facts:
             return
         if term.args[-1].op == "number" and not self._by_form(term) <= REAL:
             size = self.unfolded(terms.call("abs", terms.add(*term.args[:-1])))
-            if self.shows(terms.subtract(terms.number(abs(term.args[-1].data)), size), POSITIVE):
+            margin = terms.subtract(terms.number(abs(term.args[-1].data)), size)
+            if (
+                terms.contains(size, "abs")
+                and self._by_form(margin) <= REAL
+                and self.shows(margin, POSITIVE)
+            ):
                 yield NONZERO
         if len(names) > 1 and len(parts := combinations.factors(term)) > 1:
             yield functools.reduce(signs.of_product, map(self.signs, parts))

@@ -44,6 +44,7 @@ class _Hypergeometric:
                 self.gammas[self._linear(*factor.args)] += times
             elif _is_a_power(factor):
                 require(not moving & terms.variables(factor.args[0]), "it is not hypergeometric")
+                require(self.fractions.of(factor.args[0]), "it is a power of 0")
                 self.powers.append((factor.args[0], times * self._linear(factor.args[1])))
             else:
                 self.rational *= self.fractions.of(factor) ** times
