@@ -78,6 +78,55 @@ class Proofs(SageTest):
                 self.client.call("sage_check", claim=claim)["error"]["type"], "NameError"
             )
 
+    def test_a_constant_stays_one_beside_a_variable_and_moves_in_a_limit(self):
+        self.assertVerdicts(
+            ("log(y) > 1", "y > e", "proved"),
+            ("z^2 == -1", "z == i", "proved"),
+            ("limit((1 + 1/i)^i, i=oo) == e", "", "proved"),
+            ("limit(sin(e)/e, e=0) == 1", "", "proved"),
+            ("integrate(1/x, 1, e) == 1", "", "proved"),
+            ("E >= 0", "E == m*c^2, m > 0, c > 0", "proved"),
+            ("a + b + c + d + e > 2", "a, b, c, d > 0", "undecided"),
+        )
+
+    def test_what_has_two_readings_is_not_decided(self):
+        for claim, given, words in (
+            ("x > 0, y > 0 ==> x*y > 0", "", "where a relation should"),
+            ("x^2 == 4 ==> x == 2 or -3", "", "where a relation should"),
+            ("x^2 => 0", "", "where a relation should"),
+            ("a*b > 0", "a and b > 0", "where a relation should"),
+            ("x^2 <= 4", "x == 1 or 2", "where a relation should"),
+            ("x^2 >= x", "x in (0, 1)", "interval"),
+            ("exp(-x) < 1", "x in (0, oo)", "interval"),
+            ("sin(x) in [-1, 1]", "", "interval"),
+            ("pi in [3, 4]", "", "interval"),
+            ("diff(y, x) == 0", "y == x^2", "held fixed"),
+            ("limit(m/n, n=oo) == 0", "m == t, t == n", "held fixed"),
+            ("a*b < 1", "1 > a, b > 0", "for both"),
+            ("a + b <= 2*c", "0 <= a, b <= c", "for both"),
+        ):
+            with self.subTest(claim=claim, given=given):
+                found = self.check(claim, given)
+                self.assertEqual(found["verdict"], "undecided")
+                self.assertIn(words, found["evidence"])
+        self.assertVerdicts(
+            ("n^2 % 4 in (0, 1)", "", "proved"), ("x^2 == x", "x in {0, 1}", "proved")
+        )
+
+    def test_only_a_sum_that_stands_alone_is_a_riemann_sum(self):
+        setup = "S = sum(1/(n + k), k, 1, n)"
+        self.assertEqual(self.check("limit(S, n=oo) == log(2)", setup=setup)["verdict"], "proved")
+        self.assertNotEqual(
+            self.check("limit(S*exp(S), n=oo) == e*log(2)", setup=setup)["verdict"], "proved"
+        )
+        self.assertNotEqual(
+            self.check("limit(S*exp(S), n=oo) == 2*log(2)", setup=setup)["verdict"], "refuted"
+        )
+
+    def test_a_step_says_no_more_of_a_sign_than_is_true(self):
+        proof = self.check("x^2 + y^2 >= 1/2", "x + y == 1")["proof"]
+        self.assertIn("not negative", proof[-2])
+
     def test_another_notation_gets_a_pointer(self):
         for claim, given, words in (
             (r"\frac{a}{b} \geq 1", "", "a/b"),

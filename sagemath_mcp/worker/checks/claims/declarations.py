@@ -77,7 +77,7 @@ def _assume(namespace: dict[str, Any], *given: Any) -> None:
 
 
 def take_given(hypotheses: list[Any]) -> None:
-    for each in map(gate.truth_of, hypotheses):
+    for each in map(gate.relation, hypotheses):
         if each is False:
             refuse(CONTRADICTORY)
         if isinstance(each, Proposition):

@@ -71,6 +71,10 @@ def of_theorem(theorem: Theorem) -> tuple[str, str, dict[str, str]]:
     return method, sentence(describe(certificate.values) + words), point
 
 
+def is_by_induction(theorem: Theorem) -> bool:
+    return _METHODS[c.Descent] in _ways(theorem.certificate)
+
+
 def _ways(part: Any) -> Iterator[str]:
     if isinstance(part, tuple) and not isinstance(part, terms.Term):
         for member in part:

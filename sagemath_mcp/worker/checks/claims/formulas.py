@@ -72,7 +72,12 @@ def substituted(term: Term, pairs: list[tuple[Term, Term]]) -> Term:
     return guarded(substitute, term, {old.data: new for old, new in pairs})
 
 
+def take_as_moving(name: str, body: Term) -> None:
+    notes.bound.append((name, terms.variables(body) - {name}))
+
+
 def differentiated(term: Term, name: str) -> Term:
+    take_as_moving(name, term)
     integrand, rest = apart(term, name)
     records = (record_of(x) for x in terms.parts_of(rest) if name in terms.variables(x))
     slope = guarded(derivative_term, rest, name)
@@ -148,6 +153,7 @@ def as_grid(value: Any) -> Grid | None:
 def operation(op: str, body: Any, variable: Any, first: Any, second: Any) -> Any:
     """An integral, a sum, a product or a limit is held, since Sage's answer may be what is in question."""
     own = terms.variable(name_of(variable))
+    take_as_moving(own.data, term_of(body))
     term = Term(op, (term_of(body), own, term_of(first), term_of(second)))
     if terms.contains(term, ANTIDERIVATIVE):
         refuse("an antiderivative is known only up to a constant: write a definite integral")

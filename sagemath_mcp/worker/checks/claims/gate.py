@@ -99,13 +99,17 @@ def truth_of(value: Any) -> Truth:
     value = plain(value)
     if value is None or isinstance(value, (Integer, str, list, tuple, dict, range, *FINITE_SETS)):
         return bool(len(value) if isinstance(value, FINITE_SETS) else value)
-    if type(value).__name__ in ("GapElement_Boolean", "bool_", "bool"):
+    if type(value).__name__ in logic.BOOLEANS:
         return bool(value)
     if is_number(value) or isinstance(value, Grid) or hasattr(parent(value), "zero"):
         return compare("!=", value, 0)
     if type(value).__module__ == "__main__" or callable(value):
         return bool(value)
     refuse(f"{brief(value)} is neither true nor false")
+
+
+def relation(value: Any) -> Truth:
+    return truth_of(logic.require_a_relation(plain(value)))
 
 
 def has_own(value: Any, method: str) -> bool:
@@ -307,12 +311,28 @@ def contains(members: Any, value: Any) -> Truth:
         edges = list(itertools.islice(members, _SAMPLES))
         if all(len(edge) == len(value) for edge in edges) and are_plain([value, *edges]):
             return value in members
+    if isinstance(members, (list, tuple)) and _may_mean_an_interval(members, value):
+        refuse(
+            f"{brief(members)} may be an interval or two values: write a chain with <, or a set in braces"
+        )
     is_view = type(members).__name__ in ("dict_keys", "dict_values", "dict_items")
     if is_view or isinstance(members, (list, tuple, dict, range, Iterator, *FINITE_SETS)):
         return logic.joined((_equal_member(value, each) for each in members), False)
     if is_number(value) and (found := _in_numbers(members, value)) is not None:
         return found
     return is_in_structure(members, value)
+
+
+def _may_mean_an_interval(members: Any, value: Any) -> bool:
+    if len(members) != 2 or not isinstance(value, Symbolic) or not all(map(is_number, members)):
+        return False
+    if value.term.op in ("mod", "gcd", "sgn", "kronecker", "moebius"):
+        return False
+    low, high = members
+    is_open = bool(terms.variables(value.term, term_of(low), term_of(high)))
+    if is_open:
+        return compare("<", low, high) is not False
+    return logic.as_bool(compare("<", low, value)) and logic.as_bool(compare("<", value, high))
 
 
 def _equal_member(value: Any, member: Any) -> Truth:

@@ -7,11 +7,13 @@ from typing import Any
 
 from ..estimate.leanings import leaning
 from ..kernel.statements import FALSE, TRUE, All, Formula, Some, opposite
+from ..kernel.terms import variables
 from ..printing import sentence
 from ..search import attempts
 from .notes import brief, notes, refuse
-from .values import Proposition
+from .values import Proposition, Symbolic
 
+BOOLEANS = ("bool", "bool_", "GapElement_Boolean")
 Truth = Any  # A bool or a Proposition.
 
 
@@ -82,15 +84,28 @@ def short_circuit(
     needs_all: bool, truth_of: Callable[[Any], Truth], first: Any, *later: Any
 ) -> Any:
     """As Python's `and` and `or`, which give one of their operands. The later ones are thunks."""
-    value, kept = first, []
+    value = first
+    kept: list[Proposition] = []
     for thunk in later:
+        if kept or (isinstance(value, Symbolic) and variables(value.term)):
+            require_a_relation(value)
         truth = truth_of(value)
         if isinstance(truth, Proposition):
             kept.append(truth)
         elif truth != needs_all:
             return value
         value = thunk()
-    return joined([*kept, truth_of(value)], needs_all) if kept else value
+    return joined([*kept, truth_of(require_a_relation(value))], needs_all) if kept else value
+
+
+def require_a_relation(value: Any) -> Any:
+    """Python would take x == 1 or 2 as true, and a, b > 0 too."""
+    if not isinstance(value, Proposition) and type(value).__name__ not in BOOLEANS:
+        refuse(
+            f"{brief(value)} stands where a relation should: write each one out, as in x == 1 or x == 2; "
+            "join them by `and`, not by commas; and write >=, not =>, for at least"
+        )
+    return value
 
 
 def formula_of(given: Truth) -> Formula:

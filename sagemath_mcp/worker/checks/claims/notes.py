@@ -25,6 +25,9 @@ class Notes:
         self.over_integers: dict[int, Any] = {}  # By id, the values for which it was given.
         self.assumed = Assumed()
         self.given: set[str] = set()  # The variables of the hypotheses that came with the claim.
+        self.bound: list[
+            tuple[str, set[str]]
+        ] = []  # An operation's variable, and its body's others.
         self.refusal = ""
         self.doubt = ""  # With one, a claim is supported at most.
         self.trusts: dict[str, None] = {}

@@ -118,6 +118,7 @@ def integral(subject: Any, v: Any = None, a: Any = None, b: Any = None, **keywor
         v = Symbolic(terms.variable(_only_variable(subject)))
     if a is not None:
         return formulas.operation("integrate", subject, v, a, b)
+    formulas.take_as_moving(name_of(v), term_of(subject))
     return Symbolic(terms.call(ANTIDERIVATIVE, term_of(subject), terms.variable(name_of(v))))
 
 

@@ -16,6 +16,7 @@ _CONNECTIVES = {
     "implies": r"==?>|->|⟹|⇒|→|\bimplies\b(?!\()",
 }
 _SPELLINGS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "∈": " in ", "π": "pi", "\u2212": "-"})
+_WAYS = ((ast.Lt, ast.LtE), (ast.Gt, ast.GtE))
 _STRINGS = re.compile(r"'[^'\n]*'|\"[^\"\n]*\"")
 _FROM_LATEX = (
     "write it in Sage's syntax, not LaTeX: a/b for \\frac{a}{b}, >= for \\geq, a*b for a product, "
@@ -53,22 +54,17 @@ def hypotheses_of(text: str) -> ast.Expression:
 
 
 def _require_one_reading(listed: list[ast.expr]) -> None:
-    def is_bound(node: ast.expr, *, name_first: bool) -> bool:
-        if not (isinstance(node, ast.Compare) and len(node.ops) == 1):
-            return False
-        name, other = (node.left, *node.comparators)[:: 1 if name_first else -1]
-        is_rising = isinstance(node.ops[0], (ast.Lt, ast.LtE))
-        return is_rising and isinstance(name, ast.Name) and not isinstance(other, ast.Name)
-
-    for place, one in enumerate(listed[:-1]):
-        if is_bound(one, name_first=False) and is_bound(
-            other := listed[place + 1], name_first=True
-        ):
-            assert isinstance(one, ast.Compare) and isinstance(other, ast.Compare)
-            if (name := ast.unparse(one.comparators[0])) != ast.unparse(other.left):
+    """As in 0 < a, b < 1."""
+    for one, other in zip(listed, listed[1:]):
+        if not (isinstance(one, ast.Compare) and isinstance(other, ast.Compare)):
+            continue
+        ops, first, second = (*one.ops, *other.ops), one.comparators[0], other.left
+        is_a_chain = len(ops) == 2 and any(all(isinstance(x, way) for x in ops) for way in _WAYS)
+        if is_a_chain and isinstance(first, ast.Name) and isinstance(second, ast.Name):
+            if first.id != second.id and not isinstance(one.left, ast.Name):
                 refuse(
-                    f"the bounds on {name} and {ast.unparse(other.left)} may be meant for both: give "
-                    f"each its own chain, as in 0 < {name} < 1, or write {name} > ..."
+                    f"the bounds on {first.id} and {second.id} may be meant for both: give each its "
+                    f"own chain, as in 0 < {first.id} < 1, or begin each relation with its name"
                 )
 
 

@@ -102,12 +102,12 @@ def _without_call(word: Callable[..., Any]) -> Callable[..., Any]:
 
 def implies(premise: Any, conclusion: Any) -> Any:
     # It is about each point, so its `not` has no second reading.
-    found = logic.joined([logic.negation(gate.truth_of(premise)), gate.truth_of(conclusion)], False)
+    found = logic.joined([logic.negation(gate.relation(premise)), gate.relation(conclusion)], False)
     return Proposition(found.formula) if isinstance(found, Proposition) else found
 
 
 def iff(one: Any, other: Any) -> Any:
-    return logic.equivalence(gate.truth_of(one), gate.truth_of(other))
+    return logic.equivalence(gate.relation(one), gate.relation(other))
 
 
 CONNECTIVES = {"implies": implies, "iff": iff}  # Sage has no such names.

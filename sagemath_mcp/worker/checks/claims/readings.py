@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..estimate.rough import without_floats
+from ..expressions import Assumed
 from ..kernel import terms
 from ..kernel.facts import Facts
 from ..kernel.functions import build, record_of, substitute
@@ -58,6 +59,7 @@ def readings_of(goal: Formula, conditions: Conditions | None = None) -> Readings
     moving, to_refute, to_prove, demands, at_most = conditions or Conditions()
     if any(terms.contains(side, ANTIDERIVATIVE) for side in sides_in(goal)):
         refuse("an antiderivative is known only up to a constant: compare it with ==")
+    _require_constants_to_stay()
     try:
         names, given = notes.assumed.about(terms.variables(*sides_in(goal)) | notes.given)
     except Unknown as reason:
@@ -119,6 +121,18 @@ def readings_of(goal: Formula, conditions: Conditions | None = None) -> Readings
         Statement(usual, (*hypotheses, *some_terms, *to_prove), demanded),
         Statement(wide, (*hypotheses, *any_terms, *at_most), goal),
     )
+
+
+def _require_constants_to_stay() -> None:
+    """Given y == x^2, whoever writes diff(y, x) doesn't mean 0."""
+    ties = Assumed()
+    ties.hypotheses = [x for x in relations_in(*notes.assumed.hypotheses) if x.symbol == "=="]
+    for name, others in notes.bound if ties.hypotheses else ():
+        for other in sorted(others & ties.about({name})[0]):
+            refuse(
+                f"{other} is tied to {name} by an equation, but is held fixed as {name} moves: if it is a "
+                f"function of {name}, define it in setup, as in {other} = {name}^2"
+            )
 
 
 def _scoped(term: Term) -> Iterator[Term]:

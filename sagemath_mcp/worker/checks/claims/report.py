@@ -107,7 +107,7 @@ def _read(text: str, given: str, source: Source) -> Any:
         )
     if isinstance(value, Proposition):
         return value
-    if type(value).__name__ not in ("bool", "bool_", "GapElement_Boolean"):
+    if type(value).__name__ not in logic.BOOLEANS:
         raise TypeError(f"a claim must be true or false, but this is {brief(value)}")
     return bool(value)
 
@@ -175,9 +175,7 @@ class _Trial:
         if self._run(usual.are_contradictory, 0.3):
             return _Outcome(usual.statement, words=CONTRADICTORY)
         against = next(filter(None, (self._run(x.first_look, 0.3) for x in (usual, wide))), None)
-        theorem = None if against else self._trying(usual.proof, 0.75)
-        if not (theorem or against) and self._is_about_integers():
-            theorem = self._trying(narrow.proof, 0.6)
+        theorem = None if against else self._proof(narrow, usual)
         if theorem and theorem.statement == wide.statement:
             return _Outcome(theorem.statement, theorem, equality=wide.equality)
         if not theorem:
@@ -203,6 +201,14 @@ class _Trial:
             return _Outcome(usual.statement, words=words)
         seen = narrow if narrow.is_scanned else usual
         return _Outcome(seen.statement, words=seen.support, is_supported=True)
+
+    def _proof(self, narrow: Attempt, usual: Attempt) -> Theorem | None:
+        if not self._is_about_integers():
+            return self._trying(usual.proof, 0.75)
+        # What takes an induction would be sought in vain for all real numbers.
+        theorem = self._trying(narrow.proof, 0.6)
+        is_enough = theorem and evidence.is_by_induction(theorem)
+        return theorem if is_enough else self._trying(usual.proof, 0.5) or theorem
 
     def _is_about_integers(self) -> bool:
         """Say whether a letter that is an integer by custom is one in the narrow reading alone."""

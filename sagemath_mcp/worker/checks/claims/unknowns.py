@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .notes import refuse
@@ -14,7 +14,18 @@ _LETTER = re.compile(
     r"(?!I$|O$)([^\W\d_]|alpha|beta|gamma|delta|eps|epsilon|zeta|eta|theta|iota|kappa|lam|lamda|mu|nu|xi"
     r"|rho|sigma|tau|phi|chi|psi|omega)(_?\d+|_[a-z])?"
 )
-_BINDERS = ("sum", "product", "prod", "integrate", "integral", "diff", "derivative")
+_BINDERS = (
+    "sum",
+    "product",
+    "prod",
+    "integrate",
+    "integral",
+    "diff",
+    "derivative",
+    "limit",
+    "lim",
+    "taylor",
+)
 _OF_FUNCTIONS = ("map", "filter", "apply_map", "apply")
 _CONSTANTS = {"e": "exp(1)", "E": "exp(1)", "i": "I"}
 
@@ -41,7 +52,7 @@ def unknowns(
             found.append(name)  # Such as n and gamma, which Sage has as functions.
     for name in sorted(numbers & set(_CONSTANTS) - objects):
         if namespace.get(name) is prompt_names.get(name):
-            found += [name] if _is_a_variable(name, nodes, hypotheses, found) else []
+            found += [name] if _is_a_variable(name, nodes, hypotheses) else []
     return found
 
 
@@ -60,28 +71,46 @@ def _name_of(call: ast.Call) -> str:
     return str(getattr(call.func, "id", getattr(call.func, "attr", "")))
 
 
-def _is_a_variable(name: str, nodes: list[ast.AST], hypotheses: ast.AST, others: list[str]) -> bool:
+def _is_a_variable(name: str, nodes: list[ast.AST], hypotheses: ast.AST) -> bool:
     """Of a letter that is also a constant."""
 
     def is_it(node: ast.AST) -> bool:
         return isinstance(node, ast.Name) and node.id == name
 
-    calls = (x for x in nodes if isinstance(x, ast.Call) and _name_of(x) in _BINDERS)
-    if any(is_it(x.args[1]) for x in calls if len(x.args) == 4):
+    if any(is_it(x) for node in nodes for x in _bound_by(node)):
         return True
+    is_unclear = False
     for each in (x for x in ast.walk(hypotheses) if isinstance(x, ast.Compare)):
-        named = {x.id for x in ast.walk(each) if isinstance(x, ast.Name)} & {*others, "x"}
-        if not named and any(map(is_it, (each.left, *each.comparators))):
+        if not _letters(ast.walk(each)) and any(map(is_it, (each.left, *each.comparators))):
             return True  # Nobody assumes that of a constant.
-    bases = sum(
-        isinstance(x, ast.BinOp)
-        and isinstance(x.op, ast.Pow)
-        and is_it(x.left)
-        and not isinstance(x.right, ast.Call)
-        for x in nodes
-    )
-    if chr(ord(name) - 1) in others and sum(map(is_it, nodes)) > bases:
+        is_unclear |= is_it(each.left) and isinstance(each.ops[0], ast.Eq)
+    if is_unclear and name == "E":
+        return True
+    # After a, b, c and d comes e, unless it is only raised to powers that are no numbers.
+    powers = (x for x in nodes if isinstance(x, ast.BinOp) and isinstance(x.op, ast.Pow))
+    bases = sum(is_it(x.left) and not isinstance(x.right, ast.Call) for x in powers)
+    is_next = chr(ord(name) - 1) in _letters(nodes) and sum(map(is_it, nodes)) > bases
+    if is_unclear or is_next:
         refuse(
-            f"{name} may be a variable or a constant: put var('{name}') in setup, or write {_CONSTANTS[name]}"
+            f"{name} may be a variable or a constant: put var('{name}') in setup, or write "
+            + _CONSTANTS[name]
         )
     return False
+
+
+def _letters(nodes: Iterable[ast.AST]) -> set[str]:
+    names = {x.id for x in nodes if isinstance(x, ast.Name)}
+    return set(filter(_LETTER.fullmatch, names)) - set(_CONSTANTS)
+
+
+def _bound_by(node: ast.AST) -> Iterator[ast.AST]:
+    """Yield what stands in the place of a sum's variable, a limit's, or one that gets a value."""
+    if not isinstance(node, ast.Call):
+        return
+    yield from (ast.Name(each.arg) for each in node.keywords if each.arg and each.arg != "base")
+    if _name_of(node) in _BINDERS:
+        own = node.args[isinstance(node.func, ast.Name) :]
+        is_a_range = len(own) == 2 and _name_of(node) in ("integrate", "integral")
+        is_a_start = len(own) == 1 and _name_of(node) in ("sum", "prod", "product")
+        if own and not (is_a_range or is_a_start):
+            yield own[0].elts[0] if isinstance(own[0], ast.Tuple) and own[0].elts else own[0]

@@ -293,7 +293,9 @@ METHODS: dict[str, Callable[..., Any]] = {
     "apply_map": lambda grid, change: grids.mapped(grid, change),
     "inverse": _of_matrix(grids.inverse),
     "conjugate_transpose": _of_matrix(lambda a: function_of("conjugate", _transposed(a))),
-    "is_invertible": _of_matrix(lambda a: gate.compare("!=", _determinant(a), 0)),
+    "is_invertible": _of_matrix(
+        lambda a: a.width == len(a) and gate.compare("!=", _determinant(a), 0)
+    ),
     "is_singular": _of_matrix(lambda a: gate.compare("==", _determinant(a), 0)),
     "is_symmetric": _of_matrix(lambda a: gate.equal(a, _transposed(a))),
 }

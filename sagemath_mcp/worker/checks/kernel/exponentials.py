@@ -162,7 +162,10 @@ class Exponentials(abc.ABC):
 
     def _is_whole(self, index: int) -> bool:
         atom = self._atoms[index]
-        return atom.kind == "free" and self._facts.is_whole(atom.term)
+        if atom.kind != "free" or not self._facts.is_whole(atom.term):
+            return False
+        # A gamma function that was shifted may stand at a pole.
+        return atom.term.op != "gamma" or self._facts.is_defined(atom.term)
 
     def _known_exponential(self, monomial: Monomial, c: Any) -> Ratio | None:
         if not monomial or monomial[-1][1] != 1:

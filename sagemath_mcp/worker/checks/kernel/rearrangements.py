@@ -7,7 +7,7 @@ from . import signs, terms
 from .algebra import Algebra
 from .calculus import is_smooth
 from .facts import Facts
-from .functions import replace, substitute
+from .functions import substitute
 from .relations import between
 from .statements import INTEGER, REAL, Relation
 from .terms import ONE, Term, require, subtract
@@ -70,12 +70,19 @@ def mirrored(facts: Facts, step: c.Mirrored) -> Term:
     return terms.multiply(terms.HALF, step.total, subtract(stop, start))
 
 
+def sums_and_factor(product: Term) -> tuple[list[Term], Term]:
+    factors = product.args if product.op == "mul" else (product,)
+    return [x for x in factors if x.op == "sum"], terms.multiply(
+        *(x for x in factors if x.op != "sum")
+    )
+
+
 def as_an_integral(facts: Facts, step: c.Riemann) -> Term:
     op, (whole, n, point, side), _ = step.term
     require(
         (op, point, side) == ("limit", terms.ENDLESS, terms.WHOLE), "it is no limit of a sequence"
     )
-    sums = [x for x in (whole.args if whole.op == "mul" else [whole]) if x.op == "sum"]
+    sums, factor = sums_and_factor(whole)
     require(len(sums) == 1 and n.data != step.name, "it is no limit of a sum")
     (body, own, start, stop), t = sums[0].args, terms.variable(step.name)
     require(start in (terms.ZERO, ONE) and stop in (n, subtract(n, ONE)), "it has another range")
@@ -84,7 +91,7 @@ def as_an_integral(facts: Facts, step: c.Riemann) -> Term:
     require(_is_continuous(step.form, step.name, unit), "the integrand may not be continuous")
     scaled = substitute(body, {own.data: terms.multiply(n, t)})
     far = unit.anew(n.data, INTEGER, Relation(n, ">=", ONE))
-    require_form(terms.multiply(n, replace(whole, sums[0], ONE), scaled), step.form, far)
+    require_form(terms.multiply(n, factor, scaled), step.form, far)
     return Term("integrate", (step.form, t, terms.ZERO, ONE))
 
 

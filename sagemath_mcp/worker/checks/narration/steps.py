@@ -156,15 +156,17 @@ def _ending(facts: Facts, step: c.Step) -> Iterator[str]:
         ranges = ranges_ruled_out(facts, step.modulus).items()
         tried = ", ".join(f"{name} in range({x.start}, {x.stop})" for name, x in ranges)
         modulo = f", with equations modulo {step.modulus}" if step.modulus > 1 else ""
-        yield f"That fails for each {tried}{modulo}; and any other integers repeat these."
+        if any(x.left.op == "is_prime" for x in facts.relations) and step.modulus > 1:
+            yield f"A prime has no factor of {step.modulus} but itself."
+        yield f"That or a hypothesis fails for each {tried}{modulo}; and other integers repeat these."
     elif isinstance(step, c.Multiples):
         yield from _multiples(facts, step)
     else:
         assert isinstance(step, c.Clash)
-        yield _clash(facts, step)
+        yield _clash(step)
 
 
-def _clash(facts: Facts, step: c.Clash) -> str:
+def _clash(step: c.Clash) -> str:
     fact, form = step.fact, step.form
     if fact.left == fact.right:
         return "But the sides are now the same."
@@ -177,7 +179,7 @@ def _clash(facts: Facts, step: c.Clash) -> str:
     means = f", by {' and '.join(laws)}" if laws else ""
     if form == terms.ZERO:
         return f"But {brief(fact.difference)} reduces to 0{means or ', by exact algebra'}."
-    sign = _SIGNS.get(facts.signs(form), "not 0")
+    sign = _SIGNS.get(signs.REAL - fact.signs, "not 0")
     return f"But {brief(fact.difference)} == {brief(_tidied(form))}{means}; and that is {sign}."
 
 

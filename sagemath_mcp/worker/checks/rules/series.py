@@ -121,7 +121,7 @@ def _shape_of(body: Term, name: str) -> _Shape:
             )
             if constant != terms.ZERO:
                 factors.append(power(base, multiply(constant, number(times))))
-        elif part.op in ("gamma", "binomial"):
+        elif (part.op, len(part.args)) in (("gamma", 1), ("binomial", 2)):
             weights.append(power(part, number(times)))
         elif terms.variables(part) == {name}:
             sides = Fractions([terms.variable(name)]).sides(part)

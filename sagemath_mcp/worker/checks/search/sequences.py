@@ -11,9 +11,10 @@ from ..kernel import certificates as c
 from ..kernel import terms
 from ..kernel.algebra import Algebra
 from ..kernel.facts import Facts
-from ..kernel.functions import build, record_of, replace, substitute, with_args
+from ..kernel.functions import build, record_of, substitute, with_args
 from ..kernel.operations import far_out, residue_classes
 from ..kernel.polynomials import Fractions, atoms_of
+from ..kernel.rearrangements import sums_and_factor
 from ..kernel.statements import INTEGER
 from ..kernel.steps import Checker
 from ..kernel.terms import HALF, ONE, PI, Term, Unknown, add, multiply, number
@@ -135,9 +136,9 @@ def _by_powers(term: Term, facts: Facts) -> Term:
 
 def as_an_integral(term: Term, facts: Facts) -> Iterator[c.ClosedForm]:
     whole, n = term.args[:2]
-    sums = [x for x in (whole.args if whole.op == "mul" else [whole]) if x.op == "sum"]
+    sums, factor = sums_and_factor(whole)
     if term.op == "limit" and len(sums) == 1:
         t = terms.fresh("t", {n.data, *facts.kinds})
         scaled = substitute(sums[0].args[0], {sums[0].args[1].data: multiply(n, t)})
-        body = multiply(n, replace(whole, sums[0], ONE), scaled)
+        body = multiply(n, factor, scaled)
         yield c.Riemann(term, t.data, substitute(body, {n.data: ONE}))

@@ -121,6 +121,7 @@ def _factors(term: Term, times: int) -> Iterator[tuple[Term, int]]:
     elif term.op == "rgamma":
         yield call("gamma", *term.args), -times
     else:
+        require(term.op != "gamma" or len(term.args) == 1, "it is not hypergeometric")
         yield term, times
 
 
