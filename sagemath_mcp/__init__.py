@@ -8,13 +8,14 @@ import importlib
 TYPE_CHECKING = False  # Without importing typing: the guardian and the command line start here.
 if TYPE_CHECKING:
     from .executor import Executor
-    from .values.results import Error, Help, Info, JobList, Result, SessionList, Verdict
+    from .values.results import Error, Guesses, Help, Info, JobList, Result, SessionList, Verdict
     from .values.settings import Settings
 
 __version__ = "0.2.0"
 __all__ = [
     "Error",
     "Executor",
+    "Guesses",
     "Help",
     "Info",
     "JobList",

@@ -33,7 +33,9 @@ async def main():
                     print(f"  {case['mistake']}\n      {reply[-400:]}")
                 if "--labels" in sys.argv and (fault := (await sage.execute(case["right"])).error):
                     print(f"  The right call {case['right']} fails: {fault.message[:100]}")
-            print(f"{title}: {named} of {len(SETS[title])} named; Sage accepts {accepted} as they are")
+            print(
+                f"{title}: {named} of {len(SETS[title])} named; Sage accepts {accepted} as they are"
+            )
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from sagemath_mcp.values.results import (
     Cell,
     Check,
     Error,
+    Guesses,
     Progress,
     Result,
     Row,
@@ -221,6 +222,16 @@ class Display:
         ):
             if text:
                 self.remark(text, "cyan", label=label)
+
+    def guesses(self, found: Guesses) -> None:
+        for guess in found.guesses:
+            given = f" given {guess.given}" if guess.given else ""
+            self._line(self._out, ("guess", "bold yellow"), (f": {guess.formula}{given}", ""))
+            self.remark(guess.evidence, "cyan", label=guess.kind.capitalize())
+        if not found.guesses:
+            self._line(self._out, ("no guess", "bold yellow"))
+        for note in found.notes:
+            self.remark(note, "yellow", label="Note")
 
     def error(self, error: Error, *, is_one_line: bool = True, cause: str = "") -> None:
         frames = (error.traceback or "").rpartition(f"\n{error.type}")[0] or error.traceback

@@ -133,6 +133,7 @@ class Client(abc.ABC):
 
     execute = _asking(requests.Execute)
     check = _asking(requests.Check)
+    guess = _asking(requests.Guess)
     map = _asking(requests.Map)
     info = _asking(requests.Info)
     help = _asking(requests.Help)

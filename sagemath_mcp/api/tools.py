@@ -21,7 +21,8 @@ _POLL_SECONDS = 0.5
 
 INSTRUCTIONS = (
     "Exact and numerical mathematics with SageMath. Use sage_execute to compute, sage_check to "
-    "test a claim, and sage_help to find a function or to read its documentation."
+    "test a claim, sage_guess to find a formula for terms or digits, and sage_help to find a "
+    "function or to read its documentation."
 )
 
 # By Gemini CLI, Cline and n8n. To ignore any other would answer a question that was not asked.

@@ -21,6 +21,7 @@ from ..values.results import Error, Failure, Outcome, Result
 from ..values.settings import CONFINEMENT_KEYS, LIMIT_KEYS, Settings
 from .calls.call import Call
 from .calls.claim import ClaimCall, Judge
+from .calls.guess import Fit, GuessCall
 from .calls.hosts import FreshHost, Host
 from .calls.images import ImageStore
 from .idleness import Idleness
@@ -149,7 +150,13 @@ class Engine:
             case requests.Execute():
                 return self._admit_call(new_job, request)
             case requests.Check():
-                return self._admit_claim(new_job, request)
+                judge = Judge(
+                    request.setup, include_latex=False, claim=request.claim, given=request.given
+                )
+                return self._admit_throwaway(new_job, ClaimCall, judge, request.session)
+            case requests.Guess():
+                fit = Fit(request.data, include_latex=False, start=request.start)
+                return self._admit_throwaway(new_job, GuessCall, fit, request.session)
             case requests.Map():
                 parts = self.template, self.sessions, self.scheduler
                 return admission.admit(new_job, request, self.settings, *parts)
@@ -175,14 +182,15 @@ class Engine:
         job = new_job()
         return job, Call(job, request, host, self.settings, self._images, self._detach).run
 
-    def _admit_claim(self, new_job: Callable[[], Job], request: requests.Check) -> tuple[Job, Work]:
-        cwd = self.sessions.get(request.session).cwd if request.session else ""
+    def _admit_throwaway(
+        self, new_job: Callable[[], Job], kind: type[Call], request: requests.Execute, session: str
+    ) -> tuple[Job, Work]:
+        """It runs in a fresh worker, or in a copy of the session."""
+        cwd = self.sessions.get(session).cwd if session else ""
         job = new_job()
-        copy = functools.partial(self.sessions.copy_for, job) if request.session else None
+        copy = functools.partial(self.sessions.copy_for, job) if session else None
         host = FreshHost(self.template, self._tasks, cwd, copy)
-        judge = Judge(request.setup, include_latex=False, claim=request.claim, given=request.given)
-        call = ClaimCall(job, judge, host, self.settings, self._images, self._detach)
-        return job, call.run
+        return job, kind(job, request, host, self.settings, self._images, self._detach).run
 
     def _query(self, request: Request[T], call: CallQueued) -> Handle[T]:
         """Answer a request that runs none of the caller's code, and so needs no slot."""

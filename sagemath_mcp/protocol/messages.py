@@ -158,6 +158,7 @@ class Evaluate(Message):
     claim: str = ""  # To be judged after the code, within these seconds.
     seconds: float = 0
     is_cell: bool = False  # It shows what a notebook's cell would, which is less than the prompt.
+    guess_from: int | None = None  # The value is data to guess from, with this first index.
 
 
 class Begun(Message):
@@ -199,6 +200,21 @@ class Judgement:
 
 
 @dataclass
+class Guess:
+    kind: str
+    formula: str
+    given: str
+    confirmed_by: int
+    next: list[str]
+
+
+@dataclass
+class Guessed:
+    guesses: list[Guess]
+    notes: list[str]
+
+
+@dataclass
 class Done(Shortenable):
     result: str | None = None
     result_chars: int = 0
@@ -222,6 +238,7 @@ class Done(Shortenable):
     loaded: dict[str, str] = field(default_factory=dict)  # Scripts' paths, by the names given.
     unchecked: list[Finding] = field(default_factory=list)  # One for each answer to check.
     judgement: Judgement | None = None
+    guessed: Guessed | None = None
 
 
 @dataclass

@@ -55,6 +55,10 @@ class Compact:
         match outcome:
             case results.Verdict():
                 yield from _verdict(outcome)
+            case results.Guesses():
+                yield from map(_guess, outcome.guesses)
+                yield Part("", "" if outcome.guesses else "No guess.")
+                yield _listed("Note", outcome.notes)
             case results.Help():
                 yield from _help(outcome, arguments)
             case results.SessionList():
@@ -257,6 +261,11 @@ def _outline(steps: tuple[str, ...]) -> str:
     if len(kept) < len(steps):
         kept.append(f"({len(steps) - len(kept)} more steps were verified, and are left out here.)")
     return "\n".join(kept)
+
+
+def _guess(guess: results.Guess) -> Part:
+    given = f", given {guess.given}" if guess.given else ""
+    return Part(f"Guess, not proved ({guess.kind})", f"{guess.formula}{given}\n  {guess.evidence}")
 
 
 def _help(found: results.Help, arguments: dict[str, Any]) -> Iterator[Part]:

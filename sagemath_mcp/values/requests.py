@@ -165,6 +165,27 @@ class Check(Request[results.Verdict], frozen=True):
         return {"code": code, "session": self.session, "timeout_seconds": self.timeout_seconds}
 
 
+class Guess(Request[results.Guesses], frozen=True):
+    """Guess a formula from terms, or from a real number's digits. A session is left unchanged."""
+
+    tool = Tool(
+        "sage_guess",
+        "Guess a formula",
+        "Guess a closed form, recurrence or generating function from terms, or identify a real "
+        "number. To prove `formula`, define `a` in sage_check's setup.",
+        {"array": "guesses"},
+    )
+    is_queued = runs_code = True
+
+    data: Annotated[_Code, _about("Sage code for a list or a number.")]
+    start: Annotated[int, Meta(ge=-(10**6), le=10**6, description="First index.")] = 0
+    session: _SessionName = ""
+    timeout_seconds: _Timeout = None
+
+    def description(self, settings: Settings) -> dict[str, Any]:
+        return {"code": self.data, "session": self.session, "timeout_seconds": self.timeout_seconds}
+
+
 class Map(Request[results.Result], frozen=True):
     """Apply a function to each input, as a job. If that outlasts the wait, use `wait_job`."""
 

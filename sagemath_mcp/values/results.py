@@ -274,6 +274,27 @@ class Verdict(Outcome):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Guess:
+    kind: str
+    formula: str  # A claim about `a`, for sage_check.
+    given: str  # Where it is said to hold, as that claim's hypotheses.
+    confirmed_by: int  # The terms or digits that it was found without, and predicts.
+    next: tuple[str, ...] = ()
+
+    @property
+    def evidence(self) -> str:
+        unit = "terms" if self.given else "digits"
+        text = f"found without the last {self.confirmed_by} {unit}, which it predicts"
+        return f"{text}; next come {', '.join(self.next)}" if self.next else text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Guesses(Outcome):
+    guesses: tuple[Guess, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Info(Outcome):
     sage_version: str | None = None
     sage_executable: str | None = None

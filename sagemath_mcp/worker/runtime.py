@@ -131,7 +131,8 @@ class SageRuntime:
         self._display.begin_call(is_cell=request.is_cell)
         prompt.loaded_exports.clear()
         if self._recorder:
-            self._recorder.begin("" if request.claim else request.filename)
+            is_checked = not request.claim and request.guess_from is None
+            self._recorder.begin(request.filename if is_checked else "")
         if not request.claim:
             self._evaluator.recording.begin(in_session=request.in_session)
         try:
@@ -142,6 +143,8 @@ class SageRuntime:
                 done.judgement = self._judge(code, request)
             else:
                 self._value = self._evaluator.run(code, request.filename, request)
+            if request.guess_from is not None:
+                done.guessed = self._guess(request.guess_from)
             seconds = time.perf_counter() - began
             if self._value is not None and not request.claim:
                 done = self._show(self._value)
@@ -175,6 +178,12 @@ class SageRuntime:
         run = functools.partial(self._evaluator.run_rewritten, setup, request.filename)
         where = checks.Source(self._namespace, self._prompt_names, run, self._evaluator.tree_of)
         return m.Judgement(*checks.judge(request.claim, request.given, where, request.seconds))
+
+    def _guess(self, start: int) -> m.Guessed:
+        from . import guessing
+
+        data, self._value = self._value, None
+        return guessing.guess(data, start)
 
     def _show(self, value: object) -> m.Done:
         self._evaluator.remember(value)

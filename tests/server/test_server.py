@@ -1,5 +1,6 @@
 """The protocol over stdio, and the server's end, on the fake Sage."""
 
+import copy
 import json
 import os
 import signal
@@ -12,6 +13,8 @@ from pathlib import Path
 import jsonschema
 import psutil
 from support import HANG, LAUNCH, PNG, RawServer, Scratch, is_alive, wait_until, write_fake_sage
+
+from sagemath_mcp.server.replies import Replies
 
 
 class ServerTest(Scratch, unittest.TestCase):
@@ -40,6 +43,7 @@ class Protocol(ServerTest):
             {
                 "sage_execute": False,
                 "sage_check": False,
+                "sage_guess": False,
                 "sage_map": False,
                 "sage_help": True,
                 "sage_session": False,
@@ -47,7 +51,9 @@ class Protocol(ServerTest):
                 "sage_info": True,
             },
         )
-        self.assertLess(len(json.dumps(tools)), 10_000)
+        self.assertLess(len(json.dumps(tools)), 12_000)
+        compact = [Replies("compact").offered(tool) for tool in copy.deepcopy(tools)]
+        self.assertLess(len(json.dumps(compact)), 10_000)
         for tool in tools:
             self.assertLess(len(tool["description"]), 2000)
             self.assertTrue(

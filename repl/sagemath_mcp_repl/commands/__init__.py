@@ -75,6 +75,7 @@ COMMANDS = {
     "claim": Command(
         "CLAIM", "prove, refute or test it; add `given x > 0` for hypotheses", snippets.claim
     ),
+    "guess": Command("DATA", "guess a formula; add `from 1` for the first index", snippets.guess),
     "check": Command("[CLAIM]", "compare the session with one fresh call of it", snippets.check),
     "export": Command(
         "[FILE]", "write that call as JSON, or a .ipynb, .sage or .md", snippets.export

@@ -6,7 +6,7 @@ import re
 from msgspec import structs
 
 from sagemath_mcp.history.export import one_call
-from sagemath_mcp.values.requests import Check, Execute, ExportSession
+from sagemath_mcp.values.requests import Check, Execute, ExportSession, Guess
 from sagemath_mcp.values.results import Result, Step
 from sagemath_mcp.values.text import duration, one_line
 
@@ -34,6 +34,15 @@ async def claim(shell: Shell, text: str) -> None:
     )
     shell.has_failed |= answer.verdict == "refuted"
     shell.display.verdict(answer)
+
+
+async def guess(shell: Shell, text: str) -> None:
+    session = shell.options.session if shell.options.session in shell.calls.session_folders else ""
+    indexed = re.fullmatch(r"(?s)(.*?),?\s+from\s+(-?\d{1,18})", text)
+    data, start = (indexed[1], int(indexed[2])) if indexed else (text, 0)
+    shell.display.guesses(
+        await shell.ask(Guess(data, start, session, shell.options.timeout_seconds))
+    )
 
 
 async def check(shell: Shell, text: str) -> None:
