@@ -28,6 +28,8 @@ RIGHT = {
     "minimize": ("y = var('y'); minimize(100*(y - x^2)^2 + (1 - x)^2, [-1, 1])",),
     "minimize_constrained": ("y = var('y'); minimize_constrained(x + y, [1 - x^2 - y^2], [0, 0])",),
     "solve": (PROGRAM % 270000 + "p.solve()", "solve(1/x < 2, x)", "solve(x^3 - x - 1 > 0, x)"),
+    "solve_ineq": ("solve_ineq(x^2 > 4)",),
+    "right_eigenmatrix": (SQUARE + "A.right_eigenmatrix()",),
     "diff": ("diff(x^x, x)", "arctan(x).derivative(x, 2)"),
     "laplace": ("s = var('s'); laplace(x^2*exp(3*x), x, s)",),
     "inverse_laplace": ("s = var('s'); inverse_laplace(1/(s^2 + 1), s, x)",),

@@ -35,6 +35,10 @@ class Scripts(unittest.TestCase):
             with self.subTest(command):
                 done = self.launch({}, "sh", "-c", f'"$0" {command}', LAUNCH)
                 self.assertEqual(done.returncode, status, done.stderr)
+                if wrong in command:
+                    self.assertRegex(
+                        done.stdout + done.stderr, r"orrection.?: .?10/3\*sqrt\(5\) - 2/3"
+                    )
 
     def test_the_repl_marks_a_row_that_a_check_disagrees_with(self):
         entry = ":map (lambda n: integrate(sqrt(x^2 + x^4), x, -n, n)) [2]"

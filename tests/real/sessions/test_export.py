@@ -25,6 +25,7 @@ STEPS = [
     "match 4:\n    case 3: which = 'three'\n    case 4 if 2^2 == 4: which = 'four'\nwhich",
     "from __future__ import annotations\nopen('data.txt').read(), seen",
     "sys = [1, 2]; sorted(sys,\n  key=lambda n: -n)",
+    "find_root((x - 1)*exp(-x^2), 0, 40)",
     "print('shown'); matrix(2, [1, 2, 3, 4])",
     "plot(sin(x))",
 ]
@@ -111,6 +112,7 @@ class Export(unittest.TestCase):
         for part in (
             "```text\n[1 2]\n[3 4]\n```",
             r"\begin{array}",
+            "Correction: 1\n",
             "(data:image/png;base64,iVBOR",
         ):
             self.assertIn(part, text)

@@ -77,7 +77,7 @@ _METHODS: dict[tuple[str, str], _Method] = {
     **_each(_Method(constants.check_real, values.repair_truth), "is_real"),
     **_each(_Method(constants.check_sign, values.repair_truth), "is_positive is_negative"),
     **{("", name): _MEMBERSHIP for name in ("is_integer", "in ZZ", "in QQ")},
-    **_each(_Method(equations.check_solutions, equations.repair_solutions), "solve"),
+    **_each(_Method(equations.check_solutions, equations.repair_solutions), "solve solve_ineq"),
     **_each(_Method(equations.check_roots, equations.repair_roots), "roots"),
     **_each(_Method(zeros.check_root, zeros.repair_root), "find_root"),
     **_each(
@@ -122,7 +122,7 @@ _METHODS: dict[tuple[str, str], _Method] = {
     **_each(
         _Method(spectra.check_eigenvalues, spectra.repair_eigenvalues),
         "eigenvalues eigenvectors_left eigenvectors_right left_eigenvectors right_eigenvectors "
-        "eigenmatrix_left eigenmatrix_right",
+        "eigenmatrix_left eigenmatrix_right left_eigenmatrix right_eigenmatrix",
         MATRIX,
     ),
 }

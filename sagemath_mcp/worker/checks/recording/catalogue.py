@@ -28,6 +28,7 @@ FUNCTIONS = {
     "sum": ("sage.calculus.calculus", "symbolic_sum"),
     "product": ("sage.calculus.calculus", "symbolic_product"),
     "solve": ("sage.symbolic.relation", "solve"),
+    "solve_ineq": ("sage.symbolic.relation", "solve_ineq"),
     "numerical_integral": ("sage.calculus.integration", "numerical_integral"),
     **{name: ("sage.calculus.calculus", name) for name in ("laplace", "inverse_laplace")},
     **{
@@ -89,7 +90,7 @@ _OF_MATRICES = {
             "left_kernel_matrix right_kernel_matrix echelon_form solve_left solve_right det "
             "determinant minpoly minimal_polynomial charpoly characteristic_polynomial eigenvalues "
             "eigenvectors_left eigenvectors_right left_eigenvectors right_eigenvectors "
-            "eigenmatrix_left eigenmatrix_right"
+            "eigenmatrix_left eigenmatrix_right left_eigenmatrix right_eigenmatrix"
         ).split()
     },
     "__invert__": Watch("inverse", MATRIX, is_quick=True),

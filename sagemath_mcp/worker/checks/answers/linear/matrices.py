@@ -80,7 +80,7 @@ def repair_rank(answer: Answer) -> Iterator[Repair]:
     view = last_view(_views_for_zeros(given, answer))
     rank = reduced(view.rows(given), view).rank
     # One entry that is a rounding away from a singular matrix's may be meant so.
-    if view.is_sure or (isinstance(view, views.Rounded) and view.unspelled > 1):
+    if view.is_sure or (isinstance(view, views.Rounded) and view.count_unspelled() > 1):
         yield Repair(str(rank if answer.operation == "rank" else given.ncols() - rank))
 
 

@@ -163,6 +163,10 @@ def _polynomial_of(expression: Any, x: Any) -> Any:
 def check_roots(answer: Answer) -> Verdict:
     f, ring, has_counts = _question(answer)
     pairs = [tuple(x) if has_counts else (x, 1) for x in answer.value]
+    if ring in (ZZ, QQ, AA) and any(decimals.is_decimal(x) for x, _ in pairs):
+        raise Unknown(
+            "they are not in the ring that was asked for"
+        )  # A ring's finder can be replaced.
     if views.is_plainly_finite(ring):
         return _check_finite(f.change_ring(ring), pairs, has_counts=has_counts)
     if views.is_number_field(ring):

@@ -256,15 +256,18 @@ class Rounded(Balls):
 
     def __init__(self, exact: Decimals, entries: Sequence[Any]) -> None:
         super().__init__()
-        self._exact, self._blur = exact, RR(2) ** (3 - exact.bits)
+        self._exact, self._blur = exact, QQ(2) ** (3 - exact.bits)
         self.tolerance = LOST
-        parts = {part for x in entries for part in decimals.parts_of(x)}
-        self.unspelled = sum(decimals.spelled(part) is None for part in parts)
+        self._entries = entries
         self.tight = 1e-7 * max([modulus(exact.told(x)) for x in entries], default=1)
+
+    def count_unspelled(self) -> int:
+        parts = {part for x in self._entries for part in decimals.parts_of(x)}
+        return sum(decimals.spelled(part) is None for part in parts)
 
     def read(self, x: Any) -> Any:
         ball = self.told(x)
-        return ball.add_error(self.ring.base()(size(ball) * self._blur))
+        return ball.add_error(abs(ball) * self._blur)
 
     def told(self, x: Any) -> Any:
         return self.ring(self._exact.told(x))
