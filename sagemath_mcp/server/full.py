@@ -53,4 +53,11 @@ def _cut(value: Any, cap: int) -> Any:
 
 
 def _disagrees(item: object) -> bool:
-    return isinstance(item, dict) and item.get("verdict") in ("disagrees", "doubtful")
+    """It is such a check, or a notebook's cell that has one, differs or fails."""
+    if not isinstance(item, dict):
+        return False
+    if "code" in item and "status" in item:
+        return item["status"] in ("differs", "error") or any(
+            map(_disagrees, item.get("checks", ()))
+        )
+    return item.get("verdict") in ("disagrees", "doubtful")

@@ -6,12 +6,13 @@ import unittest
 
 import msgspec
 from nbformat import v2, v3
-from support import HANG, ExecutorTest, Recorder, Scratch, is_alive
+from support import HANG, ExecutorTest, Recorder, Scratch, is_alive, write_fake_sage
 
 from sagemath_mcp.engine.notebooks.comparing import compare
 from sagemath_mcp.engine.notebooks.reading import SavedCell
+from sagemath_mcp.server import full
 from sagemath_mcp.values.requests import RunNotebook
-from sagemath_mcp.values.results import Error, Image, Result
+from sagemath_mcp.values.results import Cell, Error, Image, Result
 
 
 def value(text, kind="execute_result", **forms):
@@ -77,6 +78,15 @@ class Comparing(unittest.TestCase):
         ):  # fmt: skip
             with self.subTest(cell=cell, result=result):
                 self.assertEqual(compare(msgspec.convert(cell, SavedCell), result).status, status)
+
+    def test_a_reply_that_is_cut_keeps_the_cells_that_differ(self):
+        cells = [
+            Cell(index=n, status="differs" if n == 998 else "same", result="1" * 1000)
+            for n in range(1000)
+        ]
+        kept = full.reply(Result(cells=tuple(cells)), [], 100_000)["structuredContent"]["cells"]
+        self.assertLess(len(kept), 1000)
+        self.assertEqual(kept[-1]["index"], 998)
 
     def test_long_texts_are_shown_where_they_differ(self):
         cell = msgspec.convert(code("", value("1" * 9000 + "2" + "1" * 9000)), SavedCell)
@@ -196,6 +206,15 @@ class FromAShell(Scratch, unittest.TestCase):
         exported = json.loads(copy.read_text())["cells"][1:]
         self.assertEqual([each["source"] for each in exported], [each["source"] for each in cells])
         self.assertEqual(exported[0]["attachments"], attached)
+
+    def test_a_slow_start_of_sage_costs_no_cell(self):
+        path = self.project / "a.ipynb"
+        path.write_text(document(code("1", value("1"))))
+        slow = write_fake_sage(self.folder / "slow" / "sage", "sleep 2")
+        done = self.launch("run", "--timeout", "1.5", "-f", str(path), SAGE_EXECUTABLE=slow)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        done = self.launch("run", "-f", str(path), SAGE_EXECUTABLE="/bin/false")
+        self.assertEqual((done.returncode, done.stdout), (2, ""), done.stderr)
 
     def test_the_repl_goes_on_in_the_notebooks_session(self):
         (self.project / "a.ipynb").write_text(document(code("a = 6; a", value("7"))))

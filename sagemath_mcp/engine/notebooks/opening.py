@@ -29,7 +29,7 @@ from ...values.text import counted
 from ..calls.images import MAX_IMAGES
 from ..job import Job
 from ..scheduler import Work
-from ..sessions.session import Session
+from ..sessions.session import Session, State
 from ..sessions.table import Sessions
 from . import comparing, reading
 from .reading import SavedCell
@@ -95,6 +95,7 @@ class Opening:
             ).error
         except Failure as failure:
             error = failure.error
+        self._session.rest()
         if left := self._total - len(self._cells):
             self._notes[
                 f"{counted(left, 'code cell')} of {self._total} did not run to the end."
@@ -116,6 +117,8 @@ class Opening:
         self._enter_state("kept" if self._session.log.steps else "new")
         if not places:
             self._notes["The notebook has no code cell."] = None
+        if self._session.life.state is State.EMPTY:
+            await self._session.acquire()  # Sage's start must not use up the first cell's time.
         if self._session.cwd != self._folder:
             await self._enter_folder()
         starts = [*places, len(cells)]
@@ -180,6 +183,9 @@ class Opening:
                 note = f"An export will lack attachments past {_MAX_ATTACHED_CHARS >> 20} MB."
                 attached, self._notes[note] = None, None
             self._attached_chars += size if attached else 0
+            if cell.cell_type not in ("markdown", "raw"):
+                note = f"A cell of the unknown type {cell.cell_type!a:.40} was taken for raw text."
+                self._notes[note] = None
             kind = "markdown" if cell.cell_type == "markdown" else "raw"
             texts.append(TextCell(kind, encodable(cell.source), attached))
         return texts
@@ -187,8 +193,7 @@ class Opening:
     def _judged(self, index: int, cell: SavedCell, result: Result) -> Cell:
         found, error = comparing.compare(cell, result), result.error
         if error and error.kind == "timeout":  # A call's other remedies don't apply to a cell.
-            longest = f"{self._settings.max_background_seconds:g}"
-            advice = (Advice("", Remedy.RAISE_THE_TIMEOUT, longest),)
+            advice = (self._advice_on_time(),)
             error = dataclasses.replace(error, hint=advice[0].text(), advice=advice)
         return Cell(
             index=index,
@@ -201,6 +206,12 @@ class Opening:
             images=result.images or None,
             notes=(*found.notes, *result.notes) or None,
         )
+
+    def _advice_on_time(self) -> Advice:
+        longest = self._settings.max_timeout_seconds  # The REPL's :timeout takes no more.
+        if (self._request.timeout_seconds or 0) < longest:
+            return Advice("", Remedy.RAISE_THE_TIMEOUT, f"{longest:g}")
+        return Advice("Run this cell's code as a background job, or make it cheaper.")
 
     def _tell_progress(self) -> None:
         failed = sum(cell.status == "error" for cell in self._cells)

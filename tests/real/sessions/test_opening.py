@@ -157,12 +157,13 @@ class WhatANotebookDraws(SageTest):
         drawing = (
             '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"><circle r="5"/></svg>'
         )
-        result = self.client.run(f"from IPython.display import SVG\nSVG({drawing!r})")
+        code = f"from IPython.display import SVG\nSVG({drawing!r})"
+        result = self.client.run(code)
         self.assertIn("<circle", result["result"])
         if self.value("import shutil; bool(shutil.which('rsvg-convert'))") == "True":
             self.assertEqual(len(result["images"]), 1)
-        else:
-            self.assertIn("needs rsvg-convert", result["notes"][0])
+        result = self.client.run(f"os.environ['PATH'] = '/none'\n{code}")
+        self.assertIn("needs rsvg-convert", result["notes"][0])
 
     def test_a_scene_is_drawn_without_what_is_not_finite(self):
         for code in (

@@ -10,6 +10,7 @@ from rich.style import Style
 
 from sagemath_mcp.api.events import CallQueued
 from sagemath_mcp.observer import Summary
+from sagemath_mcp.values import cells
 from sagemath_mcp.values.results import Check, Error, Frame, Result, Row
 from sagemath_mcp.values.text import counted, duration
 
@@ -86,6 +87,7 @@ def describe(subject: Subject, width: int, height: int, *, wraps: bool) -> list[
     lines += answer + code if is_long else code + answer
     checks = [c for c in result.checks or () if c.verdict != "disagrees"]
     lines += section("Checks", [line for check in checks for line in _check(check, width)], width)
+    lines += text("Cells", "\n".join(map(cells.described, result.cells or ())))
     lines += section("Rows", list(map(_row, result.rows or ())), width, "the first")
     lines += section(
         "All rows", prose(result.output, width, "cyan") if result.output else [], width
