@@ -72,6 +72,9 @@ class Proofs(SageTest):
             ("a + b + c + d + e > 0", "a + b + c + d + e == 5", "undecided"),
             ("x < 1", "0 < x, y < 1", "undecided"),
         )
+        self.assertEqual(
+            self.check("log(rad) > 1", "rad > e", setup="var('rad')")["verdict"], "proved"
+        )
         self.assertEqual(self.check("a == 2", setup="a = 2")["verdict"], "proved")
         for claim in ("sin(Pi) == 0", "f(2) == 4", "A.rank() == 2"):
             self.assertEqual(

@@ -157,7 +157,7 @@ def _way(name: str, body: Term, point: Term) -> Term:
         return terms.BOTH_SIDES
     if name in counting_variables(body):
         return terms.WHOLE
-    return terms.EITHER if name in LETTERS_OF_INTEGERS else terms.BOTH_SIDES
+    return terms.EITHER if name in (*LETTERS_OF_INTEGERS, "i", "j", "N") else terms.BOTH_SIDES
 
 
 def _is_meromorphic(body: Term, name: str, point: Term) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from .notes import refuse
@@ -52,7 +52,7 @@ def unknowns(
             found.append(name)  # Such as n and gamma, which Sage has as functions.
     for name in sorted(numbers & set(_CONSTANTS) - objects):
         if namespace.get(name) is prompt_names.get(name):
-            found += [name] if _is_a_variable(name, nodes, hypotheses) else []
+            found += [name] if _is_a_variable(name, nodes, hypotheses, prompt_names) else []
     return found
 
 
@@ -71,7 +71,9 @@ def _name_of(call: ast.Call) -> str:
     return str(getattr(call.func, "id", getattr(call.func, "attr", "")))
 
 
-def _is_a_variable(name: str, nodes: list[ast.AST], hypotheses: ast.AST) -> bool:
+def _is_a_variable(
+    name: str, nodes: list[ast.AST], hypotheses: ast.AST, sages: Container[str]
+) -> bool:
     """Of a letter that is also a constant."""
 
     def is_it(node: ast.AST) -> bool:
@@ -81,7 +83,10 @@ def _is_a_variable(name: str, nodes: list[ast.AST], hypotheses: ast.AST) -> bool
         return True
     is_unclear = False
     for each in (x for x in ast.walk(hypotheses) if isinstance(x, ast.Compare)):
-        if not _letters(ast.walk(each)) and any(map(is_it, (each.left, *each.comparators))):
+        has_others = _letters(ast.walk(each)) or any(
+            isinstance(x, ast.Name) and x.id not in sages for x in ast.walk(each)
+        )
+        if not has_others and any(map(is_it, (each.left, *each.comparators))):
             return True  # Nobody assumes that of a constant.
         is_unclear |= is_it(each.left) and isinstance(each.ops[0], ast.Eq)
     if is_unclear and name == "E":
