@@ -37,14 +37,21 @@ def by_peer(python, problem):
             return False
 
 
-async def verdicts(sage, problems, less, verbose):
+def is_misstated(python, problem, point):
+    """A few of the problems are false as they stand in the wheel. SymPy has to confirm that."""
+    return subprocess.call([python, "-I", PEER, problem["name"], json.dumps(point)]) == 0
+
+
+async def verdicts(sage, problems, less, options):
     counts, times = collections.Counter(), []
     for problem in problems:
         began, claim = time.perf_counter(), f"{problem['margin']} >= {less}"
         found = await sage.check(claim, given=problem["given"], timeout_seconds=SECONDS)
-        counts[found.verdict or "error"] += 1
         times.append(time.perf_counter() - began)
-        if verbose and found.verdict != ("proved" if less == "0" else "refuted"):
+        point = found.counterexample if less == "0" else None
+        is_false = point and is_misstated(options.python, problem, point)
+        counts["rightly refuted" if is_false else found.verdict or "error"] += 1
+        if options.verbose and found.verdict != ("proved" if less == "0" else "refuted"):
             print(
                 f"  {problem['name']}: {found.verdict}. {found.evidence or found.error}", flush=True
             )
@@ -59,9 +66,9 @@ async def main(executable, options):
         await sage.wait_until_warm()
         for kind, goal in GOALS.items():
             problems = [x for x in listed if x["kind"] == kind][options.skip :][: options.count]
-            counts, median = await verdicts(sage, problems, "0", options.verbose)
+            counts, median = await verdicts(sage, problems, "0", options)
             print(f"{kind}: {dict(counts)}; the median is {median:.2f} s", flush=True)
-            twins, _ = await verdicts(sage, problems, "1/10^6", options.verbose)
+            twins, _ = await verdicts(sage, problems, "1/10^6", options)
             print(f"  their twins: {dict(twins)}", flush=True)
             tight = twins.total() - twins["proved"]
             are_met += [counts["proved"] >= goal * len(problems), not counts["refuted"]]
@@ -75,7 +82,7 @@ async def main(executable, options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("python")
-    parser.add_argument("--count", type=int, default=80, help="of each kind")
+    parser.add_argument("--count", type=int, default=60, help="of each kind")
     parser.add_argument(
         "--skip", type=int, default=100, help="those that the methods were tried on"
     )

@@ -1,4 +1,7 @@
-"""Runs in a Python that has `triples`. Lists its problems as Sage text, or tries the one that is named."""
+"""Runs in a Python that has `triples`. Lists its problems as Sage text, or tries the one that is named.
+
+After the name, a point in JSON asks whether that is a counterexample.
+"""
 
 import json
 import sys
@@ -32,9 +35,22 @@ def as_text(name, margin, inequalities, equations):
     return {"name": name, "kind": kind_of(parts), "margin": str(margin), "given": ", ".join(given)}
 
 
+def fails_at(point, margin, inequalities, equations):
+    values = {sympy.Symbol(name): sympy.sympify(text) for name, text in point.items()}
+
+    def at(part):
+        return sympy.sympify(part).subs(values).evalf(50, chop=True)
+
+    return at(margin) < 0 and all(at(x) >= 0 for x in inequalities) and not any(map(at, equations))
+
+
 if __name__ == "__main__":
     if sys.argv[1:]:
         problem = dict(every_problem())[sys.argv[1]]()
+        if sys.argv[2:]:
+            sys.exit(not fails_at(json.loads(sys.argv[2]), *problem))
         print("ready", flush=True)
         sys.exit(sum_of_squares(*problem) is None)
-    json.dump([as_text(name, *problem()) for name, problem in every_problem()], sys.stdout)
+    listed = ((name, problem()) for name, problem in every_problem())
+    # A few are stated without their equations.
+    json.dump([as_text(name, *parts) for name, parts in listed if len(parts) == 3], sys.stdout)
