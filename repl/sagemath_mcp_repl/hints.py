@@ -24,6 +24,7 @@ AT_THE_PROMPT: Wording = {
         "shows its result."
     ),
     Remedy.QUEUE_AS_A_JOB: "Enter it again later, or with :bg.",
+    Remedy.SWEEP_THE_LOOP: ":map gives each item its own limit, and keeps those that finish.",
     Remedy.END_A_JOB: ":wait follows a job, and :cancel ends one.",
     Remedy.RETRY_THE_SWEEP: "In a shell, `sagemath-mcp map --retry` keeps its good rows all the same.",
     Remedy.RESUME_THE_SWEEP: "To go on from them, enter it again with `> {}` at its end.",

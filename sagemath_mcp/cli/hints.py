@@ -22,6 +22,7 @@ IN_A_SHELL: Wording = {
     Remedy.ASK_FOR_A_JOB: "With --keep it may be up to {}.",
     Remedy.GO_ON_AS_A_JOB: "Or let it go on: with --keep and --timeout a call may run for {} s.",
     Remedy.QUEUE_AS_A_JOB: "Run it again later.",
+    Remedy.SWEEP_THE_LOOP: "`sagemath-mcp map` gives each item its own limit, and keeps those that finish.",
     Remedy.END_A_JOB: "`sagemath-mcp tui` shows what is running, and can cancel it.",
     Remedy.RETRY_THE_SWEEP: "--retry keeps its good rows all the same.",
     Remedy.RESUME_THE_SWEEP: "To go on from them, run it again with --output {!r}.",

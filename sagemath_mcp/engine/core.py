@@ -69,6 +69,7 @@ class Engine:
         home = settings.home if self.history else None
         self._images = ImageStore(home, lambda: self.template.folder)
         self._detach = functools.partial(self.scheduler.detach, may_pause=True)
+        self._for_calls = settings, self._images, self._detach, self._queries.documentation
         self._numbers = itertools.count(1)
         self._recorded = {key: getattr(settings, key) for key in LIMIT_KEYS + CONFINEMENT_KEYS}
 
@@ -180,7 +181,7 @@ class Engine:
         else:
             host = FreshHost(self.template, self._tasks, request.cwd)
         job = new_job()
-        return job, Call(job, request, host, self.settings, self._images, self._detach).run
+        return job, Call(job, request, host, *self._for_calls).run
 
     def _admit_throwaway(
         self, new_job: Callable[[], Job], kind: type[Call], request: requests.Execute, session: str
@@ -190,7 +191,7 @@ class Engine:
         job = new_job()
         copy = functools.partial(self.sessions.copy_for, job) if session else None
         host = FreshHost(self.template, self._tasks, cwd, copy)
-        return job, kind(job, request, host, self.settings, self._images, self._detach).run
+        return job, kind(job, request, host, *self._for_calls).run
 
     def _query(self, request: Request[T], call: CallQueued) -> Handle[T]:
         """Answer a request that runs none of the caller's code, and so needs no slot."""

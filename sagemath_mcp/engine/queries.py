@@ -48,14 +48,14 @@ class Queries:
         self._template, self._sessions, self._scheduler = template, sessions, scheduler
         self._settings = settings
         self._inspector = Inspector(template, tasks)
-        self._documentation = Documentation(template, self._inspector, tasks, settings)
+        self.documentation = Documentation(template, self._inspector, tasks, settings)
 
     async def answer(self, request: Request[Outcome]) -> Outcome:
         match request:
             case requests.Help(query, name, page):
                 self._template.check_usable()
                 session = self._sessions.get(name) if name else None
-                return await self._documentation.look_up(query, session, page)
+                return await self.documentation.look_up(query, session, page)
             case requests.Complete(text, name):
                 session = self._sessions.find(name)
                 answer = await self._inspector.ask(messages.Complete(text), session)
@@ -149,7 +149,7 @@ class Queries:
         return summary
 
     def close(self) -> None:
-        self._documentation.close()
+        self.documentation.close()
 
 
 def _variables(answer: messages.Answer) -> tuple[Variable, ...]:

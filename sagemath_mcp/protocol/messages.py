@@ -215,6 +215,14 @@ class Guessed:
 
 
 @dataclass
+class Unknown:
+    """A name for the Executor to look up in the help index."""
+
+    name: str
+    among: list[str]  # For an attribute, those that its owner has.
+
+
+@dataclass
 class Done(Shortenable):
     result: str | None = None
     result_chars: int = 0
@@ -225,6 +233,7 @@ class Done(Shortenable):
     traceback: str = ""
     hint: str | None = None
     remedy: Remedy | None = None
+    unknown: Unknown | None = None
     variables: dict[str, str] = field(default_factory=dict)
     is_corrupt: bool = False  # The error stands for a fatal signal.
     notes: list[str] = field(default_factory=list)

@@ -3,6 +3,7 @@
 A reply is a few labelled parts, what matters most first. Those that are too long share the room.
 """
 
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -26,6 +27,15 @@ _READ_CELLS = "sage_session's export writes every cell with its output."
 _ROW_MARKS = {"disagrees": "  [A CHECK DISAGREES]", "doubtful": "  [doubtful]"}
 _CONTINUED = ", since the last reply"
 _SESSION_STATES = {"new": "is new", "rolled_back": "was rolled back", "lost": "was lost"}
+# Frames of Sage's plumbing, those with no source, and those that only raise what the message says.
+_SILENT_FRAMES = re.compile(
+    r"""(?mx)
+    ^\ \ File\ "sage/(?:structure|cpython|categories/(?:map|morphism)|misc/(?:lazy_|cachefunc|decorators))
+        .*\n(?:\ {4}.*\n)?
+    | ^\ \ File\ "(?:sage|cypari2)/.*\n(?:\ {4}raise\b.*\n|(?!\ {4}))
+    | ^\ \ \[\d+\ more\ frames\]\n(?!\ \ File\ "<)
+    """
+)
 
 
 class Part(NamedTuple):
@@ -64,7 +74,7 @@ class Compact:
             case results.SessionList():
                 yield Part("", "\n".join(outcome.notes or ()))
                 yield Part("File", outcome.path)
-                yield Part("Sessions", "\n".join(map(_session, outcome.sessions)) or "none")
+                yield from _sessions(outcome.sessions, arguments)
             case results.JobList():
                 yield Part("Jobs", "\n".join(map(_job, outcome.jobs)) or "none")
             case results.Info():
@@ -204,6 +214,8 @@ def _error(error: Error) -> Iterator[Part]:
     yield Part("Variables", _assignments(error.variables))
     frames = (error.traceback or "").removeprefix("Traceback (most recent call last):\n")
     frames = frames.rstrip().removesuffix(message).rstrip()
+    if error.kind == "code" and error.line:
+        frames = _SILENT_FRAMES.sub("", frames + "\n").rstrip()
     # A single frame in this call's code says no more than the line's number, unless it has a caret.
     if frames.count('  File "') > 1 or frames.endswith("^") or not error.line:
         yield Part("Traceback", frames)
@@ -278,10 +290,27 @@ def _help(found: results.Help, arguments: dict[str, Any]) -> Iterator[Part]:
     elif found.documentation_truncated:
         yield Part("", f"[Cut here. {advice}]")
     if found.matches or not found.documentation:
-        lines = (
-            f"{m.name}{m.signature}: {m.summary}".removesuffix(": ") for m in found.matches or ()
-        )
-        yield Part("Matches", "\n".join(lines) or "none")
+        yield Part("Matches", "\n".join(map(_match, found.matches or ())) or "none")
+    yield _listed("Note", found.notes or ())
+
+
+def _match(match: results.Match) -> str:
+    text = f"{match.name}{match.signature}: {match.summary}".removesuffix(": ")
+    return f"{text} [call: {match.call}]" if match.call else text
+
+
+def _sessions(
+    sessions: tuple[results.SessionSummary, ...], arguments: dict[str, Any]
+) -> Iterator[Part]:
+    """An action on one session shows no other."""
+    action, name = arguments.get("action"), arguments.get("name")
+    if action == "close":
+        yield Part("", f"Session {name!r} is closed; {len(sessions)} still open.")
+    elif action in ("undo", "fork"):
+        named = [each for each in sessions if each.name in (name, arguments.get("to"))]
+        yield Part("Sessions", "\n".join(map(_session, named)))
+    elif action != "export":
+        yield Part("Sessions", "\n".join(map(_session, sessions)) or "none")
 
 
 def _session(session: results.SessionSummary) -> str:

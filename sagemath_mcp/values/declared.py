@@ -64,5 +64,8 @@ def shown(value: object) -> str:
 
 
 def suggestion(name: str, known: Collection[str]) -> str | None:
-    close = difflib.get_close_matches(name[:100].lower(), known, 1)
+    name = name[:100].lower()
+    longer = sorted((each for each in known if name in each.split("_")), key=len)
+    close = [each for each in longer if each.startswith(name)] or longer
+    close = close or difflib.get_close_matches(name, known, 1)
     return f"Did you mean {close[0]}?" if close else None

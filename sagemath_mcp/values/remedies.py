@@ -27,6 +27,7 @@ class Remedy(str, enum.Enum):
     ASK_FOR_A_JOB = "ask_for_a_job"
     GO_ON_AS_A_JOB = "go_on_as_a_job"
     QUEUE_AS_A_JOB = "queue_as_a_job"
+    SWEEP_THE_LOOP = "sweep_the_loop"
     END_A_JOB = "end_a_job"
     RETRY_THE_SWEEP = "retry_the_sweep"
     RESUME_THE_SWEEP = "resume_the_sweep"  # The path of its rows.
@@ -57,6 +58,7 @@ FOR_CLIENTS: Wording = {
         "and sage_job then fetches its result."
     ),
     Remedy.QUEUE_AS_A_JOB: "Send it again later, or with background=true.",
+    Remedy.SWEEP_THE_LOOP: "sage_map gives each item its own limit, and keeps those that finish.",
     Remedy.END_A_JOB: "sage_job waits for or cancels a job.",
     Remedy.RETRY_THE_SWEEP: "retry=true keeps its good rows all the same.",
     Remedy.RESUME_THE_SWEEP: "To go on from them, send it again with output={!r}.",

@@ -249,7 +249,7 @@ class Help(Request[results.Help], frozen=True):
         "Sage documentation",
         "Read the installed Sage's documentation. A name (graphs.PetersenGraph) gives its "
         "signature, text, examples and methods. Words (smith normal form) give the best "
-        "matching names; ask again with one to read it.",
+        "matching names, also in SymPy, mpmath, PARI, GAP and Maxima.",
         {"string": "documentation", "array": "matches"},
         is_read_only=True,
     )

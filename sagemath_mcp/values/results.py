@@ -308,6 +308,7 @@ class Match:
     name: str
     signature: str
     summary: str = ""
+    call: str | None = None  # How Sage code calls it, if it is another library's.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -316,6 +317,7 @@ class Help(Outcome):
     documentation_truncated: bool | None = None
     pages: int | None = None
     matches: tuple[Match, ...] | None = None
+    notes: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -36,6 +36,7 @@ NAMED = {
     ),
     Remedy.GO_ON_AS_A_JOB: ("77 s, and sage_job", "77 s, and :wait", "--keep and --timeout"),
     Remedy.QUEUE_AS_A_JOB: ("background=true", ":bg", "again later"),
+    Remedy.SWEEP_THE_LOOP: ("sage_map", ":map", "sagemath-mcp map"),
     Remedy.END_A_JOB: ("sage_job", ":cancel", "sagemath-mcp tui"),
     Remedy.RETRY_THE_SWEEP: ("retry=true", "map --retry", "--retry"),
     Remedy.RESUME_THE_SWEEP: ("output='77'", "> 77", "--output '77'"),
@@ -48,7 +49,7 @@ def as_told(result):
     reply, prompt, shell = result.to_dict(), io.StringIO(), io.StringIO()
     Display(io.StringIO(), prompt, styled=False).result(result, "")
     with contextlib.redirect_stderr(shell):
-        run._print(result)
+        run._print(result, is_kept=False)
     client = " ".join([reply.get("error", {}).get("hint", ""), *reply["notes"]])
     return client, prompt.getvalue(), shell.getvalue()
 

@@ -35,6 +35,8 @@ async def documentation(shell: Shell, query: str) -> None:
             shell.display.say(
                 "    " + textwrap.shorten(markup.plain(match.summary), 76, placeholder=" ...")
             )
+            if match.call:
+                shell.display.say(f"    Call it as: {match.call}")
     else:
         raise CommandError(f"Nothing in Sage's documentation matches {query!r}.")
 

@@ -13,11 +13,12 @@ from ...protocol import messages as m
 from ...values.requests import Execute, RunCell, RunFunction, RunScript
 from ...values.results import Error, Failure, Image, Outcome, Result
 from ...values.settings import Settings
+from ..help.documentation import Documentation
 from ..job import Job
 from ..process.pausing import Pause
 from ..process.process import Misconfigured, ProcessLost
 from ..process.workspace import Workspace
-from . import images, reply
+from . import images, reply, slowness
 from .afterwork import Afterwork
 from .hosts import Host
 from .limits import Monitor, disk_bytes
@@ -37,7 +38,9 @@ class Call:
         settings: Settings,
         store: images.ImageStore,
         detach: Callable[[Job], None],
+        documentation: Documentation,
     ) -> None:
+        self._documentation = documentation
         self._job, self._request, self._host = job, request, host
         self._settings, self._store, self._detach = settings, store, detach
         self._workspace: Workspace | None = None  # Set once the code was sent.
@@ -251,13 +254,19 @@ class Call:
             await more.run(self._host, self._workspace, self.seconds_left)
             self._fields.update(more.fields)
             self._notes += more.notes
+        if done.unknown and (error := self._fields.get("error")):
+            with contextlib.suppress(TimeoutError, Failure):  # The hint then stays as it is.
+                async with self._job.stoppable(self.seconds_left):
+                    found = await self._documentation.explain(done.unknown)
+                self._fields["error"] = reply.with_findings(error, *found)
 
     async def _abort(self, error: Error) -> Error:
         """Kill the worker, and return the error with the place where that found the code."""
         if not (workspace := self._workspace):
             return error
         if self._whereabouts and error is getattr(self._job.stop_reason, "error", None):
-            error = (await self._locate()).added_to(error)
+            found = await self._locate()
+            error = slowness.advised(found.added_to(error), self._job.call, found.stack, found.line)
         logging.getLogger(__name__).info("Killed call %s: %s", self._job.id, error.message)
         await self._host.abort()
         if error.limit == "disk":  # The files stay, and a later call must be able to remove them.

@@ -7,7 +7,7 @@ from typing import Any
 from ...api.events import CallQueued
 from ...protocol.messages import Done, Finding, Finished, Judgement
 from ...values import sandbox
-from ...values.remedies import Advice, Remedy
+from ...values.remedies import Advice, Remedy, worded
 from ...values.results import Check, Error, Failure, Result, Verdict
 from ...values.settings import Settings, variable_of
 from ..job import Job
@@ -92,6 +92,16 @@ def _error(done: Done, cap: int) -> Error:
     return error
 
 
+def with_findings(error: Error, exact: str, related: list[str]) -> Error:
+    """Add what the help index has. A name that it knows was hardly meant as one's own."""
+    (own,) = error.advice
+    others = ", ".join(f"`{name}`" for name in related if f"`{name}`" not in own.fact)
+    suggestion = others and f"The documentation has those words under {others}."
+    facts = [Advice(fact) for fact in (exact, own.fact, suggestion) if fact]
+    advice = (*facts, Advice("", own.remedy)) if own.remedy and not exact else tuple(facts)
+    return dataclasses.replace(error, hint=worded(advice) or None, advice=advice)
+
+
 def latex(finished: Finished, cap: int) -> dict[str, Any]:
     shown = finished.shown_latex or ""
     is_cut = max(len(finished.latex or ""), len(shown)) > cap or finished.shortened
@@ -154,12 +164,5 @@ def timeout(
     if call.background:
         advice.append(Advice(f"{variable_of('max_background_seconds')} sets the longest job."))
     elif settings.max_background_seconds and call.is_code:
-        fact = "Make the line where it stopped cheaper."
-        advice.append(Advice(fact, Remedy.GO_ON_AS_A_JOB, f"{settings.max_background_seconds:g}"))
-    if call.session and call.is_code:
-        fact = (
-            "A loop's finished rounds were rolled back too. To keep them, use smaller calls, or "
-            "give each item its own limit with @fork(timeout=...)."
-        )
-        advice.append(Advice(fact))
+        advice.append(Advice("", Remedy.GO_ON_AS_A_JOB, f"{settings.max_background_seconds:g}"))
     return Failure("timeout", message, hint=advice or "Try a smaller case.")

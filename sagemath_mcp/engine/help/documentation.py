@@ -8,22 +8,33 @@ import os
 import re
 import shutil
 import sqlite3
+import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
-from ...protocol.messages import Describe
-from ...values.results import Failure, Help, Match, invalid
+from ...protocol.messages import Describe, Unknown
+from ...values.results import Failure, Help, invalid
 from ...values.settings import Settings
 from ..sage.template import Template
 from ..sessions.session import Session
 from ..tasks import Tasks
+from . import unknown
 from .inspector import Inspector
-from .ranking import search
+from .ranking import opened, search
 
-_INDEX_VERSION = 2
+_INDEX_VERSION = 3
+_PATIENCE_SECONDS = 25  # From the start of a build, for hints that wait for it.
 _BUILD_SECONDS = 600
 _MATCHES_A_PAGE = 12
 _MAX_MATCHES = 60
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
+_OF_A_PROGRAM = re.compile(r"(libgap|maxima|pari)\.\w+")
+_NOTHING_FITS = (
+    "Nothing fits in the documentation of Sage, mpmath, SymPy, NumPy, PARI, Maxima or GAP. "
+    "Try fewer words, or others."
+)
+_T = TypeVar("_T")
 
 
 class Documentation:
@@ -31,10 +42,15 @@ class Documentation:
         self._template, self._inspector = template, inspector
         self._tasks, self._settings = tasks, settings
         self._index: asyncio.Task[Path] | None = None
+        self._build_began = 0.0
 
     async def look_up(self, query: str, session: Session | None, page: int) -> Help:
         index = self._index_task()  # Looking up a name doesn't wait for it.
         name = query.strip().strip("?").removesuffix("()")
+        if _OF_A_PROGRAM.fullmatch(name) and (text := await self._read(index, _manual, name)):
+            _check_page(page, 1)
+            cap = self._settings.max_result_chars
+            return Help(documentation=text[:cap], documentation_truncated=len(text) > cap, pages=1)
         if _DOTTED_NAME.fullmatch(name):
             answer = await self._inspector.ask(Describe(name, page), session)
             if pages := answer.count:
@@ -44,11 +60,20 @@ class Documentation:
                 return Help(
                     documentation=answer.text[:cap], documentation_truncated=is_cut, pages=pages
                 )
-        matches = (await self._search(index, query))[:_MAX_MATCHES]
+        matches = (await self._read(index, search, query))[:_MAX_MATCHES]
         pages = math.ceil(len(matches) / _MATCHES_A_PAGE) or 1
         _check_page(page, pages)
         shown = matches[(page - 1) * _MATCHES_A_PAGE : page * _MATCHES_A_PAGE]
-        return Help(matches=tuple(shown), pages=pages)
+        return Help(matches=tuple(shown), pages=pages, notes=None if shown else (_NOTHING_FITS,))
+
+    async def explain(self, name: Unknown) -> tuple[str, list[str]]:
+        """As `unknown.advice`. Raises TimeoutError if the index is slow to be built."""
+        index = self._index_task()
+        patience = max(self._build_began + _PATIENCE_SECONDS - time.monotonic(), 0)
+        await asyncio.wait([index], timeout=patience)
+        if not index.done():
+            raise TimeoutError
+        return await self._read(index, unknown.advice, name)
 
     def _index_task(self, damaged: asyncio.Task[Path] | None = None) -> asyncio.Task[Path]:
         """Queries share one build, and so its failure. The next query after that tries again."""
@@ -58,16 +83,17 @@ class Documentation:
             or task is damaged
             or (task.done() and (task.cancelled() or task.exception()))
         ):
+            self._build_began = time.monotonic()
             task = self._index = self._tasks.start(self._find_or_build_index(rebuild=bool(damaged)))
         return task
 
-    async def _search(self, index: asyncio.Task[Path], query: str) -> list[Match]:
+    async def _read(self, index: asyncio.Task[Path], find: Callable[..., _T], query: object) -> _T:
         try:
-            return await asyncio.to_thread(search, await asyncio.shield(index), query)
+            return await asyncio.to_thread(find, await asyncio.shield(index), query)
         except sqlite3.DatabaseError:  # It was damaged or removed; it is only a cache.
             index = self._index_task(damaged=index)
         try:
-            return await asyncio.to_thread(search, await asyncio.shield(index), query)
+            return await asyncio.to_thread(find, await asyncio.shield(index), query)
         except sqlite3.DatabaseError as error:
             raise Failure("unavailable", f"The help index can't be searched: {error}.") from None
 
@@ -94,6 +120,15 @@ class Documentation:
     def close(self) -> None:
         if self._index:
             self._index.cancel()
+
+
+def _manual(index: Path, name: str) -> str:
+    """The index has what these programs' manuals say, which they can't all show from within Sage."""
+    with contextlib.closing(opened(index)) as database:
+        found = database.execute(
+            "SELECT signature, call, text FROM entries WHERE name = ? AND text != ''", (name,)
+        ).fetchone()
+    return "{}{}\nCall it as: {}\n\n{}".format(name, *found) if found else ""
 
 
 def _check_page(page: int, pages: int) -> None:

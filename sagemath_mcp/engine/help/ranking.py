@@ -10,6 +10,7 @@ class or module, and the words before it in the method's name.
 import contextlib
 import functools
 import itertools
+import json
 import math
 import operator
 import re
@@ -17,6 +18,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from ...values.results import Match
 from .glossary import in_sages_words
@@ -33,43 +35,107 @@ _COLUMNS = ("name", "summary", "owner", "body", "examples")
 _OPERATION_WEIGHTS = (1.0, 0.8, 0.5, 0.5, 0.4)
 _SUBJECT_WEIGHTS = (0.6, 0.6, 0.7, 0.4, 0.3)
 _CANDIDATE_QUERY = """
-    SELECT id, entries.name, aliases, signature, entries.summary, standing,
+    SELECT id, entries.name, aliases, signature, entries.summary, standing, call,
         -bm25(texts, 6, 2, 4, 1, 0.5) AS relevance
     FROM texts JOIN entries ON id = texts.rowid
-    WHERE texts MATCH ? ORDER BY relevance * (1 + standing) DESC LIMIT ?
+    WHERE texts MATCH :words AND {} ORDER BY relevance * (1 + standing) DESC LIMIT :most
 """
+_OF_SAGE, _OF_LIBRARIES, _AT_THE_PROMPT = "kind != 'library'", "kind = 'library'", "kind = 'prompt'"
+_AMONG = f"""{_OF_SAGE} AND +id IN (
+    SELECT entry FROM names WHERE name IN (SELECT value FROM json_each(:among))
+)"""
+_LEAST_COVERAGE = (
+    0.45  # Of the words, by their rarity. With less, an entry is about something else.
+)
+_RARITY_OF_THE_UNKNOWN = 7
+_SAGES_LEAD = 3  # So many of its own come before a library's, if they have all the words too.
+_MOST_OF_LIBRARIES = 4
 _REPEAT_COST = 0.15  # Many classes override one method, and would crowd out all else.
 _BRITISH = re.compile(r"(?<=\w{3})(is(?=(?:e[sdr]?|ations?|ing)\b)|our(?=(?:s|ed|ings?)?\b))")
 _AMERICAN = {"is": "iz", "our": "or"}
 
 
+class _Found(NamedTuple):
+    score: float
+    coverage: float
+    prominence: float  # 1 if its name has all the words, 0.8 if its summary has.
+    phrases: float
+    aliases: list[str]
+    match: Match
+
+
+def opened(index: Path) -> sqlite3.Connection:
+    return sqlite3.connect(index.as_uri() + "?mode=ro", uri=True)
+
+
 def search(index: Path, query: str) -> list[Match]:
+    """Sage's own come first, as far as they have as much of the question as a library's has."""
+    own, others = _ranked(index, query, [_OF_SAGE, _OF_LIBRARIES])
+    best = max((found.coverage for found in [*own[:_SAGES_LEAD], *others]), default=0)
+    complete = [found for found in others if found.coverage >= best]
+    leading = sorted(complete, key=lambda found: -found.phrases)[:_MOST_OF_LIBRARIES]
+    lead = _SAGES_LEAD if any(found.coverage >= best for found in own[:_SAGES_LEAD]) else 0
+    if leading and own and own[0].score > leading[0].score:
+        lead = _SAGES_LEAD
+    rest = [found for found in others if found not in leading]
+    return [found.match for found in [*own[:lead], *leading, *own[lead:], *rest]]
+
+
+def closest(index: Path, name: str, prominence: float, among: list[str] | None = None) -> list[str]:
+    """Return those of these names, or else of the prompt's, whose entries have all a name's words."""
+    (ranked,) = _ranked(index, name, [_AMONG if among else _AT_THE_PROMPT], among)
+    fitting = [
+        found for found in ranked if found.coverage > 0.99 and found.prominence >= prominence
+    ]
+    if not among:
+        return [found.match.name for found in fitting]
+    known = set(among)
+    names = (next(each for each in found.aliases if each in known) for found in fitting)
+    return list(dict.fromkeys(names))
+
+
+def _ranked(
+    index: Path, query: str, scopes: list[str], among: list[str] | None = None
+) -> list[list[_Found]]:
     typed = _words(query)[:_MAX_WORDS]
-    if not typed:
-        return []
-    with contextlib.closing(sqlite3.connect(index.as_uri() + "?mode=ro", uri=True)) as database:
-        scored = list(_scored(database, typed))
-        if (reworded := in_sages_words(typed)) != typed:
-            scored += _scored(database, reworded)
+    wordings = dict.fromkeys([tuple(typed), tuple(in_sages_words(typed))] if typed else [])
+    with contextlib.closing(opened(index)) as database:
+        questions = [_Question(database, list(words)) for words in wordings]
+        return [
+            _varied(
+                [found for each in questions for found in _scored(database, each, scope, among)]
+            )
+            for scope in scopes
+        ]
+
+
+def _varied(scored: list[_Found]) -> list[_Found]:
     repeats: Counter[str] = Counter()
-    final: dict[str, tuple[float, Match]] = {}
-    for score, match in sorted(scored, key=lambda pair: -pair[0]):
-        last_name = match.name.rpartition(".")[2]
-        if match.name not in final:
-            final[match.name] = score - _REPEAT_COST * repeats[last_name], match
+    final: dict[str, _Found] = {}
+    for found in sorted(scored, key=lambda found: -found.score):
+        last_name = found.match.name.rpartition(".")[2]
+        if found.match.name not in final:
+            score = found.score - _REPEAT_COST * repeats[last_name]
+            final[found.match.name] = found._replace(score=score)
             repeats[last_name] += 1
-    return [match for _, match in sorted(final.values(), key=lambda pair: -pair[0])]
+    return sorted(final.values(), key=lambda found: -found.score)
 
 
-def _scored(database: sqlite3.Connection, words: list[str]) -> Iterator[tuple[float, Match]]:
-    question = _Question(database, words)
-    rows = database.execute(_CANDIDATE_QUERY, (question.expression, _CANDIDATES)).fetchall()
+def _scored(
+    database: sqlite3.Connection, question: "_Question", scope: str, among: list[str] | None
+) -> Iterator[_Found]:
+    values = {"words": question.expression, "most": _CANDIDATES, "among": json.dumps(among)}
+    rows = database.execute(_CANDIDATE_QUERY.format(scope), values).fetchall()
     best = max((row[-1] for row in rows), default=1)
-    for number, name, aliases, signature, summary, standing, relevance in rows:
+    for number, name, aliases, signature, summary, standing, call, relevance in rows:
+        if (coverage := question.covered_by(number)) < _LEAST_COVERAGE:
+            continue
         naming = max(map(question.share_of, aliases.split()))
-        score = question.answered_by(number) * (1 + 0.4 * naming)
-        score += 0.2 * question.phrases_in(number) + 0.3 * relevance / best + 0.6 * standing
-        yield score, Match(name=name, signature=signature, summary=summary)
+        prominence, phrases = question.answered_by(number), question.phrases_in(number)
+        score = prominence * (1 + 0.4 * naming)
+        score += 0.2 * phrases + 0.3 * relevance / best + 0.6 * standing
+        match = Match(name=name, signature=signature, summary=summary, call=call)
+        yield _Found(score, coverage, prominence, phrases, aliases.split(), match)
 
 
 def _words(text: str) -> list[str]:
@@ -94,6 +160,7 @@ class _Question:
         terms = []
         self._worths: list[dict[int, float]] = []  # For each word, its worth to each entry.
         self._rarities = 0.0
+        self._shares: list[float] = []  # Of each word in the question, by its rarity.
         for spot in spots:
             # Quoted, a word is never FTS5 syntax. One that nothing has may be a word's start.
             term = f'"{typed[spot]}"' if having(f'"{typed[spot]}"') else f'"{typed[spot]}"*'
@@ -105,6 +172,7 @@ class _Question:
             for weight, column in sorted(zip(weights, _COLUMNS, strict=True)):
                 worth.update(dict.fromkeys(having(f"{column}: {term}"), weight * rarity))
             terms.append(term)
+            self._shares.append(rarity or _RARITY_OF_THE_UNKNOWN)
             self._worths.append(worth)
             self._rarities += rarity * max(weights)
         self.expression = " OR ".join(terms)
@@ -114,6 +182,11 @@ class _Question:
     def answered_by(self, entry: int) -> float:
         """The share of the words that an entry has. Rare words and prominent places count more."""
         return sum(worth.get(entry, 0) for worth in self._worths) / (self._rarities or 1)
+
+    def covered_by(self, entry: int) -> float:
+        """The share of the words that an entry has anywhere."""
+        pairs = zip(self._shares, self._worths, strict=True)
+        return sum(share for share, worth in pairs if entry in worth) / sum(self._shares)
 
     def phrases_in(self, entry: int) -> float:
         return sum(entry in phrase for phrase in self._phrases) / max(len(self._phrases), 1)

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-import difflib
+import enum
 import errno
 import functools
+import importlib.util
+import inspect
 import keyword
 import os
 import re
 import shutil
 import sys
 import unicodedata
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from ...protocol.messages import Unknown
 from ...syntax import lexer
 from ...system import confine, guard
 from ...values.remedies import Advice, Remedy
-from . import vocabulary
+from ..help import inspection
+from . import signatures, spelling, vocabulary
 
 
 class Mistake(NamedTuple):
@@ -38,17 +41,29 @@ def advice_for(mistake: Mistake) -> Advice:
     return Advice()
 
 
-def _closest(name: str, candidates: Iterable[str], cutoff: float = 0.8) -> str | None:
-    public = [candidate for candidate in candidates if not candidate.startswith("_")]
-
-    def plain(text: str) -> str:
-        return text.replace("_", "").lower()
-
-    matches = [candidate for candidate in public if plain(candidate) == plain(name)]
-    if not matches and len(name) > 3:
-        matches = [other for other in public if len(other) > 6 and name.startswith(other)][-1:]
-        matches += difflib.get_close_matches(name, public, 2, cutoff)
-    return " or ".join(f"`{match}`" for match in dict.fromkeys(matches[:3])) or None
+def unknown_in(mistake: Mistake) -> Unknown | None:
+    """The name that the help index may know, unless a hint has already said what it is."""
+    line = lexer.mask(mistake.line)
+    if isinstance(mistake.error, AttributeError):
+        found = re.search(r"has no attribute '(\w+)'", mistake.message)
+        owner = getattr(mistake.error, "obj", None)
+        module = owner.__name__ if inspect.ismodule(owner) else type(owner).__module__
+        if not (found and module.startswith("sage.") and re.search(rf"\.{found[1]}\(", line)):
+            return None
+        name, known, foreign = found[1], dir(owner), vocabulary.FOREIGN_METHODS
+        unknown = Unknown(name, [each for each in known if not each.startswith("_")])
+    else:
+        found = re.match(r"name '(\w+)' is not defined|cannot import name '(\w+)'", mistake.message)
+        if not found or not mistake.raised_there:
+            return None
+        name, known, foreign = found[1] or found[2], list(mistake.names), vocabulary.FOREIGN_NAMES
+        is_used = found[2] or re.search(rf"(?<![\w.]){name}\s*[(.]", line)
+        is_own = re.search(rf"(?m)^(?:{name}\s*=[^=]|def {name}\b)", mistake.typed_code)
+        if not is_used or is_own or name in vocabulary.IMPORTS:
+            return None
+        unknown = Unknown(name, [])
+    is_explained = name in foreign or spelling.plain(name) in map(spelling.plain, known)
+    return None if is_explained or re.fullmatch(vocabulary.VARIABLE, name) else unknown
 
 
 def _unknown_name(mistake: Mistake) -> Advice | str | None:
@@ -76,8 +91,8 @@ def _unknown_name(mistake: Mistake) -> Advice | str | None:
         return f"`{name}` is a method: write `{argument}.{name}()`."
     if is_called and name in _common_methods():
         return f"`{name}` is a method, not a function: write `value.{name}()`."
-    if len(name) > 2 and (close := _closest(name, mistake.names)):
-        return Advice(f"Did you mean {close}?", remedy)
+    if len(name) > 2 and (close := spelling.closest(name, mistake.names)):
+        return Advice(f"Did you mean {spelling.listed(close)}?", remedy)
     return Advice("", remedy) if remedy else None
 
 
@@ -109,8 +124,34 @@ def _unknown_attribute(mistake: Mistake) -> str | None:
     attributes = dir(owner)
     if vocabulary.FOREIGN_METHODS.get(name) in attributes:
         return f"In Sage, that method is `{vocabulary.FOREIGN_METHODS[name]}`."
-    close = _closest(name, set(attributes) - {name})
-    return f"Did you mean {close}?" if close else None
+    close = spelling.closest(name, attributes)
+    return f"Did you mean {spelling.listed(close)}?" if close else None
+
+
+def _unknown_member(mistake: Mistake) -> str | None:
+    """The members of a table have names that are much alike, and each is another thing."""
+    for table, name in re.findall(r"(?<![\w.])(\w+)\.(\w+)", lexer.mask(mistake.line)):
+        owner = inspection.unwrapped(mistake.names.get(table))
+        if isinstance(owner, enum.EnumMeta) and not hasattr(owner, name):
+            members: list[str] = list(owner.__members__)
+            if same := [each for each in members if each.lower() == name.lower()]:
+                return f"Did you mean {spelling.listed(same)}?"
+            fact = f"`{name}` is not among the {len(members):,} entries of `{table}`."
+            if table == "KnotInfo" and not importlib.util.find_spec("database_knotinfo"):
+                return f"{fact} The whole table needs the optional package database_knotinfo."
+            return fact
+    return None
+
+
+def _wrong_arguments(mistake: Mistake) -> str | None:
+    return signatures.hint(mistake.error, mistake.message, mistake.line, mistake.names)
+
+
+def _needless_import(mistake: Mistake) -> str | None:
+    found = re.match(r"cannot import name '(\w+)' from 'sage", mistake.message)
+    if found and mistake.raised_there and found[1] in mistake.names:
+        return f"`{found[1]}` is already defined: leave out the import."
+    return None
 
 
 def _pasted_symbols(line: str) -> str | None:
@@ -164,6 +205,10 @@ def _syntax(mistake: Mistake) -> str | None:
         return f"Multiplication needs a star: write `{product[1]}*{product[2]}`."
     if re.search(r"^[^\[(]*\w\s*\.\.\s*\w", line):
         return "A range needs brackets: `[1..3]`."
+    if arrow := re.search(r"[(,{]\s*(\w+)\s*->\s*([^,)}]+)", line):
+        return (
+            f"Sage has no arrow: write `{arrow[1]}={arrow[2]}`, or `lambda {arrow[1]}: {arrow[2]}`."
+        )
     if re.search(r"[\w)]!(?!=)", line):
         return "Write factorial(n) for n!."
     if re.search(r"\bsolve\([^,=]*[^=<>!]=[^=]", line):
@@ -249,15 +294,17 @@ def _wrong_type(mistake: Mistake) -> str | None:
 
 
 def _assumption(mistake: Mistake) -> str | None:
-    asked = re.search(
-        r"Is (.+?) (positive|an integer|zero or nonzero|equal to (.+?)\?)", mistake.message
-    )
-    if not asked or "Maxima" not in mistake.message:
+    """Maxima breaks a long question into lines, and writes it in its own syntax."""
+    answers = "|".join(vocabulary.MAXIMAS_QUESTIONS)
+    message = " ".join(mistake.message.split())
+    asked = re.search(rf"\bIs (.+?) (?:({answers})[\w ,]*|equal to (.+?))\?", message)
+    if not asked or "Maxima" not in message:
         return None
-    subject = re.sub(r"_SAGE_VAR_", "", asked[1])
-    examples = {"positive": " > 0", "an integer": ", 'integer'", "zero or nonzero": " != 0"}
-    condition = examples.get(asked[2], f" > {asked[3]}")
-    return f"Maxima needs to know more. First state what holds, such as `assume({subject}{condition})`."
+    conditions = vocabulary.MAXIMAS_QUESTIONS.get(asked[2], [f" > {asked[3]}", f" < {asked[3]}"])
+    subject = re.sub(r"_SAGE_VAR_|%", "", asked[1].replace("%i", "I"))
+    form = "`maxima.assume('{}')`" if "maxima.assume" in message else "`assume({})`"
+    choices = " or ".join(form.format(subject + condition) for condition in conditions)
+    return f"Maxima needs to know more. First state what holds, such as {choices}."
 
 
 def _missing_module(mistake: Mistake) -> Advice | str | None:
@@ -336,9 +383,12 @@ _FINDERS = (
     (Exception, _denied),
     (Exception, _guarded),
     (NameError, _unknown_name),
+    (AttributeError, _unknown_member),
     (AttributeError, _unknown_attribute),
+    (ImportError, _needless_import),
     (SyntaxError, _syntax),
     ((ValueError, TypeError, RuntimeError), _assumption),
+    ((TypeError, ValueError, KeyError, RuntimeError), _wrong_arguments),
     ((TypeError, ValueError), _wrong_type),
     ((TypeError, AttributeError), _function_for_symbol),
     (Exception, _latex),

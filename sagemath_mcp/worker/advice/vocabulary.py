@@ -6,6 +6,17 @@ VARIABLE = (
 
 TAKEN_NAMES = "n|N|r|O|beta|gamma|psi|sigma|zeta|eta"
 
+# How each question begins, and the assumptions that answer it.
+MAXIMAS_QUESTIONS = {
+    "positive or zero": [" > 0"],
+    "positive": [" > 0", " < 0"],
+    "negative": [" < 0"],
+    "zero or nonzero": [" != 0"],
+    "an integer": [", 'integer'", ", 'noninteger'"],
+    "an even": [", 'even'", ", 'odd'"],
+    "an odd": [", 'odd'", ", 'even'"],
+}
+
 PASTED_SIGNS = {
     sign: f"`{plain}`"
     for signs, plain in {

@@ -58,6 +58,7 @@ def describe(
             Advice(error.hint) if isinstance(error, RefusedInput) else hints.advice_for(mistake)
         )
         done.hint, done.remedy = advice.fact or None, advice.remedy
+        done.unknown = hints.unknown_in(mistake)
     if not done.is_corrupt:
         with contextlib.suppress(Exception):  # A class body's namespace may be the user's mapping.
             done.variables = variables.of_failure(error, _typed_frames(error))

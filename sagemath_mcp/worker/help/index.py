@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import itertools
 import math
 import os
 import re
@@ -12,8 +13,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from . import sources
-from .inspection import unwrapped
+from . import libraries, sources
+from .inspection import MODULES, unwrapped
 
 _CATALOGS = (
     "graphs digraphs groups groups.permutation groups.matrix groups.misc groups.presentation codes "
@@ -25,8 +26,12 @@ _SCHEMA = """
     CREATE VIRTUAL TABLE texts USING fts5(
         name, owner, summary, body, examples, content = '', tokenize = 'porter unicode61'
     );
-    CREATE TABLE entries(id INTEGER PRIMARY KEY, name, aliases, signature, summary, standing);
+    CREATE TABLE entries(
+        id INTEGER PRIMARY KEY, name, aliases, signature, summary, standing, kind, call, text
+    );
+    CREATE TABLE names(plain, name, entry, PRIMARY KEY(plain, name, entry)) WITHOUT ROWID;
 """
+_MAX_KEPT_CHARS = 6000
 _EXAMPLE_CODE = re.compile(r"(?m)^ *sage: (.*)")
 _CALL = re.compile(r"\.?[A-Za-z]\w*(?=[(\[])")
 
@@ -43,8 +48,14 @@ def build(path: str, namespace: dict[str, Any]) -> None:
     rows = (row for module in modules for row in _rows(*module, at_prompt, uses, heirs))
     with contextlib.closing(sqlite3.connect(path)) as database, database:
         database.executescript(_SCHEMA)
-        for number, (entry, texts) in enumerate(rows):
-            database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", (number, *entry))
+        for number, (entry, texts) in enumerate(itertools.chain(rows, _library_rows())):
+            database.execute(
+                f"INSERT INTO entries VALUES (?{', ?' * len(entry)})", (number, *entry)
+            )
+            database.executemany(
+                "INSERT INTO names VALUES (?, ?, ?)",
+                ((name.replace("_", "").lower(), name, number) for name in str(entry[1]).split()),
+            )
             database.execute(
                 "INSERT INTO texts(rowid, name, owner, summary, body, examples) "
                 "VALUES (?, ?, ?, ?, ?, ?)",
@@ -120,9 +131,23 @@ def _rows(
         catalogue = shown.rpartition(".")[0] if public else ""
         context = [module.removeprefix("sage."), *owners, catalogue]
         context += inheriting if len(inheriting) <= 20 else []  # More would say nothing.
+        kind = "prompt" if public else "method" if owners else "import"
+        kind = kind if public or definition.path else "module"
         yield (
-            (shown, " ".join(names), signature, summary, standing),
+            (shown, " ".join(names), signature, summary, standing, kind, None, None),
             (_words(names), f"{_words(context)} {title}", summary, body, examples),
+        )
+
+
+def _library_rows() -> Iterator[tuple[tuple[object, ...], tuple[str, ...]]]:
+    for library, name, signature, text, call in libraries.functions():
+        text = inspect.cleandoc("\n" + text)
+        summary, body, examples = _parts(re.sub(r"(?m)^\W*Examples?\W*$", "EXAMPLES:", text))
+        # Python's modules give their own documentation when asked.
+        kept = None if library in MODULES else text[:_MAX_KEPT_CHARS]
+        yield (
+            (f"{library}.{name}", name, signature[:300], summary, 0, "library", call, kept),
+            (_words([name]), library.removeprefix("lib"), summary, body, examples),
         )
 
 

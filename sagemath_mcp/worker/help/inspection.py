@@ -21,6 +21,9 @@ from . import keywords
 from .read_only import Refused, without_callers_code
 from .sources import PROGRAMS
 
+# Help covers these beside Sage's own.
+MODULES = ("itertools", "collections", "functools", "fractions", "math", "mpmath", "sympy", "numpy")
+
 _MAX_COMPLETIONS = 500
 _MAX_VARIABLES = 200
 _SIGNATURE_SECONDS = 0.1  # A signature may need an import, and the user is typing.
@@ -40,11 +43,20 @@ def resolve(name: str, namespace: dict[str, Any]) -> Any:
         value = importlib.import_module("sage")
     elif first in namespace or hasattr(builtins, first):
         value = namespace[first] if first in namespace else getattr(builtins, first)
+    elif first in MODULES and rest:
+        value = _installed(first)
     else:
         raise NameError(f"name {first!r} is not defined")
     for part in rest:
         value = _attribute(unwrapped(value), part)
     return unwrapped(value)
+
+
+def _installed(module: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise NameError(f"name {module!r} is not defined") from None
 
 
 def _attribute(owner: Any, name: str) -> Any:
@@ -84,6 +96,8 @@ def signature(value: Any) -> str:
     is_function = _is_function(value) or inspect.isclass(value)
     if not is_function and (not callable(value) or hasattr(value, "parent")):
         return ""
+    if (maker := keywords.maker_of(value)) is not value:
+        return re.sub(r"^\((self|cls)\b(, )?", "(", signature(maker))
     if inspect.isfunction(value) or inspect.ismethod(value):
         with contextlib.suppress(Exception):  # Sage's own inspection is tried next.
             if not hasattr(value, "_sage_argspec_"):

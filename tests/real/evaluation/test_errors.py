@@ -1,5 +1,7 @@
 """Errors point at the caller's own line, and hints are right or absent."""
 
+import re
+
 from sage_support import SageTest
 
 
@@ -103,6 +105,76 @@ class Hints(SageTest):
         for code in cases:
             with self.subTest(code=code):
                 self.assertNotIn("hint", self.error(code))
+
+
+class RightCalls(SageTest):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.client.call("sage_help", query="wait for the index")
+
+    def hint(self, code, **arguments):
+        return self.error(code, **arguments).get("hint", "")
+
+    def test_an_unknown_name_gets_a_call_that_works(self):
+        cases = {
+            "SmallGroup": ("8, 3", "<pc group of size 8 with 3 generators>"),
+            "identify": ("0.75", "'(3/4)'"),
+            "qfbclassno": ("-23", "3"),
+            "trigrat": ("sin(x)^2 + cos(x)^2", "1"),
+        }
+        for name, (arguments, value) in cases.items():
+            with self.subTest(name):
+                call = re.search(r"use `(.*?)`", self.hint(f"{name}({arguments})"))[1]
+                self.assertEqual(self.value(call.replace("...", arguments)), value)
+
+    def test_the_hint_names_the_right_call(self):
+        cases = {
+            "rsolve(x)": "sympy.rsolve(",
+            "HeawoodGraph()": "`graphs.HeawoodGraph`",
+            "berlekamp_massey([1, 1])": "from sage.matrix.berlekamp_massey import",
+            "girth(Graph())": ".girth(",
+            "matrix([[1]]).null_space()": "kernel`",
+            "from sage.graphs import Graph": "already defined",
+            "find_root(x, -1, 1, tol=1)": "`find_root(f, a, b, xtol=",
+            "Graph(2).shortest_path(0, 1, weighted=True)": "by_weight=False",
+            "matrix(QQ, 1).jordan_form(transform=True)": "mean `transformation`",
+            "Partitions(6, parts=3)": "`Partitions(n=None, **kwargs)`",
+            "inverse_mod(3)": "`inverse_mod(a, m)`",
+            "var('a k')\nsum(a^k, k, 0, oo)": "assume(abs(a)-1 < 0)",
+            "var('a')\nintegrate(exp((pi - a)*x), x, 0, oo)": "`assume(pi-a < 0)`",
+            f"a = sum(var('{'p' * 50} {'q' * 50}'))\nintegrate(exp(-a*x), x, 0, oo)": "`assume(qq",
+        }
+        for code, mention in cases.items():
+            with self.subTest(code):
+                self.assertIn(mention, self.hint(code))
+
+    def test_no_other_knot_is_suggested(self):
+        hint = self.hint("from sage.knots.knotinfo import KnotInfo\nKnotInfo.K3_2")
+        self.assertEqual(re.findall(r"K\d\w*", hint), ["K3_2"])
+
+    def test_a_timeouts_hint_fits_the_code(self):
+        session = self.new_session()
+        self.value("1", session=session)
+        hint = self.hint("factor(2^1201 - 1)", timeout_seconds=2, session=session)
+        self.assertIn("limit=", hint)
+        self.assertNotRegex(hint, "loop|rounds")
+        hint = self.hint("for k in [1..99]:\n  sleep(1r)", timeout_seconds=2, session=session)
+        self.assertRegex(hint, "sage_map.*rounds")
+
+    def test_help_covers_what_comes_with_sage(self):
+        def found(query):
+            return self.client.call("sage_help", query=query)
+
+        names = [match["name"] for match in found("integer relation")["matches"]]
+        self.assertRegex(" ".join(names[:7]), "mpmath.pslq")
+        self.assertEqual(found("rsolve")["matches"][0]["call"], "import sympy; sympy.rsolve(...)")
+        self.assertTrue(found("smith normal form")["matches"][0]["name"].startswith("sage."))
+        for name in ("mpmath.pslq", "pari.lindep", "libgap.SmallGroup", "maxima.ratsimp"):
+            self.assertRegex(found(name)["documentation"], rf"(?s)^{name}\(.{{200}}")
+        nothing = found("frobnicate the wibble of a matrix")
+        self.assertEqual((nothing["matches"], nothing["pages"]), ([], 1))
+        self.assertIn("Nothing fits", nothing["notes"][0])
 
 
 class Variables(SageTest):
