@@ -38,7 +38,11 @@ def advised(error: Error, call: CallQueued, stack: tuple[Frame, ...], line: int 
     elif functions.count(functions[-1]) > 2:
         advice.append(Advice(f"If {functions[-1][1]} repeats its calls, use @cached_function."))
     if loops and call.session:
-        advice.append(Advice("Its finished rounds were rolled back too."))
+        fact = (
+            "Its finished rounds were rolled back too. To keep them here, use smaller calls, or "
+            "give each item its own limit with @fork(timeout=...)."
+        )
+        advice.append(Advice(fact))
     every = (*advice, *error.advice)
     return dataclasses.replace(error, hint=worded(every) or None, advice=every)
 

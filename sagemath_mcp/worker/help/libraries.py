@@ -17,7 +17,10 @@ _GAP_SECTION = re.compile(
     r"(?s)<ManSection[ >](.*?)<Description>(.*?)(?:<Example|<Log|</Description>)"
 )
 _GAP_HEADING = re.compile(r"""<(?:Func|Oper|Attr|Prop)\s+Name="(\w+)"\s+Arg=(["'])(.*?)\2""")
-_MAXIMA_SECTION = re.compile(r"(?m)^ -- Function: (\w+) (\(.*\))\n(?: -- .*\n)*((?:\n|     .*\n)+)")
+# From Maxima 5.50, several forms of a call stand below the heading.
+_MAXIMA_SECTION = re.compile(
+    r"(?m)^ -- Function: (\w+)(?:\n +\1)? ?(\(.*\))\n(?: -- .*\n| {8,}\1 .*\n)*((?:\n|     .*\n)+)"
+)
 
 
 class Function(NamedTuple):

@@ -160,7 +160,7 @@ class RightCalls(SageTest):
         self.assertIn("limit=", hint)
         self.assertNotRegex(hint, "loop|rounds")
         hint = self.hint("for k in [1..99]:\n  sleep(1r)", timeout_seconds=2, session=session)
-        self.assertRegex(hint, "sage_map.*rounds")
+        self.assertRegex(hint, "sage_map.*rounds.*@fork")
 
     def test_help_covers_what_comes_with_sage(self):
         def found(query):

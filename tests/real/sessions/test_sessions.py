@@ -50,7 +50,7 @@ class Sessions(SageTest):
         result = self.roll_back(
             "a = 2; forget(); G = None; next(squares); lines.read(); random.random()"
         )
-        self.assertIn("@fork(timeout=", result["error"]["hint"])
+        self.assertNotIn("loop", result["error"]["hint"])
         self.assertEqual(
             self.here("a, bool(x > 0), G.Size(), w^2, next(squares), len(list(lines))"),
             "(1, True, 24, -5, 4, 49999)",
