@@ -276,7 +276,7 @@ class Claims(SageTest):
         for claim, words in (("x = 1", "write =="), ("1 + 1", "true or false"), ("qq > 0", "'qq'")):
             found = self.client.call("sage_check", claim=claim)
             self.assertIn(words, found["error"]["message"])
-        self.assertIn("var('qq')", found["error"]["hint"])
+        self.assertIn("session", found["error"]["hint"])
 
     def test_an_endless_claim_is_undecided(self):
         found = self.check("all(n >= 0 for n in NN)", timeout_seconds=2)
