@@ -105,6 +105,7 @@ class Proofs(SageTest):
             ("pi in [3, 4]", "", "interval"),
             ("diff(y, x) == 0", "y == x^2", "held fixed"),
             ("limit(m/n, n=oo) == 0", "m == t, t == n", "held fixed"),
+            ("chebyshev_T(t, -1)^2 == 1", "", "t in ZZ"),
             ("a*b < 1", "1 > a, b > 0", "for both"),
             ("a + b <= 2*c", "0 <= a, b <= c", "for both"),
         ):

@@ -32,15 +32,8 @@ from .values import Conditions
 
 OF_COMPLEX_NUMBERS = ("real_part", "imag_part", "conjugate", "arg")
 _REAL_VALUED = ("abs", "real_part", "imag_part", "arg")
-_WITH_A_DEGREE = (
-    "chebyshev_T",
-    "chebyshev_U",
-    "legendre_P",
-    "hermite",
-    "laguerre",
-    "psi",
-    "lambert_w",
-)
+_FAMILIES = ("chebyshev_T", "chebyshev_U", "legendre_P", "hermite", "laguerre")
+_WITH_A_DEGREE = (*_FAMILIES, "psi", "lambert_w")
 _OF_DIVISION = ("gcd", "lcm", "mod", "quotient", "is_square", "is_squarefree")
 LETTERS_OF_INTEGERS = ("k", "m", "n")
 _LETTERS_OF_COMPLEX_NUMBERS = ("w", "z")
@@ -76,6 +69,9 @@ def readings_of(goal: Formula, conditions: Conditions | None = None) -> Readings
                 f"in gcd, % and their kin, {name} may be an integer or a polynomial: write "
                 f"{name} in ZZ in `given`, or R.<{name}> = QQ[] in setup"
             )
+    degrees = _counting(x.args[0] for x in parts if x.op in _FAMILIES)
+    for name in sorted(degrees & names - set(notes.assumed.kinds) - set(LETTERS_OF_INTEGERS)):
+        refuse(f"a polynomial's degree is read only as an integer: write {name} in ZZ in `given`")
     whole |= _counting(divided)
     for name in sorted(_counting(y for x in parts if x.op in ("gcd", "lcm") for y in x.args)):
         if notes.assumed.kinds.get(name, INTEGER) != INTEGER:
