@@ -105,6 +105,53 @@ class Answers(SageTest):
                 ((_, verdict),) = found(self.client.run(code))
                 self.assertNotEqual(verdict, "disagrees")
 
+    def test_an_option_that_asks_for_less_raises_no_alarm(self):
+        for code, verdict in {
+            "matrix(QQ, [[0, 1], [2, 0]]).eigenvalues(extend=0)": "unchecked",
+            "matrix([[1], [1]]).solve_right(vector([1, 2]), check=0)": "unchecked",
+            "(polygen(QQ)^2 - 1).roots(multiplicities=0)": "agrees",
+            "matrix(GF(2), [[1, 1], [0, 1]]).echelon_form(reduced=False)": "agrees",
+        }.items():
+            with self.subTest(code=code):
+                self.assertEqual([x for _, x in found(self.client.run(code))], [verdict])
+
+    def test_a_zero_that_is_not_proved_neither_disagrees_nor_gives_a_correction(self):
+        for code in (
+            "diagonal_matrix([1, 1 + exp(-1000)]).minpoly()",
+            "matrix([[1, 1], [1, 1 + exp(-1000)]]).rank()",
+            "matrix([[1, 1], [1, 1 + exp(-1000)]]).right_kernel()",
+            "matrix([[exp(-1000), 1], [0, 0]]).rref()",
+            "matrix([[unit_step(x - 5), 0], [0, 1]]).rank()",
+        ):
+            with self.subTest(code=code):
+                (check,) = self.client.run(code)["checks"]
+                self.assertNotEqual(check["verdict"], "disagrees")
+                self.assertNotIn("correction", check)
+
+    def test_an_answer_that_only_fits_as_a_whole_is_doubted(self):
+        for code in (
+            # The small ones are 1.366 and -0.366.
+            "matrix(RDF, [[1e20, 1e20, 0], [1e20, 1e20, 1], [0, 1, 1]]).eigenvalues()",
+            # Its first entry is 13/sqrt(2).
+            "(sqrt(2.0)*matrix.hilbert(13, RDF)).solve_right(vector([1]*13))",
+            # Its second entry is 1.
+            "matrix(RDF, [[1, 0, 0], [0, 1, 1e17], [0, 1, 1]]).solve_right(vector([1e12, 1e17, 2]))",
+            # Its degree is 1 where x > 0.
+            "diagonal_matrix([sqrt(x^2), x]).minpoly()",
+            # It is least at f(2, 1).
+            "f(y, x) = (x - 1)^2 + (y - 2)^2; minimize(f, [0, 0], algorithm='simplex')",
+        ):
+            with self.subTest(code=code):
+                self.assertEqual([x for _, x in found(self.client.run(code))], ["doubtful"])
+
+    def test_an_optimum_is_not_called_only_local_for_the_point_beside_it(self):
+        (check,) = self.client.run("find_local_maximum(-abs(x - 1), 0, 3)")["checks"]
+        self.assertEqual(check["evidence"], "it is a local maximum")
+
+    def test_max_is_known_under_another_name(self):
+        result = self.client.run("larger = max; larger(x, 0)")
+        self.assertEqual(found(result), [("bool", "disagrees")])
+
     def test_operands_and_values_are_checked_as_they_were(self):
         code = (
             "A = matrix(QQ, 2, [1, 2, 2, 4]); A.rank(); A[0, 0] = 7; B = A.inverse(); B[0, 0] = 9"

@@ -150,10 +150,12 @@ def repair_solutions(answer: Answer) -> Iterator[Repair]:
 def _as_solve(answer: Answer) -> Answer:
     """Of an expression's `roots`."""
     given = verdicts.named(answer, "self", "x", "explicit_solutions", "multiplicities", "ring")
-    if given["ring"] is not None or given["explicit_solutions"] is False:
+    if given["ring"] is not None or verdicts.is_off(given["explicit_solutions"]):
         raise Unknown("there is no check for this form")
     x = given["self"].default_variable() if given["x"] is None else given["x"]
-    found = answer.value if given["multiplicities"] is False else [x for x, _ in answer.value]
+    found = (
+        answer.value if verdicts.is_off(given["multiplicities"]) else [x for x, _ in answer.value]
+    )
     value = [x == root for root in found]
     return answer._replace(arguments=[given["self"], x], keywords={}, value=value)
 
@@ -170,7 +172,7 @@ def repair_roots(answer: Answer) -> Iterator[Repair]:
         return
     question = _as_solve(answer)
     texts = [text for each in _repaired(question) for text in each.values()]
-    if verdicts.named(answer, "", "", "", "multiplicities")["multiplicities"] is False:
+    if verdicts.is_off(verdicts.named(answer, "", "", "", "multiplicities")["multiplicities"]):
         yield Repair(f"[{', '.join(texts)}]")
         return
     body, name = _relation(question.arguments[0]).difference, str(question.arguments[1])

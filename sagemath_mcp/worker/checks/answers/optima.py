@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sage.all import QQ, RR, SR
+from sage.symbolic.expression import Expression
 
 from ..estimate.floats import Floats, in_floats
 from ..estimate.operations import Calculator
@@ -86,7 +87,7 @@ def check_extremum(answer: Answer) -> Verdict:
             is_flat = all(height(x) - here < 1e-13 * step / scale * gain for x in sides)
             if is_bettered and is_flat and (is_end or abs(here) < 1e-13 * gain):
                 return doubtful(f"the function is flat there to within rounding; {shown(best)}")
-            further = f" only: {shown(best)}" if is_bettered else ""
+            further = f" only: {shown(best)}" if is_bettered and abs(best - place) > radius else ""
             return agrees(f"it is a local {kind}{further}")
     if not is_bettered:
         return agrees(f"no point was found whose value is a better {kind}")
@@ -154,12 +155,32 @@ def _problem(answer: Answer) -> _Problem:
     return _Problem(without_floats(read(SR(function))), names, list(map(without_floats, margins)))
 
 
+def _is_reordered(answer: Answer) -> bool:
+    """`minimize` takes the variables by their names, even those of a function f(y, x)."""
+    function = verdicts.named(answer, "func")["func"]
+    if answer.operation != "minimize" or not isinstance(function, Expression):
+        return False
+    return list(map(str, function.arguments())) != list(map(str, function.variables()))
+
+
 def _is_finite(end: Any) -> bool:
     return end is not None and math.isfinite(float(end))
 
 
 def check_minimum(answer: Answer) -> Verdict:
-    problem, point = _problem(answer), list(map(float, answer.value))
+    problem = _problem(answer)
+    found = _check_point(problem, list(map(float, answer.value)))
+    if not _is_reordered(answer):
+        return found
+    order = (
+        f"the point is ({', '.join(problem.names)}), not in the order of the function's arguments"
+    )
+    if found.is_alarm:
+        return found._replace(evidence=f"{found.evidence}; {order}")
+    return doubtful(order)
+
+
+def _check_point(problem: _Problem, point: Floats) -> Verdict:
     if not all(map(math.isfinite, point)):
         return miscalculated("the point is not finite")
     here = problem.ball(problem.body, point)

@@ -119,6 +119,11 @@ def named(answer: Answer, *names: str) -> dict[str, Any]:
     return {**dict.fromkeys(names), **dict(zip(names, answer.arguments)), **answer.keywords}
 
 
+def is_off(option: Any) -> bool:
+    """Of an option that is on unless it is given. Sage takes 0 for False."""
+    return option is not None and not option
+
+
 def region_of(answer: Answer, names: Collection[str], *more: Formula) -> Region:
     """Where the assumptions of that moment let these variables lie."""
     assumed = Assumed(answer.assumptions)

@@ -23,7 +23,7 @@ def asks_for(operation: str, frame: FrameType) -> bool:
     code, doing = frame.f_code, _doing(frame)
     if operation.startswith("in "):
         return doing == "CONTAINS_OP"
-    if operation == "bool" and doing.startswith(_TRUTH_TESTS):
+    if operation == "bool" and (doing.startswith(_TRUTH_TESTS) or _extremum(frame)):
         return True
     if operation == "inverse" and doing.startswith(("BINARY_", "UNARY_INVERT")):
         return True
@@ -42,8 +42,7 @@ def asks_for(operation: str, frame: FrameType) -> bool:
 def use_of_truth(frame: FrameType) -> str:
     """Return max, min, chain, conditions, and, or if; nothing where `bool` was asked for."""
     if not _doing(frame).startswith(_TRUTH_TESTS):
-        callee = _callee(frame)
-        return callee.argval if callee and callee.argval in ("max", "min") else ""
+        return _extremum(frame)
     before = [step for step in _steps(frame.f_code) if step.offset <= frame.f_lasti][-5:]
     if any(step.opname in ("SWAP", "ROT_THREE") for step in before):
         return "chain"
@@ -56,6 +55,16 @@ def use_of_truth(frame: FrameType) -> str:
 def is_followed_by_arithmetic(frame: FrameType) -> bool:
     names = (dis.opname[byte] for byte in frame.f_code.co_code[frame.f_lasti + 2 :: 2])
     return next(name for name in names if name not in ("CACHE", "CALL")) == "BINARY_OP"
+
+
+def _extremum(frame: FrameType) -> str:
+    """Return max or min if that is being called, under whichever name."""
+    callee = _callee(frame)
+    name = callee.argval if callee and isinstance(callee.argval, str) else ""
+    bound = frame.f_globals.get(name)
+    if bound is max or bound is min:
+        return str(bound.__name__)
+    return name if name in ("max", "min") else ""
 
 
 def _doing(frame: FrameType) -> str:

@@ -51,7 +51,7 @@ OTHER_NAMES = {
     "product": ("prod",),
     "numerical_integral": ("integral_numerical",),
     "n": ("N", "numerical_approx"),
-    "bool": ("all", "any", "max", "min"),
+    "bool": ("all", "any"),
     "diff": ("derivative", "differentiate"),
 }
 # Functions such as integrate(f, x), which only call the method.

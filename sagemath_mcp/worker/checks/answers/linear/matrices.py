@@ -12,7 +12,7 @@ from ...expressions import read
 from ...kernel.terms import Unknown
 from ...records import Answer
 from .. import verdicts
-from ..verdicts import Repair, Verdict
+from ..verdicts import FAR_OFF, Repair, Verdict
 from . import elimination as school
 from . import views
 from .elimination import Reduced, flat, reduced, transposed
@@ -40,7 +40,7 @@ def _against_rank(
         if form.rank == told:
             found = rest(view, form)
             return _if_general(given, view, form, found) if found.verdict == "agrees" else found
-        is_certain = form.rank > told or _has_no_more_rank(given, form, view)
+        is_certain = form.rank > told or has_no_more_rank(given, form, view)
         words = f"the rank is {form.rank}, not {told}"
         if "kernel" in answer.operation or "nullity" in answer.operation:
             width = given.ncols()
@@ -50,10 +50,19 @@ def _against_rank(
     return first_verdict(_views_for_zeros(given, answer), test)
 
 
-def _has_no_more_rank(given: Any, form: Reduced, view: View) -> bool:
+def has_no_more_rank(given: Any, form: Reduced, view: View) -> bool:
     return view.shows_zero(
         lambda: school.bordering_minors([list(map(read, row)) for row in given], form)
     )
+
+
+def _for_repair(given: Any, answer: Answer) -> tuple[View, Reduced]:
+    """What is 0 at one point, or to many digits, may not be 0: no correction rests on that."""
+    view = last_view(_views_for_zeros(given, answer))
+    form = reduced(view.rows(given), view)
+    if isinstance(view, Symbolic) and not has_no_more_rank(given, form, view):
+        raise Unknown("its rank is not certain")
+    return view, form
 
 
 def _if_general(given: Any, view: View, form: Reduced, found: Verdict) -> Verdict:
@@ -77,8 +86,8 @@ def check_rank(answer: Answer) -> Verdict:
 
 def repair_rank(answer: Answer) -> Iterator[Repair]:
     given = _oriented(answer)
-    view = last_view(_views_for_zeros(given, answer))
-    rank = reduced(view.rows(given), view).rank
+    view, form = _for_repair(given, answer)
+    rank = form.rank
     # One entry that is a rounding away from a singular matrix's may be meant so.
     if view.is_sure or (isinstance(view, views.Rounded) and view.count_unspelled() > 1):
         yield Repair(str(rank if answer.operation == "rank" else given.ncols() - rank))
@@ -110,8 +119,8 @@ def mass(rows: Rows, vector: list[Any], view: View) -> Any:
 
 def repair_kernel(answer: Answer) -> Iterator[Repair]:
     given = _oriented(answer)
-    view = last_view(_views_for_zeros(given, answer))
-    vectors = school.null_vectors(reduced(view.rows(given), view), given.ncols(), view)
+    view, form = _for_repair(given, answer)
+    vectors = school.null_vectors(form, given.ncols(), view)
     if view.is_sure and given.base_ring() is not ZZ:
         text = _matrix_text(vectors, given.ncols(), view)
         yield Repair(text if isinstance(answer.value, Matrix) else f"{text}.row_space()")
@@ -130,6 +139,7 @@ def check_echelon_form(answer: Answer) -> Verdict:
     is_reduced = answer.operation == "rref" or ring.is_field()
     if not is_reduced and ring is not ZZ:
         raise Unknown("there is no check for its ring")
+    is_reduced = is_reduced and not verdicts.is_off(answer.keywords.get("reduced"))
     # An expression may be 0 without being written so.
     first = next(_views_for_zeros(given, answer)) if ring is SR else View(ring)
     rows = first.told_rows(told) if ring is SR else told.rows()
@@ -147,10 +157,10 @@ def check_echelon_form(answer: Answer) -> Verdict:
                     if is_reduced
                     else "its rows span another space"
                 )
-                return view.objects(
-                    words, is_certain=view.shows_zero(list) or _has_pivots(rows, form)
-                )
-        return view.agrees("" if is_reduced else "its rows span the same space over QQ")
+                is_certain = not isinstance(view, views.Balls) or _has_pivots(rows, form)
+                return view.objects(words, is_certain=is_certain)
+        over = " over QQ" if ring is ZZ else ""
+        return view.agrees("" if is_reduced else f"its rows span the same space{over}")
 
     return _against_rank(given, rank, answer, compare)
 
@@ -162,9 +172,8 @@ def _has_pivots(rows: Rows, form: Reduced) -> bool:
 
 def repair_echelon_form(answer: Answer) -> Iterator[Repair]:
     given = answer.arguments[0]
-    view = last_view(_views_for_zeros(given, answer))
-    rows = reduced(view.rows(given), view).rows
-    rows += [[view.ring.zero()] * given.ncols()] * (given.nrows() - len(rows))
+    view, form = _for_repair(given, answer)
+    rows = form.rows + [[view.ring.zero()] * given.ncols()] * (given.nrows() - form.rank)
     if view.is_sure and (answer.operation == "rref" or given.base_ring().is_field()):
         yield Repair(_matrix_text(rows, given.ncols(), view))
 
@@ -202,7 +211,7 @@ def check_solution(answer: Answer) -> Verdict:
             if not isinstance(view, Symbolic) or form.rank == min(given.dimensions()):
                 raise
             words = f"the answer divides by 0, as the rank is {form.rank}"
-            return view.objects(words, is_certain=_has_no_more_rank(given, form, view))
+            return view.objects(words, is_certain=has_no_more_rank(given, form, view))
         if not (flat(rows) and flat(wanted)):
             raise Unknown("it is empty")
         image = school.product(rows, found, view.ring.zero())
@@ -211,7 +220,7 @@ def check_solution(answer: Answer) -> Verdict:
             return _against_exact(rows, found, wanted, index, view, answer)
         if index is None:
             return view.agrees("by multiplying back")
-        if verdicts.named(answer, "self", "B", "check")["check"] is False:
+        if verdicts.is_off(verdicts.named(answer, "self", "B", "check")["check"]):
             raise Unknown("it was told not to check that there is a solution")
         entry = f"{view.show(flat(image)[index])} where {view.show(flat(wanted)[index])} should be"
         return view.objects(f"multiplying back gives {entry}")
@@ -236,12 +245,15 @@ def _against_exact(
     rows: Rows, found: Rows, right: Rows, misfit: int | None, view: views.Decimals, answer: Answer
 ) -> Verdict:
     """With floats a small residue is not enough, and a large one may be that of least squares."""
-    if misfit is None and (not view.is_spelled or view.worst_error == 0):
+    if misfit is None and view.worst_error == 0:
         return view.agrees("by multiplying back")
     exact, rank = _solved(rows, right, view)
     if exact is not None and rank == len(rows[0]):
         view.worst_error, view.is_close = 0, False
-        if (k := view.difference(flat(exact), flat(found))) is None:
+        k = view.difference(flat(exact), flat(found))
+        if k is None and view.is_spelled:
+            k, view.is_close = _drowned(flat(exact), flat(found)), True
+        if k is None:
             return view.agrees()
         entry = f"{view.show(flat(exact)[k])}, not {view.show(flat(found)[k])}"
         return view.objects(f"entry {k} is {entry}")
@@ -259,6 +271,12 @@ def _against_exact(
         return view.agrees("as a least-squares fit only: the system has no solution")
     view.is_sure = True
     return view.objects("the system has no solution, and this is no least-squares fit")
+
+
+def _drowned(exact: list[Any], found: list[Any]) -> int | None:
+    """Return the index of an entry that is far off, though by little beside the largest."""
+    pairs = enumerate(zip(exact, found))
+    return next((k for k, (a, b) in pairs if a and modulus(a - b) > FAR_OFF * modulus(a)), None)
 
 
 def repair_solution(answer: Answer) -> Iterator[Repair]:

@@ -135,7 +135,7 @@ def _question(answer: Answer) -> _Question:
     else:
         given = verdicts.named(answer, "self", "ring", "multiplicities")
         ring = given["ring"] or f.base_ring()
-    return _Question(f, ring, has_counts=given["multiplicities"] is not False)
+    return _Question(f, ring, has_counts=not verdicts.is_off(given["multiplicities"]))
 
 
 def is_rational_polynomial(answer: Answer) -> bool:

@@ -9,7 +9,9 @@ from typing import Any
 from sage.all import AA, QQ, SR, ZZ, PolynomialRing, QQbar
 from sage.structure.element import Matrix, get_coercion_model
 
+from ...estimate.rough import size
 from ...kernel.terms import Unknown
+from ...printing import show
 from ...records import Answer
 from .. import verdicts
 from ..verdicts import Repair, Verdict
@@ -17,7 +19,7 @@ from . import elimination as school
 from . import polynomials, views
 from .decimals import is_decimal
 from .elimination import flat, reduced, transposed
-from .matrices import mass
+from .matrices import has_no_more_rank, mass
 from .views import Decimals, Rows, View, first_verdict, modulus
 
 _MAX_SIZE = 20
@@ -38,20 +40,38 @@ def _views(answer: Answer) -> Iterator[View]:
 def _polynomial(rows: Rows, view: View, answer: Answer) -> list[Any]:
     if not _is_minimal(answer):
         return school.characteristic(rows, view.ring)
+    form = reduced(_powers(rows, view), view)
+    return school.null_vectors(form, len(rows) + 1, view)[0][: form.rank + 1]
+
+
+def _powers(rows: Rows, view: View) -> Rows:
+    """Return a matrix with the entries of one power in each column."""
     powers = [school.identity(len(rows), view)]
     for _ in rows:
         powers.append(school.product(powers[-1], rows, view.ring.zero()))
-    form = reduced(transposed(list(map(flat, powers))), view)
-    return school.null_vectors(form, len(powers), view)[0][: form.rank + 1]
+    return transposed(list(map(flat, powers)))
+
+
+def _has_no_higher_degree(given: Any, view: View) -> bool:
+    """Of the minimal polynomial. Powers that seem dependent in balls must be proved so."""
+    if not isinstance(view, views.Symbolic):
+        return not isinstance(view, views.Balls)
+    form = reduced(_powers(view.rows(given), view), view)
+    return has_no_more_rank(_powers([list(map(SR, row)) for row in given], View(SR)), form, view)
 
 
 def check_polynomial(answer: Answer) -> Verdict:
+    exceptions: list[str] = []  # Of points at which the degree seemed to be another.
+
     def test(view: View) -> Verdict:
         rows = view.rows(answer.arguments[0])
         found, told = _polynomial(rows, view, answer), list(map(view.told, answer.value.list()))
         if len(found) != len(told):
             words = f"its degree is {len(found) - 1}, not {len(told) - 1}"
-            return view.objects(words, is_certain=len(found) > len(told) or view.shows_zero(list))
+            if isinstance(view, views.Symbolic):
+                exceptions.append(f"{view.words}, {words}")
+            is_certain = len(found) > len(told) or _has_no_higher_degree(answer.arguments[0], view)
+            return view.objects(words, is_certain=is_certain)
         # With floats, each coefficient is measured against the matrix's size to its own power.
         unit = 0 if view.is_exact else max(math.hypot(*map(modulus, row)) for row in rows)
         for k, pair in enumerate(zip(found, told)):
@@ -59,6 +79,8 @@ def check_polynomial(answer: Answer) -> Verdict:
             if view.difference(pair[:1], pair[1:], floor) is not None:
                 texts = view.show(pair[0]), view.show(pair[1])
                 return view.objects(f"the coefficient of degree {k} is {texts[0]}, not {texts[1]}")
+        if exceptions:
+            return verdicts.doubtful(f"it holds for some values only: {exceptions[0]}")
         return view.agrees()
 
     return first_verdict(_views(answer), test)
@@ -111,7 +133,7 @@ def check_eigenvalues(answer: Answer) -> Verdict:
     given, triples = answer.arguments[0], _triples(answer)
     given = given.transpose() if "left" in answer.operation else given
     values = [x for x, _, count in triples for _ in range(count)]
-    is_partial = answer.keywords.get("extend") is False or False in map(_as_flag, answer.arguments)
+    is_partial = any(map(verdicts.is_off, [answer.keywords.get("extend"), *answer.arguments[1:]]))
 
     def test(view: View) -> Verdict:
         rows = view.rows(given)
@@ -136,10 +158,6 @@ def _is_exact(x: Any) -> bool:
     return bool(x.is_exact() if x.parent() is SR else x.parent().is_exact())
 
 
-def _as_flag(argument: Any) -> bool | None:
-    return argument if isinstance(argument, bool) else None
-
-
 def _against_characteristic(rows: Rows, values: Sequence[Any], view: View) -> str:
     if len(values) != len(rows):
         return f"it has {len(rows)} eigenvalues, counted with multiplicity, not {len(values)}"
@@ -151,6 +169,8 @@ def _against_characteristic(rows: Rows, values: Sequence[Any], view: View) -> st
             roots, values, is_rough=True, scale=scale, noun="eigenvalue"
         )
         view.is_close = bool(amiss) and view.worst_error < verdicts.FAR_OFF
+        if not amiss and view.is_spelled and (amiss := _drowned(roots, values)):
+            view.is_close = True
         return amiss
     if isinstance(view, views.Balls) and not all(map(_is_exact, values)):
         view.tolerance = verdicts.LOST
@@ -160,6 +180,17 @@ def _against_characteristic(rows: Rows, values: Sequence[Any], view: View) -> st
     if view.difference(found, told) is None:
         return ""
     return "they are not the roots of the characteristic polynomial"
+
+
+def _drowned(roots: Sequence[polynomials.Root], values: Sequence[Any]) -> str:
+    """An error that is small beside the matrix may still be as large as a small eigenvalue."""
+    told = [polynomials.as_ball(x)[0] for x in values]
+    for ball in (root.ball for root in roots if not root.ball.contains_zero()):
+        nearest = min(told, key=lambda x: size(x - ball))
+        if size(nearest - ball) > verdicts.FAR_OFF * size(ball):
+            texts = show(ball, 9), show(nearest, 9)
+            return f"one eigenvalue is {texts[0]}, not {texts[1]}: the larger entries drown it"
+    return ""
 
 
 def _check_vectors(
