@@ -16,6 +16,7 @@ from .snapshot import Snapshot
 
 _BATCH_SECONDS = 0.04  # Encoding for onlookers waits until the call's reply has gone.
 _MAX_BACKLOG_BYTES = 64 << 20
+_MAX_ONLOOKERS_BACKLOG_BYTES = 8 << 20  # It loses no reply by being dropped, and can catch up.
 
 
 class Guest(Protocol):
@@ -123,7 +124,8 @@ class Peer:
             self._unsent += self._snapshot.state()
             self._unsent += self._snapshot.calls() if wishes.past else []
             self.flush()
-            self._max_backlog = _MAX_BACKLOG_BYTES + self.writer.transport.get_write_buffer_size()
+            room = _MAX_ONLOOKERS_BACKLOG_BYTES if wishes.past else _MAX_BACKLOG_BYTES
+            self._max_backlog = room + self.writer.transport.get_write_buffer_size()
 
     def _on_event(self, event: Event) -> None:
         last = self._unsent[-1] if self._unsent else None

@@ -151,7 +151,12 @@ class Setup(Scratch, unittest.TestCase):
 
     def start_setup(self, variables):
         setup = subprocess.Popen(
-            [LAUNCH, "setup"], env=self.environment | variables, stdout=-1, stderr=-1, text=True
+            [LAUNCH, "setup"],
+            env=self.environment | variables,
+            stdout=-1,
+            stderr=-1,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # Even under nohup.
         )
         self.enterContext(setup)
         self.addCleanup(setup.kill)
