@@ -85,6 +85,8 @@ class Proofs(SageTest):
         self.assertVerdicts(
             ("log(y) > 1", "y > e", "proved"),
             ("z^2 == -1", "z == i", "proved"),
+            ("e > 0 ==> e >= 2", "", "refuted"),
+            ("integrate(1/x, (e, e^2)) == 1", "", "proved"),
             ("limit((1 + 1/i)^i, i=oo) == e", "", "proved"),
             ("limit(sin(e)/e, e=0) == 1", "", "proved"),
             ("integrate(1/x, 1, e) == 1", "", "proved"),
@@ -103,9 +105,18 @@ class Proofs(SageTest):
             ("exp(-x) < 1", "x in (0, oo)", "interval"),
             ("sin(x) in [-1, 1]", "", "interval"),
             ("pi in [3, 4]", "", "interval"),
-            ("diff(y, x) == 0", "y == x^2", "held fixed"),
+            ("diff(y + x, x) == 1", "y == x^2", "held fixed"),
             ("limit(m/n, n=oo) == 0", "m == t, t == n", "held fixed"),
             ("chebyshev_T(t, -1)^2 == 1", "", "t in ZZ"),
+            ("y == x^2 ==> diff(y*x, x) == y", "", "held fixed"),
+            ("diff(u*v, x) == diff(u, x)*diff(v, x)", "", "function('y')"),
+            ("all(p % 4 == 1 or 2 for p in [3, 7])", "", "where a relation should"),
+            ("all((is_prime(n), n > 9) for n in range(3, 6))", "", "where a relation should"),
+            ("1/2 not in [0, 1]", "", "interval"),
+            ("sum(i, i, 1, 3)*exp(i*pi) == -6", "", "variable or a constant"),
+            ("e > 2", "v - e + f == 2, v > 0, f > 0", "variable or a constant"),
+            ("abs(a - b) <= M - m", "m <= a, b <= M", "for both"),
+            ("abs(x*y) < 1", "0 < abs(x), abs(y) < 1", "for both"),
             ("a*b < 1", "1 > a, b > 0", "for both"),
             ("a + b <= 2*c", "0 <= a, b <= c", "for both"),
         ):
@@ -126,6 +137,17 @@ class Proofs(SageTest):
         self.assertNotEqual(
             self.check("limit(S*exp(S), n=oo) == 2*log(2)", setup=setup)["verdict"], "refuted"
         )
+
+    def test_a_false_claim_that_no_sample_reaches_is_not_proved(self):
+        for claim, given in (
+            ("limit(lambert_w(x*x)/x, x=oo) == 1", ""),
+            ("n^(-1001) in ZZ", "n in ZZ, n > 0, (n - 1)*(n - 10^9)*(n - 10^9 - 2) <= 0"),
+            ("limit(x + I*sqrt(x), x=oo) == oo", ""),
+        ):
+            with self.subTest(claim=claim):
+                self.assertNotEqual(
+                    self.check(claim, given, timeout_seconds=8)["verdict"], "proved"
+                )
 
     def test_a_step_says_no_more_of_a_sign_than_is_true(self):
         proof = self.check("x^2 + y^2 >= 1/2", "x + y == 1")["proof"]

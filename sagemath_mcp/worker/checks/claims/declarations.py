@@ -44,6 +44,7 @@ def declare(names: Any, *more: Any, domain: Any = None, **keywords: Any) -> Any:
                         f"{name} is declared again, and what was assumed of it may be meant to go"
                     )
             notes.assumed.declare(name, word)
+    notes.undeclared -= set(listed)
     made = tuple(Symbolic(terms.variable(name)) for name in listed)
     return made[0] if len(made) == 1 and not is_numbered else made
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from types import FunctionType
 from typing import Any
 
-from sage.all import AA, CC, NN, QQ, RR, ZZ, Integer, Primes, QQbar, infinity, parent
+from sage.all import AA, CC, NN, QQ, RR, ZZ, Integer, Primes, QQbar, Rational, infinity, parent
 from sage.rings.finite_rings.integer_mod_ring import IntegerModRing_generic
 from sage.rings.ideal import Ideal_generic
 from sage.rings.polynomial.multi_polynomial import MPolynomial
@@ -31,6 +31,7 @@ from sage.structure.parent import Parent
 
 from ..expressions import SYMBOLS, to_sage
 from ..kernel import terms
+from ..kernel.facts import Facts
 from ..kernel.functions import build
 from ..kernel.polynomials import atoms_of
 from ..kernel.statements import Relation
@@ -324,14 +325,19 @@ def contains(members: Any, value: Any) -> Truth:
 
 
 def _may_mean_an_interval(members: Any, value: Any) -> bool:
-    if len(members) != 2 or not isinstance(value, Symbolic) or not all(map(is_number, members)):
+    is_a_fraction = isinstance(value, (Symbolic, Rational))  # Of an integer it is a plain question.
+    if len(members) != 2 or not is_a_fraction or not all(map(is_number, members)):
         return False
-    if value.term.op in ("mod", "gcd", "sgn", "kronecker", "moebius"):
+    term, (low, high) = term_of(value), members
+    is_a_residue = term.op == "mod" and term.args[1].op == "number" and term.args[1].data > 1
+    if is_a_residue or term.op in ("gcd", "sgn", "kronecker", "moebius"):
         return False
-    low, high = members
-    is_open = bool(terms.variables(value.term, term_of(low), term_of(high)))
-    if is_open:
+    if terms.variables(term, term_of(low), term_of(high)):
         return compare("<", low, high) is not False
+    if not all(
+        Facts({}).is_real(x) or x.op == "infinity" for x in map(term_of, (low, value, high))
+    ):
+        return False
     return logic.as_bool(compare("<", low, value)) and logic.as_bool(compare("<", value, high))
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from ..estimate.leanings import leaning
 from ..kernel.statements import FALSE, TRUE, All, Formula, Some, opposite
-from ..kernel.terms import variables
 from ..printing import sentence
 from ..search import attempts
 from .notes import brief, notes, refuse
@@ -87,7 +86,7 @@ def short_circuit(
     value = first
     kept: list[Proposition] = []
     for thunk in later:
-        if kept or (isinstance(value, Symbolic) and variables(value.term)):
+        if kept or isinstance(value, Symbolic):
             require_a_relation(value)
         truth = truth_of(value)
         if isinstance(truth, Proposition):

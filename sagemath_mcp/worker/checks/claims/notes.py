@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from ..expressions import Assumed
+from ..kernel.statements import Formula
 from ..kernel.terms import Term
 
 CONTRADICTORY = "the hypotheses contradict each other, so they prove nothing"
@@ -28,6 +29,8 @@ class Notes:
         self.bound: list[
             tuple[str, set[str]]
         ] = []  # An operation's variable, and its body's others.
+        self.undeclared: set[str] = set()  # The variables that no `var` made.
+        self.premises: list[Formula] = []  # Of implications.
         self.refusal = ""
         self.doubt = ""  # With one, a claim is supported at most.
         self.trusts: dict[str, None] = {}

@@ -44,9 +44,9 @@ from .values import (
 )
 
 
-def derivative(subject: Any, *by: Any) -> Any:
+def derivative(subject: Any, *by: Any, is_an_entry: bool = False) -> Any:
     if isinstance(subject, Grid):
-        return grids.mapped(subject, lambda entry: derivative(entry, *by))
+        return grids.mapped(subject, lambda entry: derivative(entry, *by, is_an_entry=True))
     if not isinstance(subject, (Symbolic, *RATIONALS)):
         return PASS
     steps: list[str | None] = []
@@ -62,7 +62,22 @@ def derivative(subject: Any, *by: Any) -> Any:
             steps.append(name_of(item))
         follows_a_variable = not isinstance(item, RATIONALS)
     names = [name or _only_variable(subject) for name in (steps if by else [None])]
+    if names and not is_an_entry and _may_be_a_function(subject, names[0]):
+        refuse(
+            f"{brief(subject)} is a constant as {names[0]} moves. If it is meant to be a function, put "
+            f"y = function('y')({names[0]}) or its formula in setup"
+        )
+    return _derivative(subject, names)
+
+
+def _derivative(subject: Any, names: list[str]) -> Any:
     return applied(lambda term: functools.reduce(formulas.differentiated, names, term), subject)
+
+
+def _may_be_a_function(subject: Any, name: str) -> bool:
+    """It is made of letters that nothing declared, and the variable isn't among them."""
+    letters = terms.variables(term_of(subject))
+    return bool(letters & notes.undeclared) and name not in letters and not subject.parameters
 
 
 def _coordinates(subject: Symbolic) -> list[Symbolic]:
@@ -80,7 +95,11 @@ def gradient(subject: Any, variables: Any = None) -> Any:
     if not isinstance(subject, Symbolic):
         return PASS
     by = variables or _coordinates(subject)
-    return Grid([derivative(Symbolic(subject.term), each) for each in by], None, subject.parameters)
+    return Grid(
+        [_derivative(Symbolic(subject.term), [name_of(each)]) for each in by],
+        None,
+        subject.parameters,
+    )
 
 
 def hessian(subject: Any) -> Any:
@@ -95,7 +114,9 @@ def jacobian(functions: Any, variables: Any) -> Any:
         return PASS
     if not all(isinstance(x, Symbolic) for x in variables):
         return PASS
-    return Grid([derivative(plain(f), x) for f in functions for x in variables], len(variables))
+    return Grid(
+        [_derivative(plain(f), [name_of(x)]) for f in functions for x in variables], len(variables)
+    )
 
 
 def _only_variable(subject: Any) -> str:

@@ -9,6 +9,7 @@ from sage.repl.preparse import preparse
 
 from ..records import CLAIM_FILE
 from .notes import refuse
+from .unknowns import has_letters
 
 # From the loosest to the tightest.
 _CONNECTIVES = {
@@ -58,14 +59,22 @@ def _require_one_reading(listed: list[ast.expr]) -> None:
     for one, other in zip(listed, listed[1:]):
         if not (isinstance(one, ast.Compare) and isinstance(other, ast.Compare)):
             continue
-        ops, first, second = (*one.ops, *other.ops), one.comparators[0], other.left
-        is_a_chain = len(ops) == 2 and any(all(isinstance(x, way) for x in ops) for way in _WAYS)
-        if is_a_chain and isinstance(first, ast.Name) and isinstance(second, ast.Name):
-            if first.id != second.id and not isinstance(one.left, ast.Name):
-                refuse(
-                    f"the bounds on {first.id} and {second.id} may be meant for both: give each its "
-                    f"own chain, as in 0 < {first.id} < 1, or begin each relation with its name"
-                )
+        ops, first, second = (one.ops[-1], other.ops[0]), one.comparators[-1], other.left
+        is_a_chain = any(all(isinstance(x, way) for x in ops) for way in _WAYS)
+        names = ast.unparse(first), ast.unparse(second)
+        if (
+            not is_a_chain
+            or names[0] == names[1]
+            or not (has_letters(first) and has_letters(second))
+        ):
+            continue
+        # In a < b, c < d nothing suggests a chain, unless the ends are one letter, as m and M are.
+        outer = ast.unparse(one.left).lower(), ast.unparse(other.comparators[-1]).lower()
+        if not has_letters(one.left) or outer[0] == outer[1]:
+            refuse(
+                f"the bounds on {names[0]} and {names[1]} may be meant for both: give each its own "
+                f"chain, as in 0 < {names[0]} < 1, or begin each relation with its name"
+            )
 
 
 def _spelled(text: str) -> str:

@@ -55,7 +55,7 @@ def _quantified(needs_all: bool, _: Call, cases: Iterable[Any]) -> Any:
         nonlocal count
         notes.case = {}
         for case in cases:
-            yield gate.truth_of(case)
+            yield gate.relation(case) if isinstance(case, tuple) else gate.truth_of(case)
             count, notes.case = count + 1, {}
 
     found = logic.joined(truths(), needs_all, at_once=True)
@@ -101,12 +101,14 @@ def _without_call(word: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def implies(premise: Any, conclusion: Any) -> Any:
+    notes.premises += [premise.formula] if isinstance(premise, Proposition) else []
     # It is about each point, so its `not` has no second reading.
     found = logic.joined([logic.negation(gate.relation(premise)), gate.relation(conclusion)], False)
     return Proposition(found.formula) if isinstance(found, Proposition) else found
 
 
 def iff(one: Any, other: Any) -> Any:
+    notes.premises += [x.formula for x in (one, other) if isinstance(x, Proposition)]
     return logic.equivalence(gate.relation(one), gate.relation(other))
 
 

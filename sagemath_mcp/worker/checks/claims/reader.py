@@ -66,6 +66,7 @@ class Reader:
         """Make a variable of each name that is meant as one, and return the tree."""
         for name in unknowns(tree, hypotheses, self._namespace, self._prompt_names):
             self._namespace[name] = Symbolic(variable(name))
+            notes.undeclared.add(name)
         for name, word in programs.CONNECTIVES.items():
             self._namespace.setdefault(name, word)
         return tree

@@ -122,7 +122,9 @@ def readings_of(goal: Formula, conditions: Conditions | None = None) -> Readings
 def _require_constants_to_stay() -> None:
     """Given y == x^2, whoever writes diff(y, x) doesn't mean 0."""
     ties = Assumed()
-    ties.hypotheses = [x for x in relations_in(*notes.assumed.hypotheses) if x.symbol == "=="]
+    ties.hypotheses = [
+        x for x in relations_in(*notes.assumed.hypotheses, *notes.premises) if x.symbol == "=="
+    ]
     for name, others in notes.bound if ties.hypotheses else ():
         for other in sorted(others & ties.about({name})[0]):
             refuse(

@@ -118,6 +118,12 @@ class Rewriter(ast.NodeTransformer):
         return _helper("unary", _UNARY[type(node.op)], node.operand)
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
+        if any(isinstance(x, ast.Compare) for x in node.values) and any(
+            map(_is_a_number, node.values)
+        ):
+            refuse(
+                "a number stands where a relation should: write each one out, as in x == 1 or x == 2"
+            )
         self.generic_visit(node)
         first, *later = node.values
         return _helper("connect", isinstance(node.op, ast.And), first, *map(_thunk, later))
@@ -184,6 +190,13 @@ def _helper(name: str, *args: Any, keywords: Any = ()) -> ast.Call:
     return ast.Call(
         function, [x if isinstance(x, ast.expr) else ast.Constant(x) for x in args], list(keywords)
     )
+
+
+def _is_a_number(node: ast.expr) -> bool:
+    """As the preparser leaves it."""
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+        return _is_a_number(node.operand)
+    return isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("Integer", "RealNumber")
 
 
 def _thunk(node: ast.expr) -> ast.Lambda:

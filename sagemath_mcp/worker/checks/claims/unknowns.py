@@ -79,28 +79,40 @@ def _is_a_variable(
     def is_it(node: ast.AST) -> bool:
         return isinstance(node, ast.Name) and node.id == name
 
-    if any(is_it(x) for node in nodes for x in _bound_by(node)):
+    binding = [node for node in nodes if any(map(is_it, _bound_by(node)))]
+    inside = {id(x) for node in binding for x in ast.walk(node)}
+    if binding and all(id(x) in inside for x in nodes if is_it(x)):
         return True
-    is_unclear = False
-    for each in (x for x in ast.walk(hypotheses) if isinstance(x, ast.Compare)):
-        has_others = _letters(ast.walk(each)) or any(
-            isinstance(x, ast.Name) and x.id not in sages for x in ast.walk(each)
-        )
-        if not has_others and any(map(is_it, (each.left, *each.comparators))):
+    is_unclear = bool(binding)
+    premises = (
+        x.args[0] for x in nodes if isinstance(x, ast.Call) and _name_of(x) == "implies" and x.args
+    )
+    supposed = [x for tree in (hypotheses, *premises) for x in ast.walk(tree)]
+    for each in (
+        x for x in supposed if isinstance(x, ast.Compare) and any(map(is_it, ast.walk(x)))
+    ):
+        names = [x for x in ast.walk(each) if isinstance(x, ast.Name)]
+        if not _letters(names) and all(x.id in sages for x in names):
             return True  # Nobody assumes that of a constant.
         is_unclear |= is_it(each.left) and isinstance(each.ops[0], ast.Eq)
     if is_unclear and name == "E":
         return True
-    # After a, b, c and d comes e, unless it is only raised to powers that are no numbers.
+    # Beside d or f, e may be one more letter, unless it is only raised to powers that are no numbers.
     powers = (x for x in nodes if isinstance(x, ast.BinOp) and isinstance(x.op, ast.Pow))
     bases = sum(is_it(x.left) and not isinstance(x.right, ast.Call) for x in powers)
-    is_next = chr(ord(name) - 1) in _letters(nodes) and sum(map(is_it, nodes)) > bases
+    called = {_name_of(x) for x in nodes if isinstance(x, ast.Call)}
+    neighbours = {chr(ord(name) + step) for step in (-1, 1)} - {"h"} - called
+    is_next = bool(neighbours & _letters(nodes)) and sum(map(is_it, nodes)) > bases
     if is_unclear or is_next:
         refuse(
             f"{name} may be a variable or a constant: put var('{name}') in setup, or write "
             + _CONSTANTS[name]
         )
     return False
+
+
+def has_letters(tree: ast.AST) -> bool:
+    return bool(_letters(ast.walk(tree)))
 
 
 def _letters(nodes: Iterable[ast.AST]) -> set[str]:
@@ -118,4 +130,5 @@ def _bound_by(node: ast.AST) -> Iterator[ast.AST]:
         is_a_range = len(own) == 2 and _name_of(node) in ("integrate", "integral")
         is_a_start = len(own) == 1 and _name_of(node) in ("sum", "prod", "product")
         if own and not (is_a_range or is_a_start):
-            yield own[0].elts[0] if isinstance(own[0], ast.Tuple) and own[0].elts else own[0]
+            is_listed = isinstance(own[0], ast.Tuple) and len(own[0].elts) == 3
+            yield own[0].elts[0] if isinstance(own[0], ast.Tuple) and is_listed else own[0]

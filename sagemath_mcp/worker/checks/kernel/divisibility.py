@@ -14,7 +14,7 @@ from . import certificates as c
 from . import signs, terms
 from .facts import Facts
 from .functions import build
-from .polynomials import Fractions, atoms_of
+from .polynomials import Fractions, atoms_of, is_arithmetic
 from .statements import Relation
 from .terms import ONE, Term, Unknown, add, multiply, require, subtract
 
@@ -44,6 +44,10 @@ def question_of(facts: Facts, fact: Relation) -> Question:
         except Unknown:
             continue
     fractions = Fractions(atoms_of(*laws.zeros, *itertools.chain(*pairs)))
+    # Multiplying out may have made a power that is too high to be opened.
+    require(
+        all(x.op != "pow" or facts.is_whole(x) for x in fractions.atoms), "it may not be an integer"
+    )
     ring = fractions.ring.change_ring(ZZ)
 
     def sides(term: Term) -> tuple[Any, Any]:
@@ -75,10 +79,10 @@ class _Laws:
     def opened(self, term: Term) -> Term:
         """Return it as a rational function of integers."""
         op, args = term.op, term.args
-        if op in ("add", "mul") or (op == "pow" and terms.is_integer(args[1])):
-            return build(op, *map(self.opened, args))
         if op == "number":
             return term
+        if is_arithmetic(term):
+            return build(op, *map(self.opened, args))
         require(self._facts.is_whole(term), "it may not be an integer")
         if op == "mod":
             dividend, divisor = map(self.opened, args)

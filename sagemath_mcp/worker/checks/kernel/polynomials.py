@@ -16,7 +16,7 @@ Product = tuple[tuple[Any, int], ...]  # Polynomials, with their exponents.
 _MAX_DEGREE = 1000
 
 
-def _is_arithmetic(term: Term) -> bool:
+def is_arithmetic(term: Term) -> bool:
     if term.op == "pow":
         return terms.is_integer(term.args[1]) and abs(term.args[1].data) <= _MAX_DEGREE
     return term.op in ("add", "mul", "number")
@@ -25,7 +25,7 @@ def _is_arithmetic(term: Term) -> bool:
 def atoms_of(*given: Term) -> Iterator[Term]:
     """Yield what the terms are rational functions of."""
     for term in given:
-        yield from atoms_of(*term.args) if _is_arithmetic(term) else [term]
+        yield from atoms_of(*term.args) if is_arithmetic(term) else [term]
 
 
 class Fractions:
@@ -41,7 +41,7 @@ class Fractions:
         """`poles` gets the polynomials that were divided by, and so can't be 0."""
         if term.op == "number":
             return self.ring(term.data)
-        if not _is_arithmetic(term):
+        if not is_arithmetic(term):
             if term not in self._generators:
                 raise Unknown("it is not a rational function")
             return self._generators[term]

@@ -108,8 +108,9 @@ def _lambert_defined(known: Known, branch: Term, z: Term) -> Term | None:
         is_inverse = factor.op == "pow" and factor.args[1] == MINUS_ONE
         if is_inverse and factor.args[0].op == "exp":
             factor = call("exp", negate(factor.args[0].args[0]))
-        u = others if factor == call("exp", others) else factor
-        if u is others or factor == call("log", others):
+        is_exponential = factor == call("exp", others)
+        if is_exponential or factor == call("log", others):
+            u = others if is_exponential else factor
             return u if known.signs(add(u, ONE)) <= signs.NONNEGATIVE else None
     return None
 

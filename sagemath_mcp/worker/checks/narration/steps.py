@@ -48,12 +48,16 @@ def steps_of(theorem: Theorem) -> list[str]:
     else:
         lines = (line for form in certificate.forms for line in _closed_form(Facts({}), form))
     kept = list(itertools.islice(lines, _MAX_LINES + 1))
-    return [*kept[:_MAX_LINES], "The remaining cases go the same way."][: len(kept)]
+    return [*kept[:_MAX_LINES], "(The later steps were verified too, and are left out.)"][
+        : len(kept)
+    ]
 
 
 def _told(facts: Facts, step: c.Step) -> Iterator[str]:
     if isinstance(step, c.Polynomial):
-        yield from MoveTeller(*system_of(facts, step.fact), taken=facts.kinds).told(step.move)
+        # A name may still be known for the parts that it was written by.
+        taken = {*facts.kinds, *(name.partition("_")[0] for name in facts.kinds)}
+        yield from MoveTeller(*system_of(facts, step.fact), taken).told(step.move)
     elif isinstance(step, (c.Clash, c.Cover, c.Periodic, c.Multiples)):
         yield from _ending(facts, step)
     elif isinstance(step, (c.Split, c.Residues, c.Descent, c.Lemma)):
@@ -158,7 +162,7 @@ def _ending(facts: Facts, step: c.Step) -> Iterator[str]:
         modulo = f", with equations modulo {step.modulus}" if step.modulus > 1 else ""
         if any(x.left.op == "is_prime" for x in facts.relations) and step.modulus > 1:
             yield f"A prime has no factor of {step.modulus} but itself."
-        yield f"That or a hypothesis fails for each {tried}{modulo}; and other integers repeat these."
+        yield f"That or a hypothesis fails for each {tried}{modulo}. No other integers need be tried."
     elif isinstance(step, c.Multiples):
         yield from _multiples(facts, step)
     else:

@@ -121,6 +121,13 @@ class _Expander:
             germ = self._unscaled(germ)
             grows = any(e < 0 or (e == 0 and k > 0) for e, k in germ.parts)
         if grows:
+            rising = (
+                x for (e, k), x in germ.parts.items() if germ.scale or e < 0 or (e == 0 and k > 0)
+            )
+            if not (
+                self._near.is_real(term) or (germ.order > 0 and all(map(self._is_real, rising)))
+            ):
+                raise Unknown("it may not grow along the real line")
             return Term("infinity", (), self._sign(self._lead(germ)[1]))
         if germ.order <= 0:
             raise _TooShort
