@@ -95,7 +95,7 @@ class Randomness(SageTest):
         # A spare rehearses between getting its seed and its first call.
         script = self.value(
             f"script = {STATE.format('reset')}.reseed()\n"
-            f"list({STATE.format('warmup')}.rehearse(globals(), sage.repl.rich_output.get_display_manager()._backend, True))\n"
+            f"list({STATE.format('warmup')}.rehearse(globals(), sage.repl.rich_output.get_display_manager()._backend, wide=True))\n"
             "script",
             session=name,
         )
