@@ -21,7 +21,7 @@ from sagemath_mcp_worker.worker.advice.cautions import Cautions
 code = 'A = matrix([[1, 2], [3, 4]])\\nsum(k/n for n in range(2, 5) for k in range(1, n)) + A.det()'
 tree, cautions = ast.parse(preparse(code)), Cautions({})
 began = time.perf_counter()
-_ = cautions.watch(tree, code, 2, False)
+_ = cautions.watch(tree, code, 2, is_script=False)
 round(1000r * (time.perf_counter() - began), 2r)
 """
 
