@@ -39,6 +39,8 @@ class Proofs(SageTest):
         ):
             self.assertVerdicts(("x*y < 1", given, "proved"), ("x*y < 1/9", given, "refuted"))
         self.assertVerdicts(
+            ("b < 1", "0 < a, a + b < 1", "proved"),
+            ("c <= b", "a <= b, c <= a", "proved"),
             ("n^2 >= n", "n in ZZ", "proved"),
             ("n^2 >= n", "n in RR", "refuted"),
             ("n^3 >= n", "n in NN", "proved"),

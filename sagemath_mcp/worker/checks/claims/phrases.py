@@ -9,7 +9,7 @@ from sage.repl.preparse import preparse
 
 from ..records import CLAIM_FILE
 from .notes import refuse
-from .unknowns import has_letters
+from .unknowns import letters_in
 
 # From the loosest to the tightest.
 _CONNECTIVES = {
@@ -61,16 +61,14 @@ def _require_one_reading(listed: list[ast.expr]) -> None:
             continue
         ops, first, second = (one.ops[-1], other.ops[0]), one.comparators[-1], other.left
         is_a_chain = any(all(isinstance(x, way) for x in ops) for way in _WAYS)
-        names = ast.unparse(first), ast.unparse(second)
-        if (
-            not is_a_chain
-            or names[0] == names[1]
-            or not (has_letters(first) and has_letters(second))
-        ):
+        own, others = letters_in(first), letters_in(second)
+        # A letter that both relations have shows that each stands alone, as in 0 < a, a + b < 1.
+        if not (is_a_chain and own and others) or letters_in(one) & letters_in(other):
             continue
-        # In a < b, c < d nothing suggests a chain, unless the ends are one letter, as m and M are.
+        # In a < b, c < d nothing suggests a chain, unless the ends are such as m and M.
+        names = ast.unparse(first), ast.unparse(second)
         outer = ast.unparse(one.left).lower(), ast.unparse(other.comparators[-1]).lower()
-        if not has_letters(one.left) or outer[0] == outer[1]:
+        if not letters_in(one.left) or outer[0] == outer[1]:
             refuse(
                 f"the bounds on {names[0]} and {names[1]} may be meant for both: give each its own "
                 f"chain, as in 0 < {names[0]} < 1, or begin each relation with its name"

@@ -111,8 +111,8 @@ def _is_a_variable(
     return False
 
 
-def has_letters(tree: ast.AST) -> bool:
-    return bool(_letters(ast.walk(tree)))
+def letters_in(tree: ast.AST) -> set[str]:
+    return _letters(ast.walk(tree))
 
 
 def _letters(nodes: Iterable[ast.AST]) -> set[str]:
