@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeVar, Union, cast
+from typing import TypeVar, Union, cast, overload
 
 from . import signs, terms
 from .signs import Signs
@@ -76,6 +76,10 @@ class Statement:
     goal: Formula
 
 
+@overload
+def opposite(formula: Relation) -> Relation: ...
+@overload
+def opposite(formula: Formula) -> Formula: ...
 def opposite(formula: Formula) -> Formula:
     """Return what is true just where the formula is false."""
     if isinstance(formula, Relation):

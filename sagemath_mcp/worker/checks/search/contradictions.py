@@ -53,7 +53,7 @@ class Prover:
             x for x in new if isinstance(x, Relation)
         ]
         for fact in relations:
-            if _holds(facts, c.Clash(fact)):
+            if self.holds(facts, c.Clash(fact)):
                 return c.Clash(fact)
         aims = [*relations, *aims]
         choices = [*(x for x in new if isinstance(x, Some)), *choices]
@@ -73,7 +73,7 @@ class Prover:
         )
 
     def against(self, facts: Facts, fact: Relation, depth: int) -> c.Step:
-        if _holds(facts, c.Clash(fact)):
+        if self.holds(facts, c.Clash(fact)):
             return c.Clash(fact)
         self._attempts += 1
         if depth < 0 or self._attempts > _MAX_ATTEMPTS or boxes.has_a_point(facts):
@@ -86,7 +86,17 @@ class Prover:
 
     @staticmethod
     def holds(facts: Facts, step: c.Step) -> bool:
-        return _holds(facts, step)
+        if (
+            isinstance(step, c.Clash)
+            and step.fact.symbol != "!="
+            and not _is_finite(facts, step.fact)
+        ):
+            return False
+        try:
+            Checker().contradiction(facts, step)
+        except Unknown:
+            return False
+        return True
 
     def _lemma(
         self, facts: Facts, relation: Relation, depth: int, then: Callable[[Facts], c.Step]
@@ -112,7 +122,7 @@ class Prover:
     def _aiming(self, facts: Facts, formula: Formula, fact: Relation, depth: int) -> c.Step:
         facts = facts.given(formula)
         for each in _conjuncts(formula):
-            if isinstance(each, Relation) and _holds(facts, c.Clash(each)):
+            if isinstance(each, Relation) and self.holds(facts, c.Clash(each)):
                 return c.Clash(each)
         return self.against(facts, fact, depth)
 
@@ -136,14 +146,14 @@ class Prover:
             yield c.Unfold(fact, self.against(facts.given(plain), plain, depth + 1))
 
     def _by_forms(self, facts: Facts, fact: Relation, depth: int) -> Iterator[c.Step]:
-        if 0 not in fact.signs and _holds(facts, c.Clash(fact, ZERO)):
+        if 0 not in fact.signs and self.holds(facts, c.Clash(fact, ZERO)):
             yield c.Clash(fact, ZERO)
         for form in squares.evident_forms(fact, facts):
-            if _holds(facts, c.Clash(fact, form)):
+            if self.holds(facts, c.Clash(fact, form)):
                 yield c.Clash(fact, form)
         if fact.signs <= signs.REAL and any(atom.args for atom in atoms_of(fact.difference)):
             reduced = Algebra(facts).reduced(fact.difference)
-            if _holds(facts, c.Clash(fact, reduced)):
+            if self.holds(facts, c.Clash(fact, reduced)):
                 yield c.Clash(fact, reduced)
             if fact.is_order and not any(atom.args or atom.op == "I" for atom in atoms_of(reduced)):
                 lemma = Relation(reduced, _AGAINST[fact.symbol])
@@ -313,16 +323,6 @@ def _conjuncts(formula: Formula) -> Iterator[Relation | Some]:
 def _is_finite(facts: Facts, fact: Relation) -> bool:
     """An inequality about an operation that may be infinite is not meant only where it is finite."""
     return all(map(facts.is_defined, closed_forms.operations_in(fact.difference)))
-
-
-def _holds(facts: Facts, step: c.Step) -> bool:
-    if isinstance(step, c.Clash) and step.fact.symbol != "!=" and not _is_finite(facts, step.fact):
-        return False
-    try:
-        Checker().contradiction(facts, step)
-    except Unknown:
-        return False
-    return True
 
 
 def _clash(facts: Facts, fact: Relation, form: Term | None = None) -> c.Step:

@@ -75,9 +75,9 @@ def by_multiples(prover: Proving, facts: Facts, fact: Relation, depth: int) -> I
 
 
 def _without_signs(term: Term, facts: Facts) -> Term:
-    has_signs = any(x.op == "pow" and x.args[0] == terms.MINUS_ONE for x in atoms_of(term))
     if term.op in ("add", "mul"):
         return build(term.op, *(_without_signs(arg, facts) for arg in term.args))
+    has_signs = any(x.op == "pow" and x.args[0] == terms.MINUS_ONE for x in atoms_of(term))
     return Algebra(facts).reduced(term) if has_signs else term
 
 

@@ -16,9 +16,10 @@ from sage.all import QQ, RR
 from ..kernel import signs, terms
 from ..kernel.balls import is_finite
 from ..kernel.facts import Facts
-from ..kernel.statements import Relation
+from ..kernel.statements import Relation, opposite
 from ..kernel.terms import Term, Unknown, require
 from .regions import Region, Values, near
+from .slopes import lacking
 
 Quick = Callable[[Sequence[float]], float]
 _FUNCTIONS: dict[str, Callable[..., float]] = {
@@ -55,11 +56,7 @@ def lowest_points(relation: Relation, region: Region) -> Iterator[list[Values]]:
     """Yield, for one start after another, simple points near where a descent from it ends."""
     names = region.names
     require(all(region.is_real(x) and not region.is_integer(x) for x in names), "it is not real")
-    margin = (
-        relation.difference
-        if ">" in relation.symbol
-        else terms.subtract(relation.right, relation.left)
-    )
+    margin = lacking(opposite(relation))
     parts = [_quick(x, names) for x in (margin.args if margin.op == "add" else [margin])]
     constraints = list(_constraints(region))
     ends = [tuple(float(end) for end in region.facts.box[x].endpoints()) for x in names]
