@@ -12,19 +12,32 @@ if __name__ == "sage.all":  # or a module of its own.
     sys.modules["sage.all"] = sage.all = type(sys)("sage.all")
     vars(sage.all).update(globals())
     __name__ = "__main__"
+__import__("sage.repl.user_globals").repl.user_globals.set_globals(globals())  # As html.eval needs.
 """
 
 NO_EARLIER_VALUES = """\
 _ = __ = ___ = None; del _, __, ___  # Whoever loads this may have some, and the session had none.
 """
 
+# It gives the text that `Display.text_of` does in worker/output.
 SHOW = """\
 def _show(value):
     "Print a value as the prompt does."
-    from builtins import print
-    from sage.repl.rich_output.backend_base import BackendBase
-    if value is not None:
-        print(BackendBase().plain_text_formatter(value).text.get_str())
+    from builtins import hasattr, isinstance, print, str
+    from IPython.core.display import SVG, TextDisplayObject
+    from sage.repl.rich_output.display_manager import get_display_manager, restricted_output
+    from sage.structure.sage_object import SageObject
+    manager = get_display_manager()
+    if isinstance(value, (SVG, TextDisplayObject)) and isinstance(value.data, str):
+        print(value.data)
+    elif value is not None:
+        plots = manager.preferences.supplemental_plot
+        with restricted_output(manager, [manager.types.OutputPlainText]):
+            plain = manager._rich_output_formatter(value, {})[0r]
+            if isinstance(value, SageObject) and hasattr(value, "_rich_repr_"):
+                manager.preferences.supplemental_plot = plots
+                manager._call_rich_repr(value, {})  # Laying out a graph takes random numbers.
+        print(plain.text.get_str())
 """
 
 FAILS_WITH = """\
@@ -51,8 +64,6 @@ def _prompt(names, own_path, is_numbered):
     import __future__, ast, builtins, os, re, sys, tempfile
     import sage.repl.load as loader
     from sage.repl.preparse import preparse
-    from sage.repl.user_globals import set_globals
-    set_globals(names)
     show, latest, values, flags = _show, [], {}, 0r
     if is_numbered:
         (names if hasattr(builtins, "Out") else builtins.__dict__)["Out"] = values

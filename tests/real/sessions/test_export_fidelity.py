@@ -15,6 +15,16 @@ PLAIN = [
     "print = eval = compile = BaseException = None\n1/0",
     "ZZ = 5\nfrom sage.all import ZZ as own\nown",
 ]
+DISPLAYED = [
+    "html.eval('<sage>2^3</sage>')",
+    "from IPython.display import Math\nMath('x^2')",
+    "Graph({0: [1, 2], 3: [1]})",
+    "posets.ChainPoset(3)",
+    "DynkinDiagram(['A', 2])",
+    "plot(x)",
+    "table([[1, 2], [3, 4]])",
+    "random(), randint(1, 10^9)",
+]
 REBINDING = [
     "def third(): return 1.0/3\nthird()",
     "RealNumber = RealField(200)",
@@ -72,7 +82,7 @@ class Fidelity(SageTest):
         return shown
 
     def test_the_same_output(self):
-        for steps in (PLAIN, REBINDING, ENDINGS):
+        for steps in (PLAIN, DISPLAYED, REBINDING, ENDINGS):
             with self.subTest(steps[0]):
                 shown = self.work(steps, path := new_folder() / "a.sage")
                 self.assertEqual(in_plain_sage(path), shown)
