@@ -2,9 +2,9 @@
 
 An example counts if a plain Sage reproduces its documented output. Each docstring gets a session,
 and each example a call. Sage's own doctest checker compares. Exits non-zero if one disagrees for a
-cause that isn't listed in CAUSES, or if 2% of them get a note about a misleading answer.
+cause that isn't listed here, or if 2% of them get a note about a misleading answer.
 
-With --export, each session is exported, and the answers are those of its script in a plain Sage.
+With --export, each session is exported too, and its script's answers in a plain Sage are compared.
 """
 
 import argparse
@@ -19,10 +19,13 @@ from pathlib import Path
 from benchmarks.common import Executor, Settings, scratch_home
 from benchmarks.plain import in_plain_sage
 
-# Where the doctest runner differs from the prompt, each with a pattern that the example shows.
-CAUSES = (
-    ("a final semicolon hides the value at the prompt, but not in a doctest", r";\s*(#.*)?$"),
-)
+# Known differences, each with a pattern for the example's place and code.
+CAUSES = {"a final semicolon hides the value at the prompt, but not in a doctest": r";\s*(#.*)?$"}
+CAUSES_IN_A_SCRIPT = CAUSES | {
+    "equal strings of a file are one object, and these dictionaries go by identity": (
+        r"^structure/coerce_dict\.pyx:\d+ \w+\['"
+    )
+}
 
 MISLEADS = re.compile(r"^Lines? [\d, ]+( of an earlier call)?: (?!the value was not shown)")
 
@@ -57,7 +60,7 @@ async def replay(docstrings, settings, *, exports):
         await asyncio.gather(*(work(executor, f"replay {n}") for n in range(settings.workers)))
 
 
-def report(docstrings):
+def report(docstrings, known):
     total = noted = 0
     causes = collections.Counter()
     for item in docstrings:
@@ -69,7 +72,8 @@ def report(docstrings):
             noted += reproduces and any(map(MISLEADS.search, answer["notes"]))
             if reproduces and not agrees:
                 given = answer["exception"] or answer["output"]
-                cause = next((text for text, sign in CAUSES if re.search(sign, source)), None)
+                seen = f"{item['place']} {source}"
+                cause = next((text for text in known if re.search(known[text], seen)), None)
                 causes[cause] += 1
                 print(f"--- {item['place']}: {cause or 'UNEXPLAINED'}\nsage: {source.strip()}")
                 print(f"documented: {documented[:400].strip()}\ngiven: {given[:400].strip()}")
@@ -85,7 +89,7 @@ def main():
     parser.add_argument("--docstrings", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--strict", action="store_true", help="replay in the strict sandbox")
-    parser.add_argument("--export", action="store_true", help="replay through exported scripts")
+    parser.add_argument("--export", action="store_true", help="replay exported scripts as well")
     parser.add_argument(
         "--sample", type=Path, help="keep plain Sage's pass in this file, or reuse it"
     )
@@ -106,11 +110,14 @@ def main():
         }
         settings = Settings(sandbox="strict" if arguments.strict else "guarded", **caps)
         asyncio.run(replay(docstrings, settings, exports=arguments.export))
+        passes = report(in_plain_sage(sage, "replay_plain.judge", docstrings=docstrings), CAUSES)
         if arguments.export:
             docstrings = in_plain_sage(sage, "replay_plain.run_scripts", docstrings=docstrings)
             quoted = sum("\n_step(" in item["script"] for item in docstrings)
-            print(f"{quoted} of the scripts have quoted steps")
-        return 0 if report(in_plain_sage(sage, "replay_plain.judge", docstrings=docstrings)) else 1
+            print(f"\nAs scripts, of which {quoted} have quoted steps:")
+            judged = in_plain_sage(sage, "replay_plain.judge", docstrings=docstrings)
+            passes &= report(judged, CAUSES_IN_A_SCRIPT)
+        return 0 if passes else 1
 
 
 if __name__ == "__main__":

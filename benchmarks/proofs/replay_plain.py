@@ -17,7 +17,7 @@ from sage.misc.randstate import set_random_seed
 from sage.repl.preparse import preparse_file
 from sage.repl.rich_output import get_display_manager
 from sage.repl.rich_output.backend_base import BackendSimple
-from sage.repl.user_globals import initialize_globals
+from sage.repl.user_globals import initialize_globals, set_globals
 
 from benchmarks.proofs.orphans import adopt_orphans, kill_orphans
 
@@ -90,6 +90,7 @@ def fresh_namespace():
 def run_script(script, report):
     """In a fork: run it as `sage FILE` would, with its output going to the report."""
     namespace = fresh_namespace()
+    set_globals(None)
     signal.setitimer(signal.ITIMER_VIRTUAL, 3 * SECONDS_PER_DOCSTRING)
     os.dup2(report, 1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
