@@ -24,6 +24,7 @@ import psutil
 
 from benchmarks.common import RawServer, Resources, Settings, scratch_home, wait_until_warm
 from benchmarks.proofs import kept_faults, sweep_faults
+from sagemath_mcp.history import export
 
 IN_FLIGHT = 6
 SESSIONS = ("first", "second", "third")
@@ -167,6 +168,9 @@ class Campaign:
             if any(result.get(name) != value for name, value in fields.items()):
                 self.faults.append(f"{code!r} should give {fields}, but gave {str(result)[:3000]}")
 
+    def steps(self):
+        return sum(len(export.from_history(Settings().home, name).steps) for name in SESSIONS)
+
     def kill_template(self):
         (guardian,) = psutil.Process(self.server.process.pid).children()
         # Workers have made themselves the kernel's first victims, and templates have not.
@@ -217,11 +221,14 @@ def main():
         campaign = Campaign(server, arguments.seed)
         first_part = arguments.calls // 5
         before = campaign.run(first_part, kills=0)
-        steps = sum(campaign.counters.values())
+        earlier_steps = campaign.steps()
         after = campaign.run(arguments.calls - first_part, kills=1 + arguments.calls // 800)
+        is_level = after.is_level_with(before, new_steps=campaign.steps() - earlier_steps)
+        if not is_level:
+            for each in psutil.Process(server.process.pid).children(recursive=True):
+                print(f"{each}, a child of {each.ppid()}")
     print(dict(campaign.sent), f"after a fifth: {before}", f"at the end:    {after}", sep="\n")
     print(*campaign.faults[:20], f"{len(campaign.faults)} wrong answers", sep="\n")
-    is_level = after.is_level_with(before, new_steps=sum(campaign.counters.values()) - steps)
     return 0 if not campaign.faults and is_level else 1
 
 
