@@ -66,6 +66,8 @@ class FakeRuntime:
                 file.read()
         if stage == os.environ.get("FAKE_CRASHING_STAGE"):
             os._exit(1)
+        if command := os.environ.get("FAKE_WARM_UP_STARTS"):
+            os.posix_spawnp("sh", ["sh", "-c", command], os.environ)
         STAGES.append(stage)
 
     def become_worker(self, request):

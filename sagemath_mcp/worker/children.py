@@ -46,6 +46,12 @@ class Children:
             self.reap(pid)
             kernel.adopt_orphans()
 
+    def end_all(self) -> None:
+        """Sage ends a program with the help of a fork, which it never waits for."""
+        for pid in _listed() or ():
+            os.kill(pid, signal.SIGKILL)
+            self.reap(pid)
+
     def collect(self, zombies: list[int]) -> None:
         """Free the children that have ended, and keep their statuses for whoever asks later."""
         if not zombies:
@@ -80,6 +86,16 @@ class Children:
     def _code_has_children(self) -> bool:
         if confine.is_active():
             return confine.has_children()
-        lists = glob.glob("/proc/self/task/*/children")
-        pids = {int(word) for path in lists for word in Path(path).read_text().split()}
-        return not lists or bool(pids - self.forks)
+        pids = _listed()
+        return pids is None or bool(pids - self.forks)
+
+
+def _listed() -> set[int] | None:
+    """Return this process's children, or None on a system that doesn't list them."""
+    if not (lists := glob.glob("/proc/self/task/*/children")):
+        return None
+    pids: set[int] = set()
+    for path in lists:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # The thread has ended.
+            pids.update(map(int, Path(path).read_text().split()))
+    return pids

@@ -130,6 +130,7 @@ class _Loop:
             return None
         if isinstance(request, m.WarmUp):
             self._runtime.warm_up(request.stage, self._serve_on)
+            self._children.end_all()
         elif isinstance(request, m.CheckAnswers):
             for finding in self._runtime.check_answers(request.seconds):
                 self._channel.send(finding)

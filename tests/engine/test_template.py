@@ -34,6 +34,16 @@ class Stages(ExecutorTest):
         await sage.wait_until_warm()
         self.assertEqual(await self.value(sage, STAGES), [stages.EVERYTHING_ELSE])
 
+    async def test_a_stage_leaves_no_child_behind(self):
+        for command in ("true", "exec sleep 600"):
+            write_fake_sage(Path(self.sage), f"export FAKE_WARM_UP_STARTS='{command}'")
+            sage = await self.open()
+            await sage.wait_until_warm()
+            await sage._engine.template.spares.forked()
+            template = sage._engine.template._process
+            children = {child.pid for child in psutil.Process(template.sage_pid).children()}
+            self.assertLessEqual(children, set(template.guard.processes))
+
     async def test_workers_that_fail_to_start_give_the_cause_and_are_reaped(self):
         write_fake_sage(Path(self.sage), "export FAKE_WORKERS_FAIL=1")
         sage = await self.open()
