@@ -8,7 +8,6 @@ import os
 import sys
 import time
 import traceback
-import types
 
 sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 del sys.path[1]
@@ -150,11 +149,6 @@ class FakeRuntime:
         return m.Answer(text=f"{topic} of {question.text}", count=1)
 
 
-class PlainBackend:
-    def plain_text_formatter(self, value):
-        return types.SimpleNamespace(text=types.SimpleNamespace(get_str=lambda: repr(value)))
-
-
 def fork_unless_blocked(fork=os.fork):
     if os.path.exists(os.environ.get("FAKE_NO_FORKS_WHILE", "")):
         raise BlockingIOError(11, "no more processes")
@@ -165,9 +159,4 @@ if __name__ == "__main__":
     os.fork = fork_unless_blocked
     if "FAKE_LANDLOCK_ABI" in os.environ:
         landlock.abi = lambda: int(os.environ["FAKE_LANDLOCK_ABI"])
-    # An exported script imports these.
-    backend = sys.modules["sage.repl.rich_output.backend_base"] = types.ModuleType("backend")
-    backend.BackendBase = PlainBackend
-    predefined = sys.modules["sage.calculus.predefined"] = types.ModuleType("predefined")
-    predefined.x = "x"
     loop.serve(FakeRuntime)

@@ -294,14 +294,6 @@ class FileTest(ShellTest):
         self.assertEqual((self.folder / "my work.sage").read_text(), "a = 6\na = 6; a * 7\n")
         self.assertEqual(await self.output(":load 'my work.sage'"), "42\n")
 
-    async def test_a_session_is_saved_from_its_journal(self):
-        path = self.folder / "work.sage"
-        await self.enter(
-            ":session s", "a = 5", "a = 1", ":undo", "a += 1; 1 / 0", ":fork t", "a * 7"
-        )
-        self.assertIn("Saved 3 entries", await self.remarks(f":save {path}"))
-        self.assertRegex(await self.output(":fresh", f":load {path}"), r"\n42\n$")
-
     async def test_nothing_is_overwritten_unasked(self):
         (self.folder / "kept").write_text("precious")
         for command in (":save", ":export"):

@@ -1,0 +1,38 @@
+"""What the REPL saves of a session, it loads again."""
+
+import subprocess
+import unittest
+
+from sage_support import PATIENCE, new_folder, real_environment
+from support import LAUNCH
+
+ENTRIES = """\
+:session s
+a = 5
+a = 1
+:undo
+a += 1; 1 / 0
+:fork t
+a * 7
+:save {path}
+:fresh
+print('loaded:')
+:load {path}
+"""
+
+
+class SavingTest(unittest.TestCase):
+    def test_a_session_is_saved_from_its_journal(self):
+        done = subprocess.run(
+            [LAUNCH, "repl"],
+            input=ENTRIES.format(path=new_folder() / "work.sage"),
+            env=real_environment(),
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+        self.assertIn("Saved 3 entries", done.stderr)
+        self.assertEqual(
+            done.stdout.partition("loaded:\n")[2],
+            "ZeroDivisionError: rational division by zero\n42\n",
+        )
