@@ -360,7 +360,7 @@ class JobTest(ShellTest):
 
     async def test_only_cancel_ends_a_job(self):
         waiting = asyncio.create_task(self.enter(f":bg {HANG}", ":wait"))
-        await eventually(lambda: "pid" in self.out.getvalue(), "the job is followed")
+        await eventually(lambda: self.out.getvalue().endswith("\n"), "its whole line is shown")
         self.assertFalse(self.shell.calls.cancel_current())
         waiting.cancel()
         await asyncio.wait([waiting])
