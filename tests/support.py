@@ -74,6 +74,14 @@ def wait_until(condition, what):
     return value
 
 
+def descendants(pid):
+    """Listed until two lists agree: one misses all those below a parent that ends meanwhile."""
+    root, former = psutil.Process(pid), None
+    while (found := root.children(recursive=True)) != former:
+        former = found
+    return found
+
+
 async def eventually(condition, what):
     return await asyncio.to_thread(wait_until, condition, what)
 
@@ -218,7 +226,7 @@ class RawServer:
         return self.result(self.send(tool, **arguments))
 
     def descendants(self):
-        return [child.pid for child in psutil.Process(self.process.pid).children(recursive=True)]
+        return [child.pid for child in descendants(self.process.pid)]
 
     def __enter__(self):
         return self

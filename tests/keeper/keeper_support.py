@@ -4,8 +4,7 @@ import asyncio
 import os
 import signal
 
-import psutil
-from support import ExecutorTest, eventually, is_alive
+from support import ExecutorTest, descendants, eventually, is_alive
 
 from sagemath_mcp.keeper import records
 
@@ -23,7 +22,7 @@ class KeeperTest(ExecutorTest):
     def family(self):
         """The only keeper's pid, then those of its descendants."""
         (record,) = self.keepers()
-        return [record.pid, *(p.pid for p in psutil.Process(record.pid).children(recursive=True))]
+        return [record.pid, *(p.pid for p in descendants(record.pid))]
 
     async def until_gone(self, pids):
         await eventually(lambda: not any(map(is_alive, pids)), "the processes have ended")

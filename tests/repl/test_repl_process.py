@@ -11,8 +11,7 @@ import termios
 import threading
 import unittest
 
-import psutil
-from support import HANG, LAUNCH, PATIENCE, PNG, ROOT, Scratch, is_alive
+from support import HANG, LAUNCH, PATIENCE, PNG, ROOT, Scratch, descendants, is_alive
 
 COLOUR = re.compile(r"\x1b\[(?:\d+;)*[349][0-8](?:;\d+)*m")
 
@@ -120,7 +119,7 @@ class TerminalTest(Scratch, unittest.TestCase):
                 terminal.type(f":bg {HANG}\r:session s\r6 * 700\r", until="4200")
                 if number:
                     terminal.type(f"print(6 * 800); {HANG}\r", until="4800")
-                family = psutil.Process(terminal.process.pid).children(recursive=True)
+                family = descendants(terminal.process.pid)
                 if number:
                     terminal.process.send_signal(number)
                 else:
@@ -137,7 +136,7 @@ class TerminalTest(Scratch, unittest.TestCase):
     def test_a_signal_ends_the_editor_too(self):
         terminal = self.start(EDITOR="sh -c 'echo editing; exec sleep 600'")
         terminal.type("\x18\x05", until="editing")
-        family = psutil.Process(terminal.process.pid).children(recursive=True)
+        family = descendants(terminal.process.pid)
         terminal.process.terminate()
         self.assertEqual(terminal.process.wait(PATIENCE), 143)
         self.assertEqual([child for child in family if is_alive(child.pid)], [])

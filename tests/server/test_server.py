@@ -11,8 +11,17 @@ import unittest
 from pathlib import Path
 
 import jsonschema
-import psutil
-from support import HANG, LAUNCH, PNG, RawServer, Scratch, is_alive, wait_until, write_fake_sage
+from support import (
+    HANG,
+    LAUNCH,
+    PNG,
+    RawServer,
+    Scratch,
+    descendants,
+    is_alive,
+    wait_until,
+    write_fake_sage,
+)
 
 from sagemath_mcp.server.replies import Replies
 
@@ -164,7 +173,7 @@ class Ending(ServerTest):
         self.start_hanging(server, "sum(range(10**15))", session="busy")
         self.start_hanging(server, "sum(range(10**15))")
         server.send(code="'queued'")
-        processes = psutil.Process(server.process.pid).children(recursive=True)
+        processes = descendants(server.process.pid)
         end(server.process)
         server.process.wait(60)
         wait_until(lambda: not any(is_alive(process.pid) for process in processes), "all have gone")

@@ -7,9 +7,8 @@ import os
 import sys
 from unittest import mock
 
-import psutil
 import support  # noqa: F401 (it puts the packages on the path)
-from support import HANG, PNG, RawServer, is_alive
+from support import HANG, PNG, RawServer, descendants, is_alive
 
 from sagemath_mcp.executor import Executor
 from sagemath_mcp.history.store import database_path
@@ -134,7 +133,7 @@ class RunningTest(AppTest):
 
     async def test_sage_starts_only_when_asked_and_stops_on_quitting(self):
         def children():
-            return {child.pid for child in psutil.Process().children(recursive=True)}
+            return {child.pid for child in descendants(os.getpid())}
 
         before = children()
         async with self.tui(finished(1)):
