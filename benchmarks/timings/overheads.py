@@ -118,7 +118,7 @@ async def documentation(connection):
         return 1000 * (time.perf_counter() - began)
 
     print("Help")
-    await compare(1, the_first_search_which_builds_the_index=lambda: ask("elliptic curve rank"))
+    await compare(1, the_first_search=lambda: ask("elliptic curve rank"))
     await compare(
         9, a_name=lambda: ask("graphs.PetersenGraph"), words=lambda: ask("smith normal form")
     )
