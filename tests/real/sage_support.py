@@ -5,6 +5,7 @@ import atexit
 import functools
 import json
 import socket
+import subprocess
 import tempfile
 import threading
 import unittest
@@ -138,3 +139,14 @@ class SageTest(unittest.TestCase):
         name = self.id()[-60:]
         self.addCleanup(self.client.call, "sage_session", action="close", name=name)
         return name
+
+
+def launch(environment, *arguments, input=""):
+    return subprocess.run(
+        [LAUNCH, *arguments],
+        input=input,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )

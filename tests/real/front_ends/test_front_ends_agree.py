@@ -1,13 +1,12 @@
 """One table of cases gives the same result objects through the server, the REPL and `run`."""
 
 import json
-import subprocess
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from sage_support import PATIENCE, new_folder, real_environment
-from support import LAUNCH, RawServer
+from sage_support import launch, new_folder, real_environment
+from support import RawServer
 
 LIMITS = {
     "SAGEMATH_MCP_MAX_CODE_CHARS": "300",
@@ -68,21 +67,18 @@ def through_repl(environment, files):
         f":timeout {case.timeout}\n:latex {'on' if case.latex else 'off'}\n:load {file}\n:raw\n"
         for case, file in zip(CASES.values(), files, strict=True)
     )
-    printed = launch(environment, "repl", input=script)
+    printed = printed_by(environment, "repl", input=script)
     starts = [index + 1 for index in range(len(printed)) if printed.startswith("\n{\n", index)]
     return [json.JSONDecoder().raw_decode(printed, start)[0] for start in starts]
 
 
 def through_run(environment, case, file):
     flags = ["--timeout", str(case.timeout), *["--latex"] * case.latex]
-    return json.loads(launch(environment, "run", "--json", "-f", str(file), *flags))
+    return json.loads(printed_by(environment, "run", "--json", "-f", str(file), *flags))
 
 
-def launch(environment, *arguments, input=""):
-    command = [LAUNCH, *arguments]
-    done = subprocess.run(
-        command, input=input, env=environment, capture_output=True, text=True, timeout=PATIENCE
-    )
+def printed_by(environment, *arguments, input=""):
+    done = launch(environment, *arguments, input=input)
     assert done.stdout, (arguments, done.stderr)
     return done.stdout
 
@@ -115,7 +111,7 @@ class FrontEndsAgreeTest(unittest.TestCase):
         for file, case in zip(files, CASES.values(), strict=True):
             file.write_text(case.code)
         # The first plot in a new HOME builds the font cache, and says so on stderr.
-        launch(environment, "run", CASES["picture"].code)
+        printed_by(environment, "run", CASES["picture"].code)
         with ThreadPoolExecutor(2) as pool:
             server = pool.submit(through_server, environment)
             repl = pool.submit(through_repl, environment, files)

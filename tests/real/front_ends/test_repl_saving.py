@@ -1,12 +1,11 @@
 """What the REPL saves of a session, it loads again."""
 
-import subprocess
 import unittest
 
-from sage_support import PATIENCE, new_folder, real_environment
-from support import LAUNCH
+from sage_support import launch, new_folder, real_environment
 
 ENTRIES = """\
+:timeout 120
 :session s
 a = 5
 a = 1
@@ -23,16 +22,11 @@ print('loaded:')
 
 class SavingTest(unittest.TestCase):
     def test_a_session_is_saved_from_its_journal(self):
-        done = subprocess.run(
-            [LAUNCH, "repl"],
-            input=ENTRIES.format(path=new_folder() / "work.sage"),
-            env=real_environment(),
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE,
-        )
+        entries = ENTRIES.format(path=new_folder() / "work.sage")
+        done = launch(real_environment(), "repl", input=entries)
         self.assertIn("Saved 3 entries", done.stderr)
         self.assertEqual(
             done.stdout.partition("loaded:\n")[2],
             "ZeroDivisionError: rational division by zero\n42\n",
+            done.stderr,
         )

@@ -6,8 +6,8 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from sage_support import PATIENCE, Client, new_folder, real_environment
-from support import LAUNCH, ROOT
+from sage_support import Client, launch, new_folder, real_environment
+from support import ROOT
 
 TOOLS = """\
 load("shared.txt.sage")
@@ -83,17 +83,6 @@ def tool_folder(environment):
     folder = Path(environment["SAGEMATH_MCP_HOME"], "tools")
     folder.mkdir(exist_ok=True)
     return folder
-
-
-def launch(environment, *arguments, input=""):
-    return subprocess.run(
-        [LAUNCH, *arguments],
-        input=input,
-        env=environment,
-        capture_output=True,
-        text=True,
-        timeout=PATIENCE,
-    )
 
 
 class CalledByAClient(unittest.TestCase):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 from sage_support import new_folder, real_environment
-from support import LAUNCH, RawServer, is_alive, wait_until
+from support import LAUNCH, RawServer, descendants, is_alive, wait_until
 
 TMUX = shutil.which("tmux")
 
@@ -63,7 +63,7 @@ class TerminalTest(unittest.TestCase):
         self.tmux("send-keys", "r")
         self.sees("✓ ok · tui")
         self.sees("641 * 6700417")
-        started = [child.pid for child in tui.children(recursive=True)]
+        started = [child.pid for child in descendants(tui.pid)]
         self.tmux("send-keys", "q")
         self.sees("status 0")
         self.assertEqual(list(filter(is_alive, started)), [])
@@ -72,7 +72,7 @@ class TerminalTest(unittest.TestCase):
         tui = self.open_tui()
         self.try_snippet("print(2^20); sleep(100)")
         self.sees("1048576")
-        return tui, [child.pid for child in tui.children(recursive=True)]
+        return tui, [child.pid for child in descendants(tui.pid)]
 
     def test_tui_leaves_nothing_running_when_terminated(self):
         tui, started = self.start_own_call()
