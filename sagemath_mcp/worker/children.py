@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import glob
 import os
 import signal
 import subprocess
-from pathlib import Path
 
-from ..system import confine, kernel
+from ..system import confine, kernel, procfs
 from . import files
 
 _MAX_STATUSES = 10_000
@@ -48,7 +46,7 @@ class Children:
 
     def end_all(self) -> None:
         """Sage ends a program with the help of a fork, which it never waits for."""
-        for pid in _listed() or ():
+        for pid in procfs.children(os.getpid()) or ():
             os.kill(pid, signal.SIGKILL)
             self.reap(pid)
 
@@ -86,16 +84,5 @@ class Children:
     def _code_has_children(self) -> bool:
         if confine.is_active():
             return confine.has_children()
-        pids = _listed()
-        return pids is None or bool(pids - self.forks)
-
-
-def _listed() -> set[int] | None:
-    """Return this process's children, or None on a system that doesn't list them."""
-    if not (lists := glob.glob("/proc/self/task/*/children")):
-        return None
-    pids: set[int] = set()
-    for path in lists:
-        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # The thread has ended.
-            pids.update(map(int, Path(path).read_text().split()))
-    return pids
+        pids = procfs.children(os.getpid())
+        return pids is None or not self.forks.issuperset(pids)

@@ -11,8 +11,8 @@ from typing import TypeVar
 
 import psutil
 
+from ...system import procfs
 from ...system.kernel import LINUX
-from .family import read_proc
 
 _T = TypeVar("_T")
 
@@ -36,7 +36,7 @@ def parent_of(pid: int) -> int:
 def is_zombie(pid: int) -> bool:
     """It has ended, and holds nothing but its pid."""
     if LINUX:
-        fields = read_proc(f"{pid}/stat").rpartition(b")")[2].split()  # The name may hold spaces.
+        fields = procfs.read(f"{pid}/stat").rpartition(b")")[2].split()  # The name may hold spaces.
         return not fields or (fields[0] == b"Z" and fields[17] == b"1")  # With no other thread.
     return _ask(pid, lambda process: process.status() == psutil.STATUS_ZOMBIE, if_gone=True)
 
@@ -44,7 +44,7 @@ def is_zombie(pid: int) -> bool:
 def would_feel_a_signal(pid: int) -> bool:
     """Any signal ends C's `sleep`, or a long write, for good. Python's sleep has a set end, and goes on."""
     with contextlib.suppress(OSError, ValueError):  # It is in no system call, or we can't tell.
-        number, _, flags, size, *_ = read_proc(f"{pid}/syscall").split()
+        number, _, flags, size, *_ = procfs.read(f"{pid}/syscall").split()
         machine = os.uname().machine
         if number in _WRITE_AND_SENDTO.get(machine, ()):
             return int(size, 16) > select.PIPE_BUF
@@ -74,14 +74,14 @@ def cpu_seconds(pid: int) -> float:
 def resident_bytes(pid: int) -> int:
     """Cheap, but what forks share counts in each of them."""
     if LINUX:
-        return 1024 * sum(map(int, _RESIDENT.findall(read_proc(f"{pid}/status"))))
+        return 1024 * sum(map(int, _RESIDENT.findall(procfs.read(f"{pid}/status"))))
     return _ask(pid, lambda process: process.memory_info().rss, if_gone=0)
 
 
 def proportional_bytes(pid: int) -> int:
     """What forks share is divided among them. This takes 5 to 25 ms."""
     if LINUX:
-        return 1024 * sum(map(int, _PROPORTIONAL.findall(read_proc(f"{pid}/smaps_rollup"))))
+        return 1024 * sum(map(int, _PROPORTIONAL.findall(procfs.read(f"{pid}/smaps_rollup"))))
     return _ask(pid, lambda process: process.memory_full_info().uss, if_gone=0)
 
 
