@@ -150,6 +150,32 @@ class Claims(SageTest):
             with self.subTest(kind=kind, claim=case["claim"]):
                 self.assertIn(self.check(**case, timeout_seconds=8)["verdict"], ALLOWED[meant])
 
+    def test_what_only_resembles_a_misreading_is_decided(self):
+        path = "G = Graph([(0, 1, 5), (1, 2, 7)], weighted=True)"
+        for setup, claim, verdict in (
+            ("", "Zmod(8).unit_group().is_isomorphic(Zmod(5).unit_group())", "refuted"),
+            (
+                "",
+                "Zmod(8).unit_group().permutation_group().is_isomorphic(KleinFourGroup())",
+                "proved",
+            ),
+            ("", "QQ.is_subring(ZZ) or GF(4).is_subring(GF(8))", "refuted"),
+            ("", "span([[1, 1]], QQ).is_subspace(span([[1, 0]], QQ))", "refuted"),
+            ("", "MatrixSpace(QQ, 2).one() == 0", "refuted"),
+            ("", "diff(2^x, x) == 0.695147*2^x", "refuted"),
+            ("", "(x + 0.125)^2 == x^2 + 0.125^2", "refuted"),
+            ("", "matrix([[a, 1], [1, a]]).charpoly() == (x - a)^2", "refuted"),
+            ("", "matrix([[0, 1], [1, 0]]).charpoly()(t) == t^2 + 1", "refuted"),
+            ("", "matrix([[0, 1], [1, 0]]).charpoly()(t) == t^2 - 1", "proved"),
+            ("R.<x> = QQ[]", "(x^2 - 2).roots() == []", "proved"),
+            ("", "len(matrix([[1, 1], [1, 0]]).charpoly().roots(AA)) == 2", "proved"),
+            (path, "G.distance(0, 2, by_weight=True) == 12", "proved"),
+            (path, "G.distance(0, 2, False) == 2", "proved"),
+            (path, "G.flow(0, 2) == 5 and G.is_tree() and G.chromatic_number() == 2", "proved"),
+        ):
+            with self.subTest(claim=claim):
+                self.assertEqual(self.check(claim, setup=setup)["verdict"], verdict)
+
     def test_an_oracle_that_gives_up_leaves_the_claim_its_time(self):
         setup = (
             "import sys; (oracles,) = [m for k, m in sys.modules.items() if k.endswith('.oracles')]\n"

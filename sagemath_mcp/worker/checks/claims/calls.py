@@ -20,7 +20,7 @@ from sage.symbolic.expression import Expression
 from sage.symbolic.function import BuiltinFunction, SymbolicFunction
 
 from ..kernel.terms import Term
-from . import choices, declarations, grids, library, misreadings, programs, vocabulary
+from . import answers, choices, declarations, grids, library, misreadings, programs, vocabulary
 from .arithmetic import for_division
 from .decimals import require_as_in_sage
 from .formulas import applied
@@ -52,6 +52,7 @@ _CARRIERS = frozenset(
 _PROPERTIES = {"T": "transpose", "H": "conjugate_transpose", "I": "inverse"}
 _OF_ITS_RING = (
     "is_unit",
+    "is_irreducible",
     "divides",
     "quo_rem",
     "ideal",
@@ -140,6 +141,8 @@ class Calls:
         keywords = {key: plain(value) for key, value in keywords.items()}
         if owner is None and args:
             choices.require_a_side(name, args[0])
+        if name == "roots" and not args and keywords.get("ring") is None:
+            answers.require_a_ring_for_roots(owner, self._namespace)
         if isinstance(callee, Method):
             return _unshared(self._of_opaque(callee.owner, name, args, keywords), callee.owner)
         if known or isinstance(callee, BuiltinFunction):

@@ -23,10 +23,11 @@ _NOT_UNIQUE = frozenset(
     primitive_element solve_right solve_left two_squares three_squares four_squares sum_of_k_squares
     an_element gens_reduced integral_basis units groebner_basis sylow_subgroup structure_description
     edges edge_iterator edges_incident lift_x rational_form minimal_model canonical_label first last unrank
-    quadratic_nonresidue primitive_root_of_unity representative uniformizer random_element""".split()
+    quadratic_nonresidue primitive_root_of_unity representative uniformizer random_element
+    incidence_matrix""".split()
 )
 _NOT_UNIQUE_OF_A_RING = ("zeta", "modulus", "polynomial")
-_UP_TO_A_UNIT = ("gcd", "lcm", "sqrt", "nth_root", "numerator", "denominator")
+_UP_TO_A_UNIT = "gcd lcm sqrt nth_root numerator denominator radical squarefree_part".split()
 # The lists that these give are unique, and so is their order...
 _IN_ORDER = frozenset(
     """digits bits list coefficients divisors prime_range prime_divisors prime_factors primes_first_n
@@ -71,7 +72,10 @@ def take_result(value: Any, name: str, owner: Any) -> None:
     if name in _IN_ORDER:
         return
     is_a_list = isinstance(value, (list, tuple, Factorization)) and name[0] != "_"
-    is_a_basis = name == "matrix" and hasattr(owner, "ambient_module")
+    # A structure's matrix, such as a code's or a table of characters, rests on a basis or an order.
+    is_a_basis = (
+        isinstance(value, Matrix) and isinstance(owner, Parent) and value.parent() is not owner
+    )
     walks_a_graph = isinstance(value, Iterator) and hasattr(owner, "edges")
     has_associates = name in _UP_TO_A_UNIT and not any(
         parent(value) is ring for ring in (int, ZZ, QQ, AA, QQbar)

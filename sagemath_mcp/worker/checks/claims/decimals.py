@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -10,7 +11,7 @@ from sage.all import QQ, ZZ, I
 from sage.symbolic.expression import Expression
 
 from ..kernel import terms
-from ..kernel.functions import build
+from ..kernel.functions import build, with_args
 from ..kernel.statements import All, Formula, Relation, Some
 from ..kernel.terms import Term
 from . import logic
@@ -92,14 +93,40 @@ def _within(term: Term, shown: Any) -> Formula:
 
 
 def loosened(formula: Formula) -> Formula:
-    """Let each equation between a decimal and what has variables hold to the digits shown too."""
+    """Let each equation that has variables hold to the digits shown too."""
     if not isinstance(formula, Relation):
         return type(formula)(tuple(map(loosened, formula.parts)))
     for shown, term in ((formula.left, formula.right), (formula.right, formula.left)):
         if formula.symbol == "==" and shown.op == "number" and _units_of(shown.data):
             if terms.variables(term):
                 return Some((formula, _within(term, shown.data)))
-    return formula
+    if formula.symbol != "==" or not terms.variables(formula.left, formula.right):
+        return formula
+    shifts = [
+        build("abs", terms.subtract(moved, side))
+        for side in (formula.left, formula.right)
+        for moved in _with_a_last_digit_moved(side)
+    ]
+    if not shifts:
+        return formula
+    return Some((formula, Relation(build("abs", formula.difference), "<=", terms.add(*shifts))))
+
+
+def _with_a_last_digit_moved(term: Term) -> Iterator[Term]:
+    """Yield it once for each number in it that may have been rounded."""
+    if term.op == "number" and (unit := _last_unit(term.data)):
+        yield terms.number(term.data + unit)
+    for k, arg in enumerate(term.args):
+        for moved in _with_a_last_digit_moved(arg):
+            yield with_args(term, (*term.args[:k], moved, *term.args[k + 1 :]))
+
+
+def _last_unit(number: Any) -> Any:
+    """Arithmetic may have made any fraction from a decimal, as in 2*3.14159*r."""
+    if abs(number) in notes.decimals:
+        return sum(unit for *_, unit in _units_of(number))
+    shares = (unit / shown for shown in notes.decimals if shown for *_, unit in _units_of(shown))
+    return 0 if number in ZZ else abs(number) * max(shares, default=0)
 
 
 def to_the_digits_shown(left: Any, right: Any) -> Any:

@@ -23,7 +23,7 @@ from ..kernel.polynomials import Fractions
 from ..kernel.statements import COMPLEX
 from ..kernel.terms import Term
 from .formulas import applied, as_grid, guarded
-from .notes import refuse
+from .notes import notes, refuse
 from .values import (
     PASS,
     RATIONALS,
@@ -99,6 +99,7 @@ def through_polynomials(action: Callable[..., Any], *operands: Any) -> Any:
                 refuse(
                     f"{x.data} stands in the matrix too: name another variable for the polynomial"
                 )
+            notes.indeterminates.add(x.data)
             powers = [
                 terms.ONE,
                 *(terms.power(x, terms.number(k + 1)) for k in range(value.degree())),

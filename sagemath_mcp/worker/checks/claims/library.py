@@ -13,7 +13,7 @@ from sage.symbolic.expression import Expression
 
 from ..expressions import to_sage
 from ..kernel.polynomials import atoms_of
-from . import choices, hashes, logic, membership, misreadings, vocabulary
+from . import answers, choices, hashes, logic, membership, vocabulary
 from .arithmetic import for_division
 from .decimals import require_as_in_sage
 from .notes import brief, doubt, notes, refuse
@@ -123,7 +123,7 @@ def call(
         args = args if any(x is ZZ for x in args) else choices.over_the_ring_meant(args, name)
     value = run(callee, args, keywords)
     operands = [*([] if owner is None else [owner]), *args]
-    misreadings.in_an_answer(name, operands, keywords, value)
+    answers.require_as_meant(name, operands, keywords, value)
     if name in choices.OF_THE_RING or name in OF_DIVISION or name == "rank":
         entries = (x.base_ring().one() if isinstance(x, Matrix) else x for x in operands)
         if any(map(is_over_rationals, entries)):

@@ -9,7 +9,7 @@ from typing import Any
 from sage.all import I, Integer
 from sage.rings.polynomial.multi_polynomial import MPolynomial
 from sage.rings.polynomial.polynomial_element import Polynomial
-from sage.structure.element import Matrix, RingElement, Vector
+from sage.structure.element import Matrix, Vector
 
 from ..kernel import terms
 from ..kernel.polynomials import Fractions, atoms_of
@@ -191,46 +191,3 @@ def as_a_factor(value: Any, is_of_a_number: bool) -> Any:
             "only the values"
         )
     return value
-
-
-def in_an_answer(name: str, operands: list[Any], keywords: dict[str, Any], value: Any) -> None:
-    """Of one of Sage's functions. A method's owner is the first operand."""
-    subject = operands[0] if operands else None
-    is_of_a_polynomial = name in ("coefficients", "list") and isinstance(subject, Polynomial)
-    if name in ("digits", "bits") or is_of_a_polynomial:
-        notes.from_the_lowest = value
-    if name in ("variance", "std") and isinstance(subject, (list, tuple, range, Vector)):
-        if len(operands) == 1 and not keywords:
-            refuse(f"{name}() may divide by n or by n - 1: give bias=True or bias=False")
-    if name == "order" and isinstance(subject, RingElement):
-        refuse(
-            "Sage's order() of a ring's element is the additive one: write multiplicative_order()"
-        )
-    if name == "is_subgraph" and not value and {"induced", "up_to_isomorphism"} - keywords.keys():
-        refuse(
-            "is_subgraph() goes by the vertices' labels, and by default asks for an induced one: use "
-            "subgraph_search(), or give both `induced` and `up_to_isomorphism`"
-        )
-    if isinstance(subject, Matrix) and not value:
-        if name.endswith("definite") and subject.is_square() and not subject.is_hermitian():
-            refuse(
-                f"Sage's {name}() is False unless the matrix is Hermitian: for the quadratic form, "
-                "ask it of A + A.H"
-            )
-        if name == "is_triangular" and len(operands) == 1 and not keywords:
-            if subject.is_triangular("upper"):
-                refuse("Sage's is_triangular() means lower triangular: give 'upper' or 'lower'")
-    if name in ("is_subgroup", "is_normal") and not value and len(operands) == 2:
-        in_an_embedding(*operands)
-
-
-def in_an_embedding(small: Any, large: Any) -> None:
-    """The one is no subgroup of the other, or no normal one, on the points that Sage gave it."""
-    if type(small).__module__.endswith("permgroup_named") and hasattr(large, "degree"):
-        is_whole = type(small).__name__.startswith(("SymmetricGroup", "AlternatingGroup"))
-        has_one_place = is_whole and small.degree() == large.degree()
-        if not has_one_place and Integer(small.order()).divides(large.order()):
-            refuse(
-                f"{brief(small)} may lie in the other group in another way than Sage puts it: give "
-                "its generators, or use is_isomorphic on subgroups"
-            )

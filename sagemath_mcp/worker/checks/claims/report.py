@@ -28,6 +28,7 @@ from .decimals import ROUNDED, loosened
 from .notes import CONTRADICTORY, Undecidable, brief, doubt, notes
 from .reader import Reader
 from .readings import Readings, readings_of, remarks_on, text_of_statement
+from .unknowns import bare_letters_in
 from .values import Proposition
 
 T = TypeVar("T")
@@ -93,7 +94,7 @@ def _read(text: str, given: str, source: Source) -> Any:
     source.run_setup(lambda tree, name: reader.rewrite(reader.declaring(tree, hypotheses), name))
     reader.declaring(claim, hypotheses)
     declarations.take_given(reader.value_of(hypotheses))
-    notes.last, notes.case = str, {}
+    notes.last, notes.case, notes.letters = str, {}, bare_letters_in(claim)
     value = reader.value_of(claim)
     if notes.refusal:
         raise Undecidable(notes.refusal)
@@ -120,6 +121,14 @@ def _decide(truth: Any, deadline: float) -> _Outcome:
     if not outcome.theorem or outcome.theorem.is_true or isinstance(truth, bool):
         return outcome
     where = evidence.of_theorem(outcome.theorem)[1]
+    names = set(outcome.theorem.statement.kinds)
+    unwritten = names & notes.indeterminates - notes.letters
+    if unwritten and names & notes.letters - notes.indeterminates:
+        return _Outcome(
+            outcome.statement,
+            words=f"a polynomial here is in {min(unwritten)}. If that is one more variable, the claim "
+            f"is false. {where} Otherwise call the polynomial with the one that is meant, as in p(t)",
+        )
     if (rounded := loosened(goal)) != goal:
         other = _Trial(readings_of(rounded), deadline).outcome().theorem
         if not other or other.is_true:

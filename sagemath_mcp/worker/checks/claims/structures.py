@@ -8,8 +8,8 @@ from sage.all import QQ, ZZ, parent
 from sage.rings.fraction_field_element import FractionFieldElement
 from sage.structure.element import Element, Matrix, Vector
 
+from .answers import in_an_embedding
 from .choices import over_the_ring_meant
-from .misreadings import in_an_embedding
 from .notes import brief, notes, refuse
 from .values import RATIONALS, Grid, Opaque, Symbolic, exact_value, is_inexact
 

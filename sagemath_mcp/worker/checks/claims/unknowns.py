@@ -118,6 +118,12 @@ def letters_in(tree: ast.AST) -> set[str]:
     return _letters(ast.walk(tree))
 
 
+def bare_letters_in(node: ast.AST) -> set[str]:
+    """Leave out those of a method's owner, as in matrix([[a]]).charpoly()."""
+    inner = () if isinstance(node, ast.Attribute) else ast.iter_child_nodes(node)
+    return _letters([node]).union(*map(bare_letters_in, inner))
+
+
 def _letters(nodes: Iterable[ast.AST]) -> set[str]:
     names = {x.id for x in nodes if isinstance(x, ast.Name)}
     return set(filter(_LETTER.fullmatch, names)) - set(_CONSTANTS)

@@ -311,7 +311,8 @@ def term_of(value: Any) -> Term:
     if isinstance(value, RATIONALS):
         return terms.number(int(value) if type(value) is bool else value)
     if is_over_rationals(value):
-        if SR(value).variables():
+        if names := SR(value).variables():
+            notes.indeterminates.update(map(str, names))
             notes.polynomials_as.add("functions")
         return expressions.read(SR(value))
     if not is_number(value):
