@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-import inspect
+import itertools
 from typing import Any
 
-from sage.all import Integer, QQbar, parent
+from sage.all import Integer
+from sage.rings.ideal import Ideal_generic
+from sage.rings.number_field.number_field_element import NumberFieldElement
 from sage.rings.polynomial.polynomial_element import Polynomial
-from sage.structure.element import Matrix, RingElement, Vector
+from sage.structure.element import Matrix, RingElement
 
 from .notes import brief, notes, refuse
-from .values import is_number
 
-_OF_WEIGHTS = ("by_weight", "use_edge_labels", "weighted")
+_AS_IN_THE_FIELD = "is_prime is_square is_nth_power sqrt nth_root factor gcd".split()
+# They say False of every ring whose class has no method of its own.
+_PLACEHOLDERS = ("Rings.ParentMethods.is_commutative", "Rings.ParentMethods.is_noetherian")
 
 
 def require_as_meant(name: str, operands: list[Any], keywords: dict[str, Any], value: Any) -> None:
@@ -21,9 +24,6 @@ def require_as_meant(name: str, operands: list[Any], keywords: dict[str, Any], v
     is_of_a_polynomial = name in ("coefficients", "list") and isinstance(subject, Polynomial)
     if name in ("digits", "bits") or is_of_a_polynomial:
         notes.from_the_lowest = value
-    if name in ("variance", "std") and isinstance(subject, (list, tuple, range, Vector)):
-        if len(operands) == 1 and not keywords:
-            refuse(f"{name}() may divide by n or by n - 1: give bias=True or bias=False")
     if name == "order" and isinstance(subject, RingElement):
         refuse(
             "Sage's order() of a ring's element is the additive one: write multiplicative_order()"
@@ -42,10 +42,48 @@ def require_as_meant(name: str, operands: list[Any], keywords: dict[str, Any], v
         if name == "is_triangular" and len(operands) == 1 and not keywords:
             if subject.is_triangular("upper"):
                 refuse("Sage's is_triangular() means lower triangular: give 'upper' or 'lower'")
-    if value is False and len(operands) == 2 and not keywords:
-        _require_a_comparison(name, *operands)
-    if hasattr(subject, "edge_labels") and hasattr(subject, name):
-        _require_a_word_on_weights(name, subject, operands, keywords)
+    if value is False and len(compared := [*operands, *keywords.values()]) == 2:
+        _require_a_comparison(name, *compared)
+    _require_a_method_for_it(name, subject, operands, value)
+    _require_the_ring_itself(name, subject, has_more=len(operands) + len(keywords) > 1)
+
+
+def _require_a_method_for_it(name: str, subject: Any, operands: list[Any], value: Any) -> None:
+    if value is False and getattr(getattr(subject, name, 0), "__qualname__", "") in _PLACEHOLDERS:
+        if name != "is_commutative" or not _has_a_commutator(subject):
+            refuse(f"Sage's {name}() is False for any ring that it has no test for")
+    if name in ("reduce", "mod"):
+        ideals = (x for x in operands if isinstance(x, Ideal_generic))
+        if any(type(x).reduce is Ideal_generic.reduce for x in ideals):
+            refuse(
+                f"Sage's {name}() changes nothing modulo such an ideal: use a quotient ring, or %"
+            )
+    if name == "is_nilpotent" and value is False and isinstance(subject, Matrix):
+        if not subject.base_ring().is_integral_domain():
+            refuse("Sage's is_nilpotent() holds only over a domain: say which power is 0")
+
+
+def _has_a_commutator(ring: Any) -> bool:
+    some = itertools.islice(ring.gens() if hasattr(ring, "gens") else (), 8)
+    return any(a * b != b * a for a, b in itertools.combinations(some, 2))
+
+
+def _require_the_ring_itself(name: str, subject: Any, *, has_more: bool) -> None:
+    """In number fields, Sage may answer for the maximal order, or over QQ."""
+    ring = subject.parent() if isinstance(subject, NumberFieldElement) else subject
+    if name in _AS_IN_THE_FIELD and ring is not subject and not ring.is_field():
+        if not ring.is_maximal():
+            refuse(
+                f"Sage's {name}() answers for the maximal order or the field, and this order is smaller"
+            )
+    if name == "is_prime" and isinstance(subject, Ideal_generic):
+        if hasattr(subject, "number_field") and subject.is_zero():
+            refuse("Sage's is_prime() is False of a number field's zero ideal, as it isn't maximal")
+    if name in ("galois_group", "norm", "trace") and hasattr(ring, "relative_polynomial"):
+        if name == "galois_group" and not ring.is_absolute():
+            refuse("Sage's galois_group() is over QQ: use automorphisms(), or absolute_field()")
+        if not (ring.is_absolute() or has_more):
+            refuse(f"Sage's {name}() is down to QQ: give the field, as in {name}(K)")
 
 
 def in_an_embedding(small: Any, large: Any) -> None:
@@ -105,33 +143,3 @@ def _may_embed(small: Any, large: Any) -> bool:
     if all(hasattr(x, "absolute_degree") for x in (small, large)):
         return bool(Integer(small.absolute_degree()).divides(large.absolute_degree()))
     return True
-
-
-def _require_a_word_on_weights(
-    name: str, graph: Any, operands: list[Any], keywords: dict[str, Any]
-) -> None:
-    if not any(is_number(label) and label != 1 for label in graph.edge_labels()):
-        return
-    try:  # distance_matrix() hands its options on.
-        method = graph.distance_all_pairs if name == "distance_matrix" else getattr(graph, name)
-        parameters = inspect.signature(method).parameters
-    except ValueError:  # Some compiled methods have none.
-        return
-    given = {*list(parameters)[: len(operands) - 1], *keywords}
-    for option in _OF_WEIGHTS:
-        if option in parameters and parameters[option].default is False:
-            if not given & {option, "weight_function"}:
-                refuse(f"Sage's {name}() ignores the edges' weights: give {option}=True or False")
-
-
-def require_a_ring_for_roots(polynomial: Any, namespace: dict[str, Any]) -> None:
-    """Sage seeks them in the coefficients' ring, which nobody chose for the likes of charpoly()."""
-    if not isinstance(polynomial, Polynomial) or not polynomial:
-        return
-    is_declared = parent(namespace.get(polynomial.variable_name())) is polynomial.parent()
-    if not is_declared and QQbar.has_coerce_map_from(ring := polynomial.base_ring()):
-        if sum(count for _, count in polynomial.roots()) < polynomial.degree():
-            refuse(
-                f"roots() would find only those in {brief(ring)}: give a ring, as in roots(QQ), "
-                "roots(AA) or roots(QQbar)"
-            )

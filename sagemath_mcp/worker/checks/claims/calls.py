@@ -20,7 +20,7 @@ from sage.symbolic.expression import Expression
 from sage.symbolic.function import BuiltinFunction, SymbolicFunction
 
 from ..kernel.terms import Term
-from . import answers, choices, declarations, grids, library, misreadings, programs, vocabulary
+from . import choices, declarations, defaults, grids, library, misreadings, programs, vocabulary
 from .arithmetic import for_division
 from .decimals import require_as_in_sage
 from .formulas import applied
@@ -141,8 +141,8 @@ class Calls:
         keywords = {key: plain(value) for key, value in keywords.items()}
         if owner is None and args:
             choices.require_a_side(name, args[0])
-        if name == "roots" and not args and keywords.get("ring") is None:
-            answers.require_a_ring_for_roots(owner, self._namespace)
+        if name == "roots" and defaults.ring_in(args, keywords) is None:
+            defaults.require_a_ring_for_roots(owner, self._namespace)
         if isinstance(callee, Method):
             return _unshared(self._of_opaque(callee.owner, name, args, keywords), callee.owner)
         if known or isinstance(callee, BuiltinFunction):

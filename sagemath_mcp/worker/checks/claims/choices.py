@@ -32,8 +32,8 @@ _UP_TO_A_UNIT = "gcd lcm sqrt nth_root numerator denominator radical squarefree_
 _IN_ORDER = frozenset(
     """digits bits list coefficients divisors prime_range prime_divisors prime_factors primes_first_n
     srange ellipsis_range degree_sequence rows columns diagonal quo_rem divmod dimensions signature
-    quotients convergents elementary_divisors split shape range
-    cycle_type to_cycles cycle_tuples a_invariants ainvs invariants abelian_invariants exponents""".split()
+    quotients convergents split shape range
+    cycle_type a_invariants ainvs abelian_invariants exponents""".split()
 )
 # ...and those that these give are unique but for their order.
 _IN_ANY_ORDER = frozenset(
@@ -69,7 +69,7 @@ def take_result(value: Any, name: str, owner: Any) -> None:
             return chosen(name)
         if name in ("gen", "gens") and owner in Rings():
             return
-    if name in _IN_ORDER:
+    if name in _IN_ORDER or (name == "elementary_divisors" and isinstance(owner, Matrix)):
         return
     is_a_list = isinstance(value, (list, tuple, Factorization)) and name[0] != "_"
     # A structure's matrix, such as a code's or a table of characters, rests on a basis or an order.

@@ -13,7 +13,7 @@ from sage.symbolic.expression import Expression
 
 from ..expressions import to_sage
 from ..kernel.polynomials import atoms_of
-from . import answers, choices, hashes, logic, membership, vocabulary
+from . import answers, choices, defaults, hashes, logic, membership, vocabulary
 from .arithmetic import for_division
 from .decimals import require_as_in_sage
 from .notes import brief, doubt, notes, refuse
@@ -73,8 +73,8 @@ def name_of(callee: Any) -> str:
 def owner_of(callee: Any) -> Any:
     if isinstance(callee, (Opaque, Element, Parent, type)):
         return None
-    is_cached = type(callee).__name__.startswith("CachedMethodCaller")
-    owner = getattr(callee, "_instance" if is_cached else "__self__", None)
+    is_wrapped = type(callee).__name__.startswith(("CachedMethodCaller", "RequireField"))
+    owner = getattr(callee, "_instance" if is_wrapped else "__self__", None)
     return None if isinstance(owner, (ModuleType, type)) or owner is callee else owner
 
 
@@ -123,6 +123,9 @@ def call(
         args = args if any(x is ZZ for x in args) else choices.over_the_ring_meant(args, name)
     value = run(callee, args, keywords)
     operands = [*([] if owner is None else [owner]), *args]
+    if operands:
+        defaults.require_options(name, operands[0], operands[1:], keywords)
+    defaults.take_polynomial(value, [callee, *operands])
     answers.require_as_meant(name, operands, keywords, value)
     if name in choices.OF_THE_RING or name in OF_DIVISION or name == "rank":
         entries = (x.base_ring().one() if isinstance(x, Matrix) else x for x in operands)

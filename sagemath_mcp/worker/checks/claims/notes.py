@@ -32,6 +32,7 @@ class Notes:
         self.over_a_field = over_a_field  # How to take an integer matrix whose ring was not given.
         self.depends_on_ring = ""
         self.over_integers: dict[int, Any] = {}  # By id, the values for which it was given.
+        self.rings_of_sage: set[Any] = set()  # Of the polynomials that it made from other things.
         self.assumed = Assumed()
         self.given: set[str] = set()  # The variables of the hypotheses that came with the claim.
         self.moving: list[Moving] = []
