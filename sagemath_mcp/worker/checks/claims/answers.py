@@ -8,19 +8,21 @@ from typing import Any
 from sage.all import Integer
 from sage.rings.ideal import Ideal_generic
 from sage.rings.number_field.number_field_element import NumberFieldElement
+from sage.rings.polynomial.multi_polynomial import MPolynomial
 from sage.rings.polynomial.polynomial_element import Polynomial
 from sage.structure.element import Matrix, RingElement
 
 from .notes import brief, notes, refuse
 
 _AS_IN_THE_FIELD = "is_prime is_square is_nth_power sqrt nth_root factor gcd".split()
+_OF_DOMAINS = ("is_nilpotent", "divides", "is_square")
 # They say False of every ring whose class has no method of its own.
 _PLACEHOLDERS = ("Rings.ParentMethods.is_commutative", "Rings.ParentMethods.is_noetherian")
 
 
 def require_as_meant(name: str, operands: list[Any], keywords: dict[str, Any], value: Any) -> None:
     """Of one of Sage's functions. A method's owner is the first operand."""
-    subject = operands[0] if operands else None
+    subject: Any = operands[0] if operands else None
     is_of_a_polynomial = name in ("coefficients", "list") and isinstance(subject, Polynomial)
     if name in ("digits", "bits") or is_of_a_polynomial:
         notes.from_the_lowest = value
@@ -28,11 +30,18 @@ def require_as_meant(name: str, operands: list[Any], keywords: dict[str, Any], v
         refuse(
             "Sage's order() of a ring's element is the additive one: write multiplicative_order()"
         )
-    if name == "is_subgraph" and not value and {"induced", "up_to_isomorphism"} - keywords.keys():
-        refuse(
-            "is_subgraph() goes by the vertices' labels, and by default asks for an induced one: use "
-            "subgraph_search(), or give both `induced` and `up_to_isomorphism`"
-        )
+    if hasattr(subject, "edge_labels"):
+        _of_a_graph(name, subject, keywords, value)
+    if name == "is_neighborly" and len(operands) + len(keywords) > 1:
+        refuse("Sage's is_neighborly() ignores k: compare neighborliness() with it")
+    if name.startswith(("n_vertices", "vertices")) and hasattr(subject, "n_lines"):
+        if subject.n_lines():
+            refuse("a polyhedron with a line has no vertices, and Sage's are representatives")
+    if name == "cardinality" and type(subject).__name__.startswith("Set_object_union"):
+        refuse("Sage adds the sizes in such a union, though its parts may meet: list their members")
+    if name in ("normalizes", "normalizer", "centralizer", "intersection") and len(operands) == 2:
+        if value is not True:
+            in_an_embedding(operands[1], subject)
     if isinstance(subject, Matrix) and not value:
         if name.endswith("definite") and subject.is_square() and not subject.is_hermitian():
             refuse(
@@ -48,6 +57,22 @@ def require_as_meant(name: str, operands: list[Any], keywords: dict[str, Any], v
     _require_the_ring_itself(name, subject, has_more=len(operands) + len(keywords) > 1)
 
 
+def _of_a_graph(name: str, graph: Any, keywords: dict[str, Any], value: Any) -> None:
+    if name == "is_subgraph" and not value and {"induced", "up_to_isomorphism"} - keywords.keys():
+        refuse(
+            "is_subgraph() goes by the vertices' labels, and by default asks for an induced one: use "
+            "subgraph_search(), or give both `induced` and `up_to_isomorphism`"
+        )
+    if name == "is_eulerian" and value is False and graph.is_eulerian():
+        refuse("Sage's is_eulerian(path=True) is False where the trail is closed: leave out `path`")
+    if name == "is_regular" and graph.is_directed():
+        refuse("Sage's is_regular() adds a digraph's two degrees: use in_degree() and out_degree()")
+    if name == "is_transitive" and graph.is_directed() and type(value) is bool:
+        after = {vertex: set(graph.neighbors_out(vertex)) for vertex in graph}
+        if value != all(after[b] <= after[a] for a in after for b in after[a]):
+            refuse("Sage's is_transitive() miscounts loops: state it with all(...) and has_edge()")
+
+
 def _require_a_method_for_it(name: str, subject: Any, operands: list[Any], value: Any) -> None:
     if value is False and getattr(getattr(subject, name, 0), "__qualname__", "") in _PLACEHOLDERS:
         if name != "is_commutative" or not _has_a_commutator(subject):
@@ -58,9 +83,13 @@ def _require_a_method_for_it(name: str, subject: Any, operands: list[Any], value
             refuse(
                 f"Sage's {name}() changes nothing modulo such an ideal: use a quotient ring, or %"
             )
-    if name == "is_nilpotent" and value is False and isinstance(subject, Matrix):
-        if not subject.base_ring().is_integral_domain():
-            refuse("Sage's is_nilpotent() holds only over a domain: say which power is 0")
+    if name in _OF_DOMAINS and value is False:
+        if isinstance(subject, Matrix if name == "is_nilpotent" else (Polynomial, MPolynomial)):
+            if not subject.base_ring().is_integral_domain():
+                refuse(f"Sage's {name}() holds only over a domain: give the power or the factor")
+    if name in ("is_similar", "is_diagonalizable") and id(subject) in notes.over_integers:
+        if value is True and len(operands) == 1 + (name == "is_similar"):
+            refuse(f"Sage's {name}() answers over a field, and not over ZZ: write matrix(QQ, ...)")
 
 
 def _has_a_commutator(ring: Any) -> bool:

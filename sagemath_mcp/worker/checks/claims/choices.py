@@ -24,7 +24,7 @@ _NOT_UNIQUE = frozenset(
     an_element gens_reduced integral_basis units groebner_basis sylow_subgroup structure_description
     edges edge_iterator edges_incident lift_x rational_form minimal_model canonical_label first last unrank
     quadratic_nonresidue primitive_root_of_unity representative uniformizer random_element
-    incidence_matrix""".split()
+    incidence_matrix any_root any_irreducible_factor""".split()
 )
 _NOT_UNIQUE_OF_A_RING = ("zeta", "modulus", "polynomial")
 _UP_TO_A_UNIT = "gcd lcm sqrt nth_root numerator denominator radical squarefree_part".split()

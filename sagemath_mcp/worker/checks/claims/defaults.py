@@ -21,6 +21,16 @@ def require_options(name: str, subject: Any, args: list[Any], keywords: dict[str
     if name in ("variance", "std") and isinstance(subject, (list, tuple, range, Vector)):
         if not args and not keywords:
             refuse(f"{name}() may divide by n or by n - 1: give bias=True or bias=False")
+    if name in ("Graph", "DiGraph") and "multiedges" not in keywords and _repeats_an_edge(subject):
+        refuse("Sage drops an edge that is listed twice: give multiedges=True or False")
+    if name == "is_cayley" and "allow_disconnected" in _left_out(subject, name, args, keywords):
+        if not subject.is_connected():
+            refuse(
+                "Sage's is_cayley() wants a connected graph: give allow_disconnected=True or False"
+            )
+    if name == "volume" and hasattr(subject, "is_full_dimensional"):
+        if not (args or "measure" in keywords or subject.is_full_dimensional()):
+            refuse("in its ambient space the volume is 0: give measure='induced' or 'ambient'")
     if name in ("integral_points", "S_integral_points"):
         if "both_signs" in _left_out(subject, name, args, keywords):
             refuse(f"Sage's {name}() lists one of P and -P: give both_signs=True or False")
@@ -32,8 +42,13 @@ def require_options(name: str, subject: Any, args: list[Any], keywords: dict[str
     if name in ("homology", "cohomology", "betti") and hasattr(subject, "euler_characteristic"):
         _require_a_word_on_reduction(name, args[0] if args else keywords.get("dim"), keywords)
     if hasattr(subject, "edge_labels") and hasattr(subject, name):
-        if any(is_number(label) and label != 1 for label in subject.edge_labels()):
-            _require_a_word_on_weights(name, subject, args, keywords)
+        _require_a_word_on_weights(name, subject, args, keywords)
+
+
+def _repeats_an_edge(edges: Any) -> bool:
+    if type(edges) is not list or not all(type(x) in (tuple, list) for x in edges):
+        return False
+    return len({repr(edge[:2]) for edge in edges}) < len(edges)
 
 
 def _left_out(subject: Any, name: str, args: list[Any], keywords: dict[str, Any]) -> dict[str, Any]:
@@ -65,7 +80,8 @@ def _require_a_word_on_weights(
     defaults = _left_out(graph, method, args if method == name else [], keywords)
     for option in _OF_WEIGHTS:
         if defaults.get(option) is False and "weight_function" not in keywords:
-            refuse(f"Sage's {name}() ignores the edges' weights: give {option}=True or False")
+            if any(is_number(label) and label != 1 for label in graph.edge_labels()):
+                refuse(f"Sage's {name}() ignores the edges' weights: give {option}=True or False")
 
 
 def ring_in(args: Sequence[Any], keywords: dict[str, Any]) -> Any:
@@ -75,7 +91,8 @@ def ring_in(args: Sequence[Any], keywords: dict[str, Any]) -> Any:
 def take_polynomial(value: Any, sources: list[Any]) -> None:
     """Note a ring that Sage chose, as for charpoly()."""
     if isinstance(value, Polynomial) and not value.is_gen():
-        if not any(x is value.parent() or isinstance(x, Polynomial) for x in sources):
+        members = (x for each in sources for x in (each if type(each) is list else [each]))
+        if not any(x is value.parent() or isinstance(x, Polynomial) for x in members):
             notes.rings_of_sage.add(value.parent())
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from types import GeneratorType, ModuleType
 from typing import Any
 
-from sage.all import SR, ZZ, Integer, QQbar, matrix, vector
+from sage.all import SR, ZZ, Integer, QQbar, Sets, matrix, vector
 from sage.structure.element import Element, Matrix, Vector
 from sage.structure.parent import Parent
 from sage.symbolic.expression import Expression
@@ -99,6 +99,8 @@ def call(
     if name in _UNREAD:
         refuse(f"{name}() runs code, or changes names, unseen: write the mathematics itself")
     owner, is_conversion = owner_of(callee), isinstance(callee, Parent)
+    if is_conversion and hasattr(callee, "hasse_diagram") and callee in Sets().Facade():
+        refuse("this poset's elements keep the order of their labels: write P.le(a, b)")
     if name in ("str", "repr", "format") and args:
         require_as_in_sage(args[0])
     if (is_conversion and callee is not SR and not callee.is_exact()) or callee is float:
