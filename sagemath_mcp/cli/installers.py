@@ -8,8 +8,9 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from ..engine.sage.locate import lock_of
 from ..values.text import duration, printable
@@ -17,6 +18,7 @@ from .usage import UsageError
 
 GB = 10**9
 _PROGRESS_SECONDS = 15
+_ENDINGS = (signal.SIGTERM, signal.SIGHUP)
 # They would list hundreds of packages, and then be silent for the minutes that matter.
 _QUIETLY = {"CONDA_QUIET": "true", "MAMBA_QUIET": "true", "PIP_QUIET": "1"}
 
@@ -62,21 +64,37 @@ class Installer:
         # Without stored bytecode, Sage takes three times as long to start.
         dropped = ("PYTHONDONTWRITEBYTECODE", "PYTHONPATH")
         environment = {name: value for name, value in os.environ.items() if name not in dropped}
-        program = subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=sys.stderr,
-            env=environment | variables,
-            pass_fds=inherited,
-            start_new_session=True,
-        )
-        try:
-            status = self._wait(program, expected_gb)
-        except BaseException:
+        program, received = None, []
+
+        def end_program() -> None:
             with contextlib.suppress(ProcessLookupError):  # It has just ended.
-                os.killpg(program.pid, signal.SIGKILL)  # Its helpers would go on writing.
-            program.wait()
-            raise
+                if program:
+                    os.killpg(program.pid, signal.SIGKILL)  # Its helpers would go on writing.
+
+        def on_signal(number: int, _: object) -> None:
+            received.append(number)
+            end_program()
+
+        # An exception from a handler could come inside Popen, and leave the program running.
+        with _handling((signal.SIGINT, *_ENDINGS), on_signal):
+            program = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=sys.stderr,
+                env=environment | variables,
+                pass_fds=inherited,
+                start_new_session=True,
+            )
+            try:
+                if received:
+                    end_program()
+                status = self._wait(program, expected_gb)
+            except BaseException:
+                end_program()
+                program.wait()
+                raise
+        if received:
+            signal.raise_signal(received[0])
         if status != 0:
             name = os.path.basename(command[0])
             raise StepFailed(f"{name} failed, with status {status}. Its output is above.")
@@ -102,19 +120,25 @@ class Installer:
 @contextlib.contextmanager
 def installing_in(prefix: Path) -> Iterator[Installer]:
     """Meanwhile a hang-up or a SIGTERM raises, as Ctrl-C does, so that there is a clean-up."""
-    with open(lock_of(prefix), "a") as lock, contextlib.ExitStack() as handlers:
+    with open(lock_of(prefix), "a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             say("Waiting for another installation to finish.")
             fcntl.flock(lock, fcntl.LOCK_EX)
-        for number in (signal.SIGTERM, signal.SIGHUP):
+        with _handling(_ENDINGS, signal.default_int_handler):
+            installer = Installer(prefix, lock.fileno())
+            shutil.rmtree(installer.downloads, ignore_errors=True)
+            yield installer
+
+
+@contextlib.contextmanager
+def _handling(numbers: Sequence[int], handler: Callable[[int, Any], object]) -> Iterator[None]:
+    with contextlib.ExitStack() as former:
+        for number in numbers:
             if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
-                former = signal.signal(number, signal.default_int_handler)
-                handlers.callback(signal.signal, number, former)
-        installer = Installer(prefix, lock.fileno())
-        shutil.rmtree(installer.downloads, ignore_errors=True)
-        yield installer
+                former.callback(signal.signal, number, signal.signal(number, handler))
+        yield
 
 
 def say(text: str) -> None:

@@ -106,6 +106,23 @@ class Adding(WithASage):
                 self.assertEqual(self.launch("setup", "--add", "hap").returncode, status)
                 self.assertEqual(self.files(), before)
 
+    def test_a_signal_that_comes_as_the_installer_starts_ends_it(self):
+        start, programs = subprocess.Popen, []
+
+        def start_and_be_signalled(*args, **keywords):
+            programs.append(start(*args, **keywords))
+            self.addCleanup(programs[0].kill)
+            signal.raise_signal(signal.SIGTERM)
+            return programs[0]
+
+        with (
+            mock.patch("subprocess.Popen", start_and_be_signalled),
+            self.assertRaises(KeyboardInterrupt),
+            installers.installing_in(self.prefix) as each,
+        ):
+            each.install(["sleep", "60"])
+        self.assertEqual(programs[0].returncode, -signal.SIGKILL)
+
     def test_half_a_package_is_not_taken_for_one_after_a_kill(self):
         self.conda_does("touch half bin/librsvg; kill -9 $PPID")
         self.assertEqual(self.launch("setup", "--add", "librsvg").returncode, -signal.SIGKILL)
