@@ -127,6 +127,7 @@ class Connection(Client):
             accepted = await asyncio.shield(sent.accepted)
         except asyncio.CancelledError:
             stop(Stop("The client cancelled the call.", is_abandoned=True))
+            await asyncio.wait([sent.reply])  # It may have begun, and is over only with its worker.
             raise
         if accepted is None:
             return Handle("", sent.reply, is_refused=True)

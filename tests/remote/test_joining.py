@@ -11,7 +11,7 @@ from unittest import mock
 
 from support import HANG, ExecutorTest, Recorder, eventually, is_alive
 
-from sagemath_mcp.api.events import CallQueued
+from sagemath_mcp.api.events import CallFinished, CallQueued
 from sagemath_mcp.remote import address, rights, wire
 from sagemath_mcp.remote.joining import join, join_command
 from sagemath_mcp.remote.watcher import Watcher
@@ -59,6 +59,15 @@ class Joining(PeerTest):
         await guest.close()
         self.assertEqual((await self.owner.execute("alpha", session="s")).result, "1")
         self.assertFalse(is_alive(pid))
+
+    async def test_a_call_that_is_given_up_before_it_is_accepted_ends_with_its_work(self):
+        guest = await self.join()
+        call = asyncio.create_task(guest.execute(HANG, session="s"))
+        await asyncio.sleep(0)  # It is sent, and the owner has had no turn yet.
+        call.cancel()
+        await asyncio.wait([call])
+        ends = [event for event in self.seen.events if isinstance(event, CallFinished)]
+        self.assertEqual((call.cancelled(), ends[-1].result.error.kind), (True, "cancelled"))
 
     async def test_a_guest_is_told_of_the_owners_end(self):
         guest = await self.join()
