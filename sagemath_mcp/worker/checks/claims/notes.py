@@ -56,9 +56,7 @@ class Notes:
         self.trying = 0  # How many `try` blocks are open.
         self.polynomials_as: set[str] = set()
         self.indeterminates: set[str] = set()  # Of the polynomials that became formulas.
-        self.letters: set[str] = (
-            set()
-        )  # Those that the claim itself has, outside any method's owner.
+        self.letters: set[str] = set()  # The claim's own, outside any method's owner.
         # For the evidence: the last comparison that was made, and the case that settled all() or any().
         self.last: Callable[[], str] = str
         self.case: dict[str, Any] = {}
