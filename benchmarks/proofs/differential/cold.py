@@ -33,7 +33,7 @@ class GiveUpAtLibraries:
 
     def find_spec(self, name, path, target=None):
         if name in LIBRARIES:
-            os.write(self.report, name.encode())
+            os.write(self.report, f"{name}\n".encode())
             os._exit(0)
 
 
@@ -58,12 +58,13 @@ def in_fork(sources, seconds, bare):
                 if not bare:
                     sys.meta_path.insert(0, GiveUpAtLibraries(report))
                 run_input(sources, output, seconds)
-                os.write(report, b" ")  # A child of its own may still hold the pipe.
+                os.write(report, b"\n")  # A child of its own may still hold the pipe.
             finally:
                 os._exit(0)
         os.close(report)
         is_ready = select.select([results], [], [], WALL_SECONDS_PER_CPU_SECOND * seconds)[0]
-        library = os.read(results, 100).decode().strip() if is_ready else ""
+        # Each of an input's own forks may have asked for a library.
+        library = os.read(results, 100).decode().partition("\n")[0] if is_ready else ""
         os.close(results)
         os.kill(pid, signal.SIGKILL)
         os.waitpid(pid, 0)
