@@ -321,7 +321,7 @@ def _wrong_type(mistake: Mistake) -> str | None:
             return "Python wants an integer there: use int(value), or srange for other steps."
         wanted = "int" if sage_number[1] == "Integer" else "float"
         return f"Python wants its own number there, not Sage's: use {wanted}(value)."
-    if "'method' and 'method'" in message and "Fraction(" in mistake.line:
+    if re.search(r"method' and '\w*method'", message) and "Fraction(" in mistake.line:
         return "Python's Fraction can't take Sage's integers: use int(value), or Sage's own a/b."
     if "supported seed types" in message:
         return "Python wants its own number there, not Sage's: use int(value)."
